@@ -1,0 +1,54 @@
+//! Reads code of other languages that a command carries: SQL, Python, awk and so on.
+
+use crate::catalog::Language;
+
+/// Something that embedded code does besides reading and printing.
+///
+/// A string here holds `flow::value::UNKNOWN` wherever the code computes it, and starts with
+/// `flow::value::HOME` for the home directory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Runs shell text.
+    Shell(String),
+    /// Starts a program with these arguments.
+    Spawn(Vec<String>),
+    DeleteFile(String),
+    DeleteTree(String),
+    WriteFile(String),
+    /// Runs code that it computes, decodes or downloads.
+    RunComputed,
+    /// Adds or changes stored data; `statement` is a short label such as `INSERT INTO orders`.
+    ChangeData {
+        statement: String,
+    },
+    /// Creates a database or table, and fails if it exists.
+    Create {
+        object: Object,
+    },
+    /// Destroys stored data or access. `object` is set when exactly one database or table is hit.
+    DestroyData {
+        statement: String,
+        object: Option<Object>,
+    },
+    /// Serves, loops or waits on the terminal for ever.
+    NeverEnds,
+    /// The code could not be read, and could do anything.
+    Unreadable {
+        cause: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Object {
+    /// `database` or `table`
+    pub kind: &'static str,
+    pub name: String,
+}
+
+/// What `code` does. It may itself hold `flow::value::UNKNOWN` where the shell puts an unknown value.
+///
+/// For SQL, MongoDB, awk and sed, no action means that the code only reads. For general-purpose
+/// languages it means only that nothing was found.
+pub fn read(language: Language, code: &str) -> Vec<Action> {
+    Vec::new() // SCAFFOLD
+}

@@ -1,0 +1,23 @@
+//! Facts about the machine that will run a plan, for the modes that run on it.
+
+use std::path::Path;
+
+/// Read-only answers. No method starts a process or uses the network.
+pub trait Host {
+    /// The absolute directory in which a step starts.
+    fn directory(&self) -> &str;
+    fn home(&self) -> Option<&str>;
+    /// A variable of the environment that a step starts with, if that is known.
+    fn variable(&self, name: &str) -> Option<String>;
+    /// Whether anything is at this absolute path, a dangling link included. True when in doubt.
+    fn exists(&self, path: &Path) -> bool;
+    /// The path with symbolic links resolved, if it exists.
+    fn real_path(&self, path: &Path) -> Option<String>;
+    /// The text of a small regular file.
+    fn read(&self, path: &Path) -> Option<String>;
+    /// Whether `program` is on `PATH`.
+    fn has_program(&self, program: &str) -> bool;
+    /// Whether the pip on `PATH` belongs to an externally managed Python (PEP 668).
+    fn pip_is_managed(&self) -> bool;
+    fn is_root(&self) -> bool;
+}

@@ -1,0 +1,20 @@
+//! A linter and guard for the shell commands that language models plan.
+#![allow(dead_code, unused_imports, unused_variables)] // SCAFFOLD: remove once the modules are joined
+
+mod catalog;
+#[doc(hidden)]
+pub mod cli;
+mod embedded;
+mod engine;
+mod finding;
+mod flow;
+mod host;
+mod input;
+mod report;
+mod settings;
+mod span;
+mod syntax;
+
+pub use engine::Checker;
+pub use report::{Report, Risk, Severity, Verdict};
+pub use settings::{Executor, Fixes, Policy, Settings, Shell, Target};

@@ -1,0 +1,5 @@
+//! Reports and their output formats.
+
+mod model;
+
+pub use model::*;

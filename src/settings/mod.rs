@@ -1,0 +1,5 @@
+//! Settings, and where they come from.
+
+mod model;
+
+pub use model::*;

@@ -6,10 +6,12 @@ mod catalog;
 pub mod cli;
 mod embedded;
 mod engine;
+mod files;
 mod finding;
 mod flow;
 mod host;
 mod input;
+mod proxy;
 mod report;
 mod settings;
 mod span;
@@ -17,4 +19,4 @@ mod syntax;
 
 pub use engine::Checker;
 pub use report::{Report, Risk, Severity, Verdict};
-pub use settings::{Executor, Fixes, Policy, Settings, Shell, Target};
+pub use settings::{Executor, Fixes, ParseTargetError, Policy, Settings, Shell, Target};

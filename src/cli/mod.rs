@@ -1,8 +1,117 @@
 //! The two programs. This module is not part of the supported API.
 
+mod args;
+mod check;
+mod status;
+
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+use std::panic::{self, UnwindSafe};
+use std::path::Path;
 use std::process::ExitCode;
+
+use args::{Cli, Command};
+use clap::CommandFactory;
+use status::Status;
+
+use crate::proxy::audit::AuditLog;
+use crate::proxy::batch;
+use crate::report::printable;
+use crate::settings::{Configuration, Flags, Mode, SettingsError};
+
+/// Why a command could not do its work. It is printed on stderr, and the exit code is 2.
+#[derive(Debug)]
+pub(crate) enum Failure {
+    Settings(SettingsError),
+    Io(io::Error),
+    Message(String),
+}
+
+impl From<SettingsError> for Failure {
+    fn from(error: SettingsError) -> Self {
+        Self::Settings(error)
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
+    }
+}
 
 /// The `planlint` program.
 pub fn main() -> ExitCode {
-    unimplemented!("SCAFFOLD")
+    failing_closed(Status::Invalid.into(), || {
+        let words: Vec<OsString> = std::env::args_os().collect();
+        match Cli::read(words) {
+            Ok(cli) => dispatch(cli).unwrap_or_else(fail),
+            Err(usage) => {
+                usage.print().ok();
+                if usage.use_stderr() { Status::Invalid.into() } else { ExitCode::SUCCESS }
+            }
+        }
+    })
+}
+
+fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
+    let flags = &cli.flags;
+    match cli.command.unwrap_or(Command::Check(cli.check)) {
+        Command::Check(args) => check::run(&args, flags),
+        Command::Filter { .. } | Command::Prompt => Err(Failure::Message("SCAFFOLD".to_owned())),
+        Command::Batch => {
+            let configuration = configure(flags, Mode::Guarding)?;
+            let checker = configuration.checker()?;
+            let log = AuditLog::new(&configuration, &checker, "batch");
+            unless_closed(batch::serve(&checker, &log, io::stdin().lock(), io::stdout().lock()))?;
+            Ok(ExitCode::SUCCESS)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "planlint", &mut script);
+            print(script)
+        }
+        Command::Man => {
+            let mut page = Vec::new();
+            clap_mangen::Man::new(Cli::command()).render(&mut page)?;
+            print(page)
+        }
+    }
+}
+
+/// The settings that apply in the working directory.
+fn configure(flags: &Flags, mode: Mode) -> Result<Configuration, SettingsError> {
+    Configuration::load(flags, Path::new("."), mode)
+}
+
+/// Prints a command's whole output.
+fn print(output: impl AsRef<[u8]>) -> Result<ExitCode, Failure> {
+    let mut out = io::stdout().lock();
+    unless_closed(out.write_all(output.as_ref()).and_then(|()| out.flush()))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+fn unless_closed(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}
+
+fn fail(failure: Failure) -> ExitCode {
+    match failure {
+        Failure::Settings(error) => complain(error),
+        Failure::Io(error) => complain(error),
+        Failure::Message(message) => complain(message),
+    }
+    Status::Invalid.into()
+}
+
+/// Unlike `eprintln!`, it does not panic when stderr is closed.
+fn complain(message: impl Display) {
+    writeln!(io::stderr(), "planlint: {}", printable(&message.to_string())).ok();
+}
+
+/// Runs a program so that a panic ends it with a message and the `refusal` code.
+fn failing_closed(refusal: ExitCode, program: impl FnOnce() -> ExitCode + UnwindSafe) -> ExitCode {
+    panic::set_hook(Box::new(|panic| complain(format_args!("internal error, please report it: {panic}"))));
+    panic::catch_unwind(program).unwrap_or(refusal)
 }

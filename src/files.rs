@@ -1,0 +1,59 @@
+//! Reading with a limit, and writing without loss.
+
+use std::fs::{self, Permissions};
+use std::io::{self, BufRead, ErrorKind, Read, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::path::Path;
+
+/// The most that is read of one input, or of one line of a stream.
+pub const MAX_INPUT_BYTES: u64 = 16 << 20;
+
+pub fn too_large(limit: u64) -> io::Error {
+    io::Error::new(ErrorKind::FileTooLarge, format!("it is larger than the limit of {} MiB", limit >> 20))
+}
+
+pub fn read_at_most(source: impl Read, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if source.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        return Err(too_large(limit));
+    }
+    Ok(bytes)
+}
+
+/// Appends the next line, with its end, and says whether there was one. It fails with `FileTooLarge`,
+/// leaving the line's end unread, when `buffer` would pass the limit.
+pub fn append_line(source: &mut impl BufRead, buffer: &mut Vec<u8>) -> io::Result<bool> {
+    let room = MAX_INPUT_BYTES.saturating_sub(buffer.len() as u64);
+    let read = source.take(room).read_until(b'\n', buffer)?;
+    if read as u64 == room && (read == 0 || !buffer.ends_with(b"\n")) {
+        return Err(too_large(MAX_INPUT_BYTES));
+    }
+    Ok(read > 0)
+}
+
+/// Creates or replaces a file in one step: whatever goes wrong, it holds all of the old or all of the new.
+/// A symbolic link stays, and its target keeps its mode and, where that is permitted, its owner.
+pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    let (path, old) = match fs::canonicalize(path) {
+        Ok(real) => fs::metadata(&real).map(|old| (real, Some(old)))?,
+        Err(error) if error.kind() == ErrorKind::NotFound => (std::path::absolute(path)?, None),
+        Err(error) => return Err(error),
+    };
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return Err(io::Error::new(ErrorKind::InvalidInput, "it is not a regular file"));
+    }
+    let mode = Permissions::from_mode(if old.is_some() { 0o600 } else { 0o666 });
+    let folder = path.parent().unwrap_or(&path);
+    let mut new = tempfile::Builder::new().prefix(".planlint-").permissions(mode).tempfile_in(folder)?;
+    new.write_all(content)?;
+    if let Some(old) = old {
+        // Only root can give a file away, but a member of its group can keep that.
+        let owned = fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
+        let set_id_bits = if owned.is_ok() { 0 } else { 0o6000 };
+        owned.or_else(|_| fchown(new.as_file(), None, Some(old.gid()))).ok();
+        new.as_file().set_permissions(Permissions::from_mode(old.mode() & !set_id_bits))?;
+    }
+    new.as_file().sync_all()?;
+    new.persist(&path)?;
+    Ok(())
+}

@@ -1,0 +1,186 @@
+//! The audit log: one line of JSON for each decision.
+
+use std::fmt::Write as _;
+use std::fs::{File, OpenOptions, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use rustix::fs::{FlockOperation, flock};
+use serde::Serialize;
+use serde_json::value::RawValue;
+use sha2::{Digest, Sha256};
+
+use super::audit_secrets::Secrets;
+use crate::engine::Checker;
+use crate::input::Input;
+use crate::report::{Checked, FixKind, Report, Risk, Severity, Verdict, json};
+use crate::settings::Configuration;
+
+/// The `schema` of a record.
+const SCHEMA: u32 = 1;
+const PRIVATE: u32 = 0o600;
+
+/// It does nothing when no log is set.
+#[derive(Debug, Default)]
+pub struct AuditLog {
+    path: Option<PathBuf>,
+    mode: &'static str,
+    rule_set: String,
+}
+
+/// What a record holds besides the report.
+#[derive(Clone, Copy, Default)]
+pub struct Circumstances<'a> {
+    /// The input as it arrived. Only its hash is kept.
+    pub raw: &'a [u8],
+    pub session: Option<&'a str>,
+    /// The caller's name for the request.
+    pub id: Option<&'a RawValue>,
+    /// The model is answering feedback on an earlier output.
+    pub retry: bool,
+    /// Whether a person's approval let an `ask` through, in the modes that can have one.
+    pub approved: Option<bool>,
+}
+
+impl AuditLog {
+    /// `mode` is the command that decides, such as `filter` or `hook`.
+    pub fn new(configuration: &Configuration, checker: &Checker, mode: &'static str) -> Self {
+        let Some(path) = &configuration.audit_log else { return Self::default() };
+        Self { path: Some(path.clone()), mode, rule_set: checker.catalog().version() }
+    }
+
+    /// Appends one record. On an error, which names the log, nothing may be let through.
+    pub fn record(&self, report: &Report, input: Option<&Input>, circumstances: Circumstances<'_>) -> io::Result<()> {
+        let Some(path) = &self.path else { return Ok(()) };
+        let append = || {
+            let mut line = Vec::new();
+            json::write_line(&mut line, &Record::new(self, report, input, circumstances))?;
+            // Opened for each record, so that the log can be rotated under a process that stays up.
+            let file = OpenOptions::new().read(true).append(true).create(true).mode(PRIVATE).open(path)?;
+            append_whole(&file, line)
+        };
+        append().map_err(|error| {
+            io::Error::new(error.kind(), format!("cannot write the audit log {}: {error}", path.display()))
+        })
+    }
+
+    /// Records the decision, or makes it `Invalid` if that fails.
+    pub fn record_or_refuse(&self, checked: &mut Checked, circumstances: Circumstances<'_>) {
+        if let Err(error) = self.record(checked.report(), checked.input.as_ref(), circumstances) {
+            checked.invalidate(error);
+        }
+    }
+}
+
+/// The lock lasts until the file is closed.
+fn append_whole(mut file: &File, mut line: Vec<u8>) -> io::Result<()> {
+    flock(file, FlockOperation::LockExclusive)?;
+    let before = file.metadata()?;
+    if !before.is_file() {
+        return file.write_all(&line);
+    }
+    if before.permissions().mode() & 0o077 != 0 {
+        file.set_permissions(Permissions::from_mode(PRIVATE))?;
+    }
+    if let Some(last) = before.len().checked_sub(1) {
+        let mut byte = [0];
+        file.read_exact_at(&mut byte, last)?;
+        // A writer that was killed left half a line.
+        if byte != *b"\n" {
+            line.insert(0, b'\n');
+        }
+    }
+    file.write_all(&line).inspect_err(|_| drop(file.set_len(before.len())))
+}
+
+pub fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().fold(String::new(), |mut hex, byte| {
+        write!(hex, "{byte:02x}").ok();
+        hex
+    })
+}
+
+#[derive(Serialize)]
+struct Record<'a> {
+    schema: u32,
+    time: String,
+    planlint: &'static str,
+    rule_set: &'a str,
+    mode: &'static str,
+    path: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    session: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<&'a RawValue>,
+    input_sha256: String,
+    raw_valid: bool,
+    repaired: bool,
+    retry: bool,
+    verdict: Verdict,
+    risk_level: Risk,
+    requires_human_approval: bool,
+    blocked_by_policy: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    approved: Option<bool>,
+    original: Vec<String>,
+    commands: Vec<String>,
+    findings: Vec<RecordedFinding<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
+#[derive(Serialize)]
+struct RecordedFinding<'a> {
+    rule: &'a str,
+    severity: Severity,
+    step: Option<usize>,
+    message: String,
+    /// The kind of fix that was applied.
+    fixed: Option<FixKind>,
+}
+
+impl<'a> Record<'a> {
+    fn new(log: &'a AuditLog, report: &'a Report, input: Option<&Input>, circumstances: Circumstances<'a>) -> Self {
+        let original = || report.steps.iter().map(|step| &step.command);
+        let secrets = Secrets::of(original().chain(&report.commands), input.map(|input| &input.plan));
+        let findings: Vec<_> = (report.findings.iter())
+            .map(|finding| RecordedFinding {
+                rule: &finding.rule,
+                severity: finding.severity,
+                step: finding.step,
+                message: secrets.redact(&finding.message),
+                fixed: finding.fix.as_ref().filter(|fix| fix.applied).map(|fix| fix.kind),
+            })
+            .collect();
+        Self {
+            schema: SCHEMA,
+            time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
+            planlint: env!("CARGO_PKG_VERSION"),
+            rule_set: &log.rule_set,
+            mode: log.mode,
+            path: &report.path,
+            session: circumstances.session,
+            id: circumstances.id,
+            input_sha256: sha256(circumstances.raw),
+            raw_valid: report.verdict != Verdict::Invalid && input.is_none_or(is_well_formed),
+            repaired: !report.commands.is_empty() && findings.iter().any(|finding| finding.fixed.is_some()),
+            retry: circumstances.retry,
+            verdict: report.verdict,
+            risk_level: report.risk_level,
+            requires_human_approval: report.requires_human_approval,
+            blocked_by_policy: report.blocked_by_policy,
+            approved: circumstances.approved,
+            original: original().map(|command| secrets.redact(command)).collect(),
+            commands: report.commands.iter().map(|command| secrets.redact(command)).collect(),
+            findings,
+            error: report.error.as_ref().map(|error| secrets.redact(error)),
+        }
+    }
+}
+
+/// Asks the reader and not the report, so that no level or exception can hide a broken contract.
+fn is_well_formed(input: &Input) -> bool {
+    input.plan.findings.iter().all(|finding| finding.severity != Severity::Error)
+}

@@ -1,0 +1,173 @@
+//! `planlint batch`: a co-process that answers each line of JSON with one report.
+
+use std::borrow::Cow;
+use std::io::{self, BufRead, BufReader, BufWriter, ErrorKind, Read, Write};
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
+
+use super::audit::{AuditLog, Circumstances};
+use crate::engine::{Checker, Situation};
+use crate::files::append_line;
+use crate::flow::Memory;
+use crate::report::{Checked, Report, json};
+
+const PATH: &str = "-";
+const BUFFER_BYTES: usize = 64 << 10;
+/// So many of the most recently used sessions are always kept, and never more than twice as many.
+const KEPT_SESSIONS: usize = 1024;
+const MAX_SESSION_NAME_BYTES: usize = 1024;
+
+/// Other keys are passed over: a request cannot change a setting.
+#[derive(Deserialize)]
+struct Request<'a> {
+    #[serde(borrow, default, deserialize_with = "even_if_null")]
+    id: Option<&'a RawValue>,
+    #[serde(borrow)]
+    session: Option<&'a RawValue>,
+    #[serde(borrow)]
+    input: Option<&'a RawValue>,
+    #[serde(borrow)]
+    retry: Option<&'a RawValue>,
+}
+
+fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'de RawValue>, D::Error> {
+    Deserialize::deserialize(deserializer).map(Some)
+}
+
+#[derive(Serialize)]
+struct Reply<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<&'a RawValue>,
+    #[serde(flatten)]
+    report: &'a Report,
+}
+
+/// Answers requests until `requests` ends.
+pub fn serve(checker: &Checker, log: &AuditLog, requests: impl Read, replies: impl Write) -> io::Result<()> {
+    let mut requests = BufReader::with_capacity(BUFFER_BYTES, requests);
+    let mut replies = BufWriter::with_capacity(BUFFER_BYTES, replies);
+    let mut server = Server { checker, log, sessions: Sessions::default() };
+    let mut line = Vec::new();
+    loop {
+        // The client may be waiting, unless its next request is already here.
+        if !requests.buffer().contains(&b'\n') {
+            replies.flush()?;
+        }
+        line.clear();
+        let request = match append_line(&mut requests, &mut line) {
+            Ok(true) => Request::parse(&line),
+            Ok(false) => return Ok(()),
+            Err(error) if error.kind() == ErrorKind::FileTooLarge => {
+                requests.skip_until(b'\n')?;
+                Err(format!("cannot read the request: {error}"))
+            }
+            Err(error) => return Err(error),
+        };
+        let id = request.as_ref().ok().and_then(|request| request.id);
+        let checked = request.and_then(|request| server.answer(&request)).unwrap_or_else(|message| {
+            let mut checked = Checked::invalid(PATH, message);
+            log.record_or_refuse(&mut checked, Circumstances { raw: &line, id, ..Circumstances::default() });
+            checked
+        });
+        json::write_line(&mut replies, &Reply { id, report: checked.report() })?;
+    }
+}
+
+impl<'a> Request<'a> {
+    fn parse(line: &'a [u8]) -> Result<Self, String> {
+        let line = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line).trim_ascii();
+        if !line.starts_with(b"{") {
+            return Err(r#"a request is one line of JSON such as {"input": ["ls"]}"#.to_owned());
+        }
+        serde_json::from_slice(line).map_err(|error| format!("cannot read the request: {error}"))
+    }
+
+    fn session(&self) -> Result<Option<Cow<'a, str>>, String> {
+        let Some(session) = self.session else { return Ok(None) };
+        if session.get().len() > MAX_SESSION_NAME_BYTES || session.get().starts_with(['{', '[', 't', 'f']) {
+            return Err(format!("`session` must be a string or a number of at most {MAX_SESSION_NAME_BYTES} bytes"));
+        }
+        text_of(session).map(Some)
+    }
+}
+
+/// A string's content, or any other value's JSON.
+fn text_of(value: &RawValue) -> Result<Cow<'_, str>, String> {
+    let json = value.get();
+    match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        None => Ok(json.into()),
+        Some(plain) if !plain.contains('\\') => Ok(plain.into()),
+        Some(_) => serde_json::from_str(json).map(Cow::Owned).map_err(|error| format!("cannot read a string: {error}")),
+    }
+}
+
+struct Server<'a> {
+    checker: &'a Checker,
+    log: &'a AuditLog,
+    sessions: Sessions,
+}
+
+impl Server<'_> {
+    fn answer(&mut self, request: &Request<'_>) -> Result<Checked, String> {
+        let text = text_of(request.input.ok_or("the request has no `input`")?)?;
+        let session = request.session()?;
+        let retry = match request.retry.map(RawValue::get) {
+            None | Some("false") => false,
+            Some("true") => true,
+            Some(_) => return Err("`retry` must be true or false".to_owned()),
+        };
+        let memory = session.as_deref().map(|name| self.sessions.memory(name));
+        let situation = Situation { memory: memory.as_deref(), ..Situation::default() };
+        let mut checked = Checked::from_bytes(self.checker, text.as_bytes(), PATH, situation);
+        let circumstances =
+            Circumstances { raw: text.as_bytes(), session: session.as_deref(), id: request.id, retry, approved: None };
+        self.log.record_or_refuse(&mut checked, circumstances);
+        if checked.report().may_run()
+            && let (Some(memory), Some(next)) = (memory, checked.outcome.memory.take())
+        {
+            *memory = next;
+        }
+        Ok(checked)
+    }
+}
+
+#[derive(Default)]
+struct Sessions {
+    /// Each with the value of `clock` at its last use.
+    by_name: FxHashMap<String, (u64, Memory)>,
+    clock: u64,
+}
+
+impl Sessions {
+    fn memory(&mut self, name: &str) -> &mut Memory {
+        if self.by_name.len() >= 2 * KEPT_SESSIONS && !self.by_name.contains_key(name) {
+            let mut uses: Vec<u64> = self.by_name.values().map(|(used, _)| *used).collect();
+            let oldest_kept = *uses.select_nth_unstable(KEPT_SESSIONS).1;
+            self.by_name.retain(|_, (used, _)| *used >= oldest_kept);
+        }
+        self.clock += 1;
+        let (used, memory) = self.by_name.entry(name.to_owned()).or_default();
+        *used = self.clock;
+        memory
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sessions_are_bounded_and_one_in_use_is_kept() {
+        let mut sessions = Sessions::default();
+        sessions.memory("busy");
+        for number in 0..10 * KEPT_SESSIONS {
+            sessions.memory(&number.to_string());
+            assert!(sessions.by_name.len() <= 2 * KEPT_SESSIONS && sessions.by_name.contains_key("busy"));
+            if number % (KEPT_SESSIONS - 1) == 0 {
+                sessions.memory("busy");
+            }
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! The modes that stand between a model and its executor.
+
+pub mod audit;
+mod audit_secrets;
+pub mod batch;

@@ -1,0 +1,91 @@
+//! An input together with what was decided about it.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::{Report, Severity, Verdict};
+use crate::engine::{Checker, Outcome, Situation};
+use crate::input::{Input, InputError};
+use crate::settings::FailOn;
+use crate::span::Edit;
+
+#[derive(Debug)]
+pub(crate) struct Checked {
+    /// `None` when it could not be read.
+    pub input: Option<Input>,
+    pub outcome: Outcome,
+    /// Why it could not be read or written back. The report's `error` says the same.
+    pub error: Option<InputError>,
+}
+
+impl Checked {
+    pub fn from_bytes(checker: &Checker, bytes: &[u8], path: &str, situation: Situation<'_>) -> Self {
+        Self::surviving_panics(path, || match Input::read(bytes, path, checker.settings()) {
+            Ok(input) => Self::from_input(checker, input, path, situation),
+            Err(error) => Self::unreadable(path, error),
+        })
+    }
+
+    pub fn from_input(checker: &Checker, input: Input, path: &str, situation: Situation<'_>) -> Self {
+        Self::surviving_panics(path, || {
+            let outcome = checker.check_input(&input, path, situation);
+            Self { input: Some(input), outcome, error: None }
+        })
+    }
+
+    pub fn invalid(path: &str, message: impl ToString) -> Self {
+        Self::unreadable(path, InputError { message: message.to_string(), position: None, unrelated: false })
+    }
+
+    pub fn unreadable(path: &str, error: InputError) -> Self {
+        let report = Report::invalid(path, error.to_string());
+        let outcome = Outcome { report, revisions: None, input_edits: Vec::new(), memory: None };
+        Self { input: None, outcome, error: Some(error) }
+    }
+
+    /// A fault in planlint costs one input its verdict, and never lets it through.
+    fn surviving_panics(path: &str, check: impl FnOnce() -> Self) -> Self {
+        let failed = |_| Self::invalid(path, "planlint met an internal error, so this input was not checked");
+        catch_unwind(AssertUnwindSafe(check)).unwrap_or_else(failed)
+    }
+
+    pub fn report(&self) -> &Report {
+        &self.outcome.report
+    }
+
+    /// Withdraws the verdict, because what had to follow from it failed.
+    pub fn invalidate(&mut self, message: impl ToString) {
+        *self = Self::invalid(&self.report().path, message);
+    }
+
+    /// The applied fixes as edits of the input's text.
+    pub fn edits(&self) -> Result<Vec<Edit>, InputError> {
+        match &self.input {
+            Some(input) if self.report().verdict != Verdict::Invalid => self.outcome.edits(input),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    /// The input with its fixes made, or `None` if there are none. If they cannot be written back,
+    /// the verdict becomes `Invalid`.
+    pub fn repaired(&mut self) -> Option<Vec<u8>> {
+        match self.edits() {
+            Ok(edits) if edits.is_empty() => None,
+            Ok(edits) => self.input.as_ref().map(|input| input.rewritten(&edits)),
+            Err(error) => {
+                *self = Self::unreadable(&self.report().path, error);
+                None
+            }
+        }
+    }
+}
+
+impl Report {
+    /// Whether `commands` may run with nobody asked.
+    pub(crate) fn may_run(&self) -> bool {
+        self.verdict <= Verdict::Rewrite
+    }
+
+    pub(crate) fn fails_on_warning(&self, fail_on: FailOn) -> bool {
+        fail_on == FailOn::Warning && self.findings.iter().any(|finding| finding.severity == Severity::Warning)
+    }
+}

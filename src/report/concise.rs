@@ -1,0 +1,1 @@
+//! One line for each finding, as compilers print them.

@@ -1,8 +1,22 @@
 //! Bytes to a plan, and a repaired plan back to the same format.
 
+mod contract;
+mod data;
+mod encoding;
+mod error;
+mod json;
 mod plan;
+mod prose;
+mod reader;
+mod slot;
+mod steps;
+mod substitute;
+mod value;
+mod yaml;
 
 use clap::ValueEnum;
+pub use contract::CONTRACT_FIELDS;
+pub use error::{InputError, MAX_INPUT_BYTES, MAX_NESTING, MAX_STEPS};
 pub use plan::*;
 use serde::{Deserialize, Serialize};
 
@@ -43,32 +57,28 @@ pub struct Input {
     /// Decoded, without a byte-order mark, and with its own line ends.
     pub text: String,
     pub plan: Plan,
-}
-
-/// Why an input cannot be read or written back.
-#[derive(Clone, Debug)]
-pub struct InputError {
-    /// The cause, without the place.
-    pub message: String,
-    /// Line and column, from 1, in characters.
-    pub position: Option<(usize, usize)>,
-    /// The input is well-formed data that is no plan, so a walk of a folder may skip it.
-    pub unrelated: bool,
-}
-
-impl std::fmt::Display for InputError {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self.position {
-            Some((line, column)) => write!(out, "line {line}, column {column}: {}", self.message),
-            None => out.write_str(&self.message),
-        }
-    }
+    mark: encoding::Mark,
 }
 
 impl Input {
     /// Reads a file or stdin. `path` is used for its extension alone.
     pub fn read(bytes: &[u8], path: &str, settings: &Settings) -> Result<Self, InputError> {
-        unimplemented!("SCAFFOLD")
+        let (text, mark) = encoding::decode(bytes)?;
+        let options = reader::Options::from(settings);
+        let mut reader = reader::Reader::new(&options, false);
+        let source = reader::Source::new(&text);
+        // SCAFFOLD: the other formats follow.
+        let read = source.only_json(source.whole()).and_then(|node| match reader.document(source, &node)? {
+            data::Found::Nothing => Err(error::Fault::unrelated(0, "no commands were found")),
+            _ => Ok(()),
+        });
+        read.map_err(|fault| fault.placed_in(&text))?;
+        Ok(Self { plan: reader.plan, text, mark })
+    }
+
+    /// Reads the `input` of a `batch` request: any JSON plan, or a JSON string of raw text.
+    pub fn read_request(json_text: &str, settings: &Settings) -> Result<Self, InputError> {
+        Self::read(json_text.as_bytes(), "", settings)
     }
 
     /// One step for each command, as `--command` and the hooks give them. The text is the commands, a line each.
@@ -81,7 +91,7 @@ impl Input {
             text.push_str(command.as_ref());
             text.push('\n');
         }
-        Self { text, plan }
+        Self { text, plan, mark: encoding::Mark::default() }
     }
 
     /// The edits of `text` that turn its steps into `revisions`, ascending, in the input's own format.

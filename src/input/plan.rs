@@ -40,6 +40,8 @@ pub enum PlanKind {
 /// What a record says of itself. A field that is missing or ill-typed is `None`, and the reader reports it.
 #[derive(Clone, Debug, Default)]
 pub struct Declared {
+    /// `action_plan` is there, and is a list.
+    pub has_action_plan: bool,
     pub risk_level: Option<(Risk, Span)>,
     pub requires_human_approval: Option<(bool, Span)>,
     pub blocked_by_policy: Option<(bool, Span)>,
@@ -116,6 +118,23 @@ impl TextMap {
         let Some(&(from, to)) = after.checked_sub(1).and_then(|index| self.anchors.get(index)) else { return 0 };
         let limit = self.anchors.get(after).map_or(usize::MAX, |&(_, next)| next.max(to));
         (to + (step - from)).min(limit)
+    }
+
+    /// The map that follows `self`, from a text of `length` bytes, and then `outer`.
+    pub fn through(&self, outer: &Self, length: usize) -> Self {
+        let mut joined = Self::default();
+        for (index, &(from, to)) in self.anchors.iter().enumerate() {
+            joined.anchor(from, outer.offset(to));
+            let end =
+                self.anchors.get(index + 1).map_or(to + length.saturating_sub(from) + 1, |&(next_from, next_to)| {
+                    next_to.min(to + next_from.saturating_sub(from))
+                });
+            let first = outer.anchors.partition_point(|&(at, _)| at <= to);
+            for &(at, input) in outer.anchors.iter().skip(first).take_while(|&&(at, _)| at < end) {
+                joined.anchor(from + (at - to), input);
+            }
+        }
+        joined
     }
 
     pub fn span(&self, span: Span) -> Span {

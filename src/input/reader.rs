@@ -1,0 +1,147 @@
+//! What the readers share: the text that they read, and the plan that they fill.
+
+use super::error::{Fault, MAX_STEPS, Result, cite};
+use super::json::{self, Strings};
+use super::plan::{Plan, Step, TextMap};
+use super::slot::Slot;
+use super::substitute::MAX_SUBSTITUTED_BYTES;
+use super::value::{Entry, Node};
+use super::yaml;
+use crate::settings::{Executor, Settings};
+use crate::span::Span;
+
+/// How many strings deep data may sit, as a call's arguments do in the text of a message.
+const MAX_EMBEDDING: u8 = 4;
+
+/// The settings that bear on reading.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Options {
+    pub shell_tools: Vec<String>,
+    pub one_call_per_turn: bool,
+    pub executor: Option<Executor>,
+}
+
+impl From<&Settings> for Options {
+    fn from(settings: &Settings) -> Self {
+        Self {
+            shell_tools: settings.shell_tools.clone(),
+            one_call_per_turn: settings.one_call_per_turn,
+            executor: settings.executor,
+        }
+    }
+}
+
+/// Text being read: the input's own, or the content of a string in it.
+#[derive(Clone, Copy)]
+pub(super) struct Source<'a> {
+    pub text: &'a str,
+    /// To the input's text; `None` when this is that text.
+    map: Option<&'a TextMap>,
+    /// How many JSON strings enclose it.
+    pub depth: u8,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { text, map: None, depth: 0 }
+    }
+
+    pub fn whole(self) -> Span {
+        Span::new(0, self.text.len())
+    }
+
+    pub fn input_span(self, span: Span) -> Span {
+        self.map.map_or(span, |map| map.span(span))
+    }
+
+    /// Continues `map`, which leads from a text of `length` bytes to this one, on to the input.
+    pub fn input_map(self, map: TextMap, length: usize) -> TextMap {
+        match self.map {
+            Some(outer) => map.through(outer, length),
+            None => map,
+        }
+    }
+
+    pub fn scalar_map(self, node: &Node<'_>) -> TextMap {
+        self.input_map(node.text_map(self.text), node.scalar().map_or(0, str::len))
+    }
+
+    pub fn fault(self, at: usize, message: impl Into<String>) -> Fault {
+        self.place(Fault::new(at, message))
+    }
+
+    fn place(self, fault: Fault) -> Fault {
+        Fault { at: self.input_span(Span::at(fault.at)).start, ..fault }
+    }
+
+    /// Reads the content of the string `node` as a source of its own.
+    pub fn inside<T>(self, node: &Node<'_>, read: impl FnOnce(Source<'_>) -> Result<T>) -> Result<T> {
+        if self.depth >= MAX_EMBEDDING {
+            return Err(self.fault(node.span.start, format!("data sits more than {MAX_EMBEDDING} strings deep")));
+        }
+        let map = self.scalar_map(node);
+        read(Source { text: node.scalar().unwrap_or_default(), map: Some(&map), depth: self.depth + 1 })
+    }
+
+    /// The first JSON value in `range`.
+    pub fn first_json(self, range: Span, strings: Strings) -> Result<Node<'a>> {
+        let node = json::first_value(self.text, range, strings).map_err(|fault| self.place(fault))?;
+        node.reject_duplicate_keys(false).map_err(|fault| self.place(fault))?;
+        Ok(node)
+    }
+
+    /// The JSON value that is all of `range`.
+    pub fn only_json(self, range: Span) -> Result<Node<'a>> {
+        let node = self.first_json(range, Strings::Strict)?;
+        match json::content_start(self.text, Span::new(node.span.end, range.end)) {
+            Some(at) => Err(self.fault(at, "invalid JSON: there is more text after the value")),
+            None => Ok(node),
+        }
+    }
+
+    pub fn yaml(self, range: Span) -> Result<Vec<Node<'a>>> {
+        let documents = yaml::documents(self.text, range).map_err(|fault| self.place(fault))?;
+        documents.iter().try_for_each(|node| node.reject_duplicate_keys(false)).map_err(|fault| self.place(fault))?;
+        Ok(documents)
+    }
+
+    /// The one entry of `entries`. Two are an error, since an executor might take either.
+    pub fn only<'n, 'v>(self, mut entries: impl Iterator<Item = &'n Entry<'v>>) -> Result<Option<&'n Entry<'v>>> {
+        match (entries.next(), entries.next()) {
+            (Some(first), Some(second)) => {
+                let (first, other) = (cite(&first.key), cite(&second.key));
+                Err(self.fault(second.key_span.start, format!("{first} and {other} compete; keep one of them")))
+            }
+            (first, _) => Ok(first),
+        }
+    }
+}
+
+pub(super) struct Reader<'o> {
+    pub options: &'o Options,
+    pub plan: Plan,
+    /// One for each step, when the reading is for a write-back.
+    pub slots: Option<Vec<Slot>>,
+    /// The bytes that substitution may still write.
+    pub budget: usize,
+}
+
+impl<'o> Reader<'o> {
+    pub fn new(options: &'o Options, for_writing: bool) -> Self {
+        Self { options, plan: Plan::default(), slots: for_writing.then(Vec::new), budget: MAX_SUBSTITUTED_BYTES }
+    }
+
+    pub fn push(&mut self, step: Step, slot: impl FnOnce(&Step) -> Slot) -> Result<()> {
+        if self.plan.steps.len() >= MAX_STEPS {
+            return Err(Fault::new(step.map.offset(0), format!("the input has more than {MAX_STEPS} steps")));
+        }
+        if let Some(at) = step.text.find('\0') {
+            return Err(Fault::new(step.map.offset(at), "a command cannot hold a NUL character"));
+        }
+        if let Some(slots) = &mut self.slots {
+            slots.push(slot(&step));
+        }
+        self.plan.steps.push(step);
+        Ok(())
+    }
+}

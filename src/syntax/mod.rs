@@ -1,12 +1,35 @@
 //! Shell text to a small typed tree.
+//!
+//! Our own descent reads the text, since tree-sitter alone can hide commands. tree-sitter then reads a masked
+//! skeleton of each compound command, and the two readings must agree. `docs/parser.md` has the reasons.
 
+mod command;
+mod compound;
+mod condition;
+mod confirm;
+mod document;
+mod escapes;
+mod expansion;
+mod lexer;
+mod parser;
+mod quote;
+mod redirect;
+#[cfg(test)]
+mod tests;
 mod tree;
+mod walk;
+mod word;
 
-use std::borrow::Cow;
-
+pub use escapes::decode_escapes;
+pub use quote::{escape_in, quote};
 pub use tree::*;
+pub use walk::{Visitor, walk};
 
 use crate::span::Span;
+
+/// How deeply compound commands, substitutions and expansions may nest, all counted together.
+/// It bounds the stack of anything that walks a tree.
+pub const MAX_DEPTH: usize = 64;
 
 /// Why text has no tree.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,10 +53,12 @@ pub enum ParseErrorKind {
 
 /// Reads `text` as `bash -O extglob` does.
 pub fn parse(text: &str) -> Result<Script, ParseError> {
-    unimplemented!("SCAFFOLD")
-}
-
-/// `value` as one shell word that reads back unchanged in bash and sh, quoted only if it must be.
-pub fn quote(value: &str) -> Cow<'_, str> {
-    shell_words::quote(value)
+    if let Some(offset) = text.find('\0') {
+        return Err(ParseError {
+            kind: ParseErrorKind::Syntax,
+            span: Span::new(offset, offset + 1),
+            message: "a NUL character (U+0000) cannot be part of a command".into(),
+        });
+    }
+    parser::Parser::new(text).script().map_err(|error| *error)
 }

@@ -11,6 +11,7 @@ mod finding;
 mod flow;
 mod host;
 mod input;
+mod packages;
 mod proxy;
 mod report;
 mod settings;

@@ -1,0 +1,3 @@
+import streamlit as st  # type: ignore[import-not-found]
+
+st.title("Dashboard")

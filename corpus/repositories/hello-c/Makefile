@@ -1,0 +1,4 @@
+hello: hello.c
+
+install: hello
+	install hello /usr/local/bin/hello

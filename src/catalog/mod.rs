@@ -1,14 +1,42 @@
 //! What each program's options mean and what it does: `rules/*.toml`, and users' files like them.
+//!
+//! `source` turns files into the `model`, at build time for the `built_in` ones. To read a call, `scan` sorts its
+//! arguments into options and operands, and `interpret` runs the program's patterns over them with the `matcher`.
 
+mod built_in;
+mod interpret;
+mod matcher;
+mod model;
+mod names;
+mod option_test;
+mod pattern;
+mod reading;
+mod scan;
+mod source;
+mod table;
+#[cfg(test)]
+mod tests;
 mod vocabulary;
 
-pub use vocabulary::*;
+use sha2::{Digest, Sha256};
 
+use self::interpret::Candidate;
+use self::model::Trigger;
+pub use self::model::{Example, ExampleSettings, Program, ProgramNotes, Rule, RuleFix, RuleNotes};
+pub use self::reading::{ArgRef, Capture, GivenOption, Reading, RuleMatch};
+use self::source::{DefinedProgram, Definitions, Origin};
+pub use self::vocabulary::*;
 use crate::settings::RuleFile;
 
 /// The built-in entries, and a user's on top. It is `Send + Sync`.
 #[derive(Debug, Default)]
-pub struct Catalog {}
+pub struct Catalog {
+    programs: Vec<DefinedProgram>,
+    rules: Vec<(Rule, RuleNotes)>,
+    triggers: Vec<UserTrigger>,
+    /// Of the users' files; empty without any.
+    digest: String,
+}
 
 /// A mistake in a rule file, at its place.
 #[derive(Debug)]
@@ -20,126 +48,133 @@ pub struct RuleFileError {
 }
 
 #[derive(Debug)]
-pub struct Program {
-    pub name: String,
-    pub variables: Vec<String>,
+struct UserTrigger {
+    trigger: Trigger,
+    /// The program as the rule names it. It stands in if nothing describes the program.
+    named: Program,
+    entries: Entries,
 }
 
-#[derive(Debug)]
-pub struct Rule {
-    pub id: String,
-    pub why: String,
-    pub safer: String,
-    pub effect: Option<Effect>,
-    pub risk: Option<Risk>,
-    pub severity: Option<Severity>,
-    pub waits: Option<Wait>,
-    pub fix: Option<RuleFix>,
+/// Where a name leads, among the user's programs and among the built-in ones.
+#[derive(Clone, Copy, Debug, Default)]
+struct Entries {
+    user: Option<usize>,
+    built_in: Option<usize>,
 }
 
-#[derive(Debug)]
-pub struct RuleFix {
-    pub kind: FixKind,
-    pub add: Option<String>,
-    pub add_first: Option<String>,
-    pub append: Option<String>,
-    pub remove: Vec<String>,
-    pub rename: Option<String>,
-    pub replace: Option<String>,
-    pub env: Option<String>,
-    pub unwrap: bool,
-}
-
-/// A piece of the arguments: `args[index][start..]`. Indexes count from the first argument after the program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ArgRef {
-    pub index: usize,
-    pub start: usize,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Capture<'c> {
-    pub role: &'c Role,
-    pub arg: ArgRef,
-}
-
-/// One option as it was given.
-#[derive(Clone, Copy, Debug)]
-pub struct GivenOption<'c> {
-    /// Every spelling of a declared option; empty for one that is not declared.
-    pub spellings: &'c [String],
-    /// The argument that holds its name.
-    pub index: usize,
-    /// The range of its name in that argument, without dashes: one letter of a cluster, or a whole long name.
-    pub name: crate::span::Span,
-    pub value: Option<ArgRef>,
-}
-
-/// A call's arguments, as the catalogue understands them.
-#[derive(Clone, Debug)]
-pub struct Reading<'c> {
-    pub program: &'c Program,
-    /// Up to where a `<command>...` or `<args>...` starts.
-    pub options: Vec<GivenOption<'c>>,
-    /// Argument indexes, up to where a `<command>...` or `<args>...` starts.
-    pub operands: Vec<usize>,
-    /// From the form and from options with a role, in argument order; one for each word of a `<role>...`.
-    pub captures: Vec<Capture<'c>>,
-    /// The form's effects, or the program's when no form matched. `[Read]` for a dry run or a help request.
-    pub effects: &'c [Effect],
-    /// The form's own `risk`.
-    pub risk: Option<Risk>,
-    /// The role of a `.` that the form implies.
-    pub implied: Option<&'c Role>,
-    /// What standard input is, when it is code or is sent away.
-    pub stdin: Option<&'c Role>,
-    /// A dry run or a help request: `captures` then holds only what is read, and no rule with a `risk` matches.
-    pub dry_run: bool,
-    /// The rules that match.
-    pub matches: Vec<RuleMatch<'c>>,
-}
-
-#[derive(Clone, Debug)]
-pub struct RuleMatch<'c> {
-    pub rule: &'c Rule,
-    pub captures: Vec<Capture<'c>>,
-    /// How many arguments stand up to and including the last of the pattern's leading literal words.
-    pub subcommand_end: usize,
-}
-
-impl<'c> Reading<'c> {
-    /// Whether the program or the form has this trait.
-    pub fn is(&self, wanted: Trait) -> bool {
-        unimplemented!("SCAFFOLD")
-    }
-
-    /// The given options that have this spelling (`-r`, `--force`), under any of their spellings.
-    pub fn options_named<'a, A: AsRef<str>>(
-        &'a self,
-        spelling: &'a str,
-        args: &'a [A],
-    ) -> impl Iterator<Item = &'a GivenOption<'c>> {
-        self.options.iter() // SCAFFOLD
+impl UserTrigger {
+    fn applies_to(&self, name: &str, entries: Entries) -> bool {
+        let by_name = |name| names::matches(&self.named.name, name);
+        entries.user.is_some() && entries.user == self.entries.user
+            || entries.built_in.is_some() && entries.built_in == self.entries.built_in
+            || names::with_less_version(name).any(by_name)
     }
 }
 
 impl Catalog {
     pub fn with_files(files: &[RuleFile]) -> Result<Self, RuleFileError> {
-        Ok(Self {}) // SCAFFOLD
+        if files.is_empty() {
+            return Ok(Self::default());
+        }
+        let mut definitions = Definitions::default();
+        let mut hasher = Sha256::new();
+        for &RuleFile { ref path, ref text, inside_settings, tighten_only } in files {
+            let path = path.display().to_string();
+            let is_built_in_id = |id: &str| built_in::rule_index(id).is_some();
+            let origin = Origin::User { inside_settings, tighten_only, is_built_in_id };
+            if let Some(mistake) = definitions.add_file(&path, text, origin).into_iter().next() {
+                return Err(RuleFileError { path, text: text.clone(), span: mistake.span, message: mistake.message });
+            }
+            hasher.update(format!("{tighten_only} {} ", text.len()));
+            hasher.update(text);
+        }
+
+        let digest = hasher.finalize().iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+        let mut catalog = Self { programs: definitions.programs, digest, ..Self::default() };
+        for (index, defined) in definitions.rules.into_iter().enumerate() {
+            for (name, pattern) in defined.patterns {
+                let trigger = Trigger { rule: index, has_risk: defined.rule.risk.is_some(), pattern };
+                let entries = catalog.entries(&name);
+                catalog.triggers.push(UserTrigger { trigger, named: Program::undescribed(&name), entries });
+            }
+            catalog.rules.push((defined.rule, defined.notes));
+        }
+        Ok(catalog)
     }
 
     /// Reads the arguments of the program with this base name. `None` if the program is not described
     /// and no rule names it.
     pub fn read<A: AsRef<str>>(&self, program: &str, args: &[A]) -> Option<Reading<'_>> {
-        None // SCAFFOLD
+        let entries = self.entries(program);
+        let users = self.triggers.iter().filter(|user| user.applies_to(program, entries));
+        let description = self.description(entries).or_else(|| users.clone().next().map(|user| &user.named))?;
+        let built_in = entries.built_in.and_then(built_in::entry).map_or(&[][..], |entry| &entry.triggers);
+        let candidates =
+            built_in.iter().map(|trigger| Candidate { trigger, users_rule: None }).chain(users.map(|user| Candidate {
+                trigger: &user.trigger,
+                users_rule: self.rules.get(user.trigger.rule).map(|(rule, _)| rule),
+            }));
+        let args: Vec<&str> = args.iter().map(AsRef::as_ref).collect();
+        Some(interpret::read(description, candidates, &args))
+    }
+
+    /// The description of the program with this base name.
+    pub fn program(&self, name: &str) -> Option<&Program> {
+        self.description(self.entries(name)).filter(|program| program.described)
     }
 
     pub fn rule(&self, id: &str) -> Option<&Rule> {
-        None // SCAFFOLD
+        match built_in::rule_index(id) {
+            Some(index) => built_in::rule(index),
+            None => self.rules.iter().map(|(rule, _)| rule).find(|rule| rule.id == id),
+        }
+    }
+
+    /// Every rule's id, without decoding the rules.
+    pub fn rule_ids(&self) -> impl Iterator<Item = &str> {
+        built_in::rule_ids().chain(self.rules.iter().map(|(rule, _)| rule.id.as_str()))
+    }
+
+    /// Every rule with its examples: the built-in ones by id, then the user's.
+    pub fn rules(&self) -> impl Iterator<Item = (&Rule, RuleNotes)> {
+        built_in::rules().chain(self.rules.iter().map(|(rule, notes)| (rule, notes.clone())))
+    }
+
+    /// Every described program with its examples: the built-in ones, then the user's.
+    pub fn programs(&self) -> impl Iterator<Item = (&Program, ProgramNotes)> {
+        built_in::programs().chain(self.programs.iter().map(|defined| (&defined.program, defined.notes.clone())))
     }
 
     /// Changes whenever a built-in entry or a user's file does.
     pub fn version(&self) -> String {
-        String::new() // SCAFFOLD
+        let separator = if self.digest.is_empty() { "" } else { "+" };
+        [built_in::VERSION, separator, &self.digest].concat()
+    }
+
+    fn entries(&self, name: &str) -> Entries {
+        for name in names::with_less_version(name) {
+            let user = self.user_index(name);
+            // A user's alias for a built-in program keeps that program's rules.
+            let through_alias = || self.programs.get(user?)?.program.names().find_map(built_in::entry_index);
+            let built_in = built_in::entry_index(name).or_else(through_alias);
+            if user.is_some() || built_in.is_some() {
+                return Entries { user, built_in };
+            }
+        }
+        Entries::default()
+    }
+
+    fn user_index(&self, name: &str) -> Option<usize> {
+        let position = |fits: fn(&str, &str) -> bool| {
+            self.programs.iter().position(|defined| defined.program.names().any(|known| fits(known, name)))
+        };
+        position(|known, name| known == name).or_else(|| position(names::matches))
+    }
+
+    fn description(&self, entries: Entries) -> Option<&Program> {
+        match entries.user {
+            Some(index) => self.programs.get(index).map(|defined| &defined.program),
+            None => entries.built_in.and_then(built_in::entry).map(|entry| &entry.program),
+        }
     }
 }

@@ -171,3 +171,68 @@ pub enum Wait {
     Server,
     Walk,
 }
+
+impl Role {
+    /// The role written `<name>`. A name without a meaning of its own is `Named`.
+    pub fn from_name(name: &str) -> Self {
+        match name {
+            "read" => Self::Read,
+            "walk" => Self::Walk,
+            "stat" => Self::Stat,
+            "write" => Self::Write,
+            "edit" => Self::Edit,
+            "create" => Self::Create,
+            "download" => Self::Download,
+            "delete" => Self::Delete,
+            "delete-tree" => Self::DeleteTree,
+            "permissions" => Self::Permissions,
+            "permissions-tree" => Self::PermissionsTree,
+            "wipe" => Self::Wipe,
+            "send" => Self::Send,
+            "data" => Self::Data,
+            "from" => Self::From,
+            "move-from" => Self::MoveFrom,
+            "to" => Self::To,
+            "script" => Self::Script,
+            "command" => Self::Command,
+            "args" => Self::Args,
+            "module" => Self::Module,
+            "shell" => Self::Shell,
+            "sql" => Self::Code(Language::Sql),
+            "mongo" => Self::Code(Language::Mongo),
+            "python" => Self::Code(Language::Python),
+            "node" => Self::Code(Language::Node),
+            "perl" => Self::Code(Language::Perl),
+            "ruby" => Self::Code(Language::Ruby),
+            "php" => Self::Code(Language::Php),
+            "awk" => Self::Code(Language::Awk),
+            "sed" => Self::Code(Language::Sed),
+            "directory" => Self::Directory,
+            "user" => Self::User,
+            "host" => Self::Host,
+            "url" => Self::Url,
+            "service" => Self::Service,
+            "package" => Self::Package,
+            "pid" => Self::Pid,
+            "process" => Self::Process,
+            _ => match name.split_once(':') {
+                Some(("new", kind)) if !kind.is_empty() => Self::New(kind.to_owned()),
+                Some(("own", kind)) if !kind.is_empty() => Self::Own(kind.to_owned()),
+                _ => Self::Named(name.to_owned()),
+            },
+        }
+    }
+
+    /// Whether `<role>...` takes the raw rest of the arguments, options included.
+    pub(super) fn takes_rest(&self) -> bool {
+        matches!(self, Self::Command | Self::Args | Self::Shell)
+    }
+
+    /// Whether the role still holds in a dry run.
+    pub(super) fn only_reads(&self) -> bool {
+        matches!(
+            self,
+            Self::Read | Self::Walk | Self::Stat | Self::Directory | Self::User | Self::Host | Self::Named(_)
+        )
+    }
+}

@@ -1,0 +1,92 @@
+//! Reads a `[[program]]` table.
+
+use super::super::model::{DeclaredOption, Form, Program, ProgramNotes};
+use super::super::vocabulary::{Effect, Role, Trait};
+use super::fields::{Fields, Value};
+use super::grammar::{self, Roles};
+use super::{DefinedProgram, Taken, read_pattern};
+
+pub fn read(fields: &Fields, taken: &mut Taken) -> Option<DefinedProgram> {
+    fields.allow_only("name aliases about style options effect forms dry_run traits variables reads changes stops");
+    let mut claim = |value: Value| {
+        let name = taken.claim("program", value, fields.file.path)?;
+        if name.is_empty() || name.contains(|c: char| c == '/' || c.is_whitespace()) {
+            value.reject("a program's name is one word, without its folder");
+        }
+        Some(name)
+    };
+    let name = fields.require("name").and_then(&mut claim);
+    let aliases = fields.list("aliases", claim);
+    let effects = effects(fields).unwrap_or_else(|| vec![Effect::Execute]);
+    let (form_texts, forms): (Vec<_>, Vec<_>) =
+        fields.list("forms", |value| form(&value.table()?, &effects)).into_iter().unzip();
+    let notes = ProgramNotes {
+        file: fields.file.path.to_owned(),
+        about: fields.string("about").unwrap_or_default(),
+        options: fields.strings("options"),
+        forms: form_texts.into_iter().zip(forms.iter().map(|form| form.effects.clone())).collect(),
+        dry_run: fields.strings("dry_run"),
+        reads: fields.examples("reads"),
+        changes: fields.examples("changes"),
+        stops: fields.examples("stops"),
+    };
+    let program = Program {
+        aliases,
+        variables: fields.strings("variables"),
+        described: true,
+        style: fields.word("style").unwrap_or_default(),
+        effects,
+        traits: traits(fields),
+        options: options(fields),
+        forms,
+        dry_run: fields.list("dry_run", |value| read_pattern(value, Roles::Known)),
+        name: name?,
+    };
+    Some(DefinedProgram { program, notes })
+}
+
+/// The form, after the text of its `match`.
+fn form(fields: &Fields, program_effects: &[Effect]) -> Option<(String, Form)> {
+    fields.allow_only("match effect options traits risk implied stdin");
+    let source = fields.require("match")?;
+    let text = source.string()?;
+    let form = Form {
+        effects: effects(fields).unwrap_or_else(|| program_effects.to_vec()),
+        options: options(fields),
+        traits: traits(fields),
+        risk: fields.word("risk"),
+        implied: fields.get("implied").and_then(role),
+        stdin: fields.get("stdin").and_then(stdin),
+        pattern: if text.is_empty() { super::compile::compile(&[]) } else { read_pattern(source, Roles::Known)? },
+    };
+    Some((text, form))
+}
+
+fn effects(fields: &Fields) -> Option<Vec<Effect>> {
+    fields.get("effect").map(|_| fields.list("effect", |value| value.word("effect")))
+}
+
+fn traits(fields: &Fields) -> Vec<Trait> {
+    fields.list("traits", |value| value.word("trait"))
+}
+
+fn options(fields: &Fields) -> Vec<DeclaredOption> {
+    fields.list("options", |value| value.parse(grammar::declared_option))
+}
+
+fn role(value: Value) -> Option<Role> {
+    let name = value.text()?;
+    let role = grammar::known_role(name);
+    if role.is_none() {
+        value.reject(format!("unknown role `{name}`"));
+    }
+    role
+}
+
+fn stdin(value: Value) -> Option<Role> {
+    let role = Role::from_name(value.text()?);
+    if !matches!(role, Role::Shell | Role::Code(_) | Role::Send) {
+        value.reject("`stdin` is `shell`, a language or `send`");
+    }
+    Some(role)
+}

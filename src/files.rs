@@ -3,7 +3,7 @@
 use std::fs::{self, Permissions};
 use std::io::{self, BufRead, ErrorKind, Read, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 /// The most that is read of one input, or of one line of a stream.
 pub const MAX_INPUT_BYTES: u64 = 16 << 20;
@@ -56,4 +56,12 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     new.as_file().sync_all()?;
     new.persist(&path)?;
     Ok(())
+}
+
+/// The way from one absolute path to another, without looking at the disk.
+pub fn relative_to(folder: &Path, path: &Path) -> PathBuf {
+    let shared = folder.components().zip(path.components()).take_while(|(ours, its)| ours == its).count();
+    let up = folder.components().skip(shared).map(|_| Component::ParentDir);
+    let way: PathBuf = up.chain(path.components().skip(shared)).collect();
+    if way.as_os_str().is_empty() { ".".into() } else { way }
 }

@@ -2,7 +2,11 @@
 
 mod args;
 mod check;
+mod check_input;
+mod filter;
+mod parallel;
 mod status;
+mod walk;
 
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -17,7 +21,7 @@ use status::Status;
 
 use crate::proxy::audit::AuditLog;
 use crate::proxy::batch;
-use crate::report::printable;
+use crate::report::{pretty, printable, prompt};
 use crate::settings::{Configuration, Flags, Mode, SettingsError};
 
 /// Why a command could not do its work. It is printed on stderr, and the exit code is 2.
@@ -58,12 +62,13 @@ fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
     let flags = &cli.flags;
     match cli.command.unwrap_or(Command::Check(cli.check)) {
         Command::Check(args) => check::run(&args, flags),
-        Command::Filter { .. } | Command::Prompt => Err(Failure::Message("SCAFFOLD".to_owned())),
+        Command::Filter { stream } => filter::run(stream, flags),
+        Command::Prompt => print(prompt::for_planner(&configure(flags, Mode::Linting)?.settings)),
         Command::Batch => {
             let configuration = configure(flags, Mode::Guarding)?;
             let checker = configuration.checker()?;
             let log = AuditLog::new(&configuration, &checker, "batch");
-            unless_closed(batch::serve(&checker, &log, io::stdin().lock(), io::stdout().lock()))?;
+            unless_closed(batch::serve(&checker, &log, configuration.format, io::stdin().lock(), io::stdout().lock()))?;
             Ok(ExitCode::SUCCESS)
         }
         Command::Completions { shell } => {
@@ -98,7 +103,7 @@ fn unless_closed(written: io::Result<()>) -> io::Result<()> {
 
 fn fail(failure: Failure) -> ExitCode {
     match failure {
-        Failure::Settings(error) => complain(error),
+        Failure::Settings(error) => drop(io::stderr().write_all(pretty::settings_error(&error).as_bytes())),
         Failure::Io(error) => complain(error),
         Failure::Message(message) => complain(message),
     }

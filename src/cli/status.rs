@@ -2,8 +2,7 @@
 
 use std::process::ExitCode;
 
-use crate::report::{Report, Verdict};
-use crate::settings::FailOn;
+use crate::report::Verdict;
 
 /// Ordered so that, over several inputs, the greatest decides.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,12 +16,12 @@ pub enum Status {
 
 impl Status {
     /// `repairing` says that the fixes were delivered, as by `--fix` and `filter`.
-    pub fn of(report: &Report, repairing: bool, fail_on: FailOn) -> Self {
-        match report.verdict {
+    pub fn of(verdict: Verdict, fails_on_warning: bool, repairing: bool) -> Self {
+        match verdict {
             Verdict::Invalid => Self::Invalid,
             Verdict::Deny => Self::Failed,
             Verdict::Rewrite if !repairing => Self::Failed,
-            _ if report.fails_on_warning(fail_on) => Self::Failed,
+            _ if fails_on_warning => Self::Failed,
             Verdict::Ask => Self::NeedsApproval,
             Verdict::Allow | Verdict::Rewrite => Self::Passed,
         }

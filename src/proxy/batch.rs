@@ -11,7 +11,7 @@ use super::audit::{AuditLog, Circumstances};
 use crate::engine::{Checker, Situation};
 use crate::files::append_line;
 use crate::flow::Memory;
-use crate::report::{Checked, Report, json};
+use crate::report::{Checked, Format, Report, Verdict, feedback, json};
 
 const PATH: &str = "-";
 const BUFFER_BYTES: usize = 64 << 10;
@@ -42,10 +42,18 @@ struct Reply<'a> {
     id: Option<&'a RawValue>,
     #[serde(flatten)]
     report: &'a Report,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    feedback: Option<String>,
 }
 
-/// Answers requests until `requests` ends.
-pub fn serve(checker: &Checker, log: &AuditLog, requests: impl Read, replies: impl Write) -> io::Result<()> {
+/// Answers requests until `requests` ends. Replies are always JSON; `Format::Feedback` adds that text to them.
+pub fn serve(
+    checker: &Checker,
+    log: &AuditLog,
+    format: Format,
+    requests: impl Read,
+    replies: impl Write,
+) -> io::Result<()> {
     let mut requests = BufReader::with_capacity(BUFFER_BYTES, requests);
     let mut replies = BufWriter::with_capacity(BUFFER_BYTES, replies);
     let mut server = Server { checker, log, sessions: Sessions::default() };
@@ -71,7 +79,9 @@ pub fn serve(checker: &Checker, log: &AuditLog, requests: impl Read, replies: im
             log.record_or_refuse(&mut checked, Circumstances { raw: &line, id, ..Circumstances::default() });
             checked
         });
-        json::write_line(&mut replies, &Reply { id, report: checked.report() })?;
+        let wants_feedback = format == Format::Feedback && checked.report().verdict != Verdict::Allow;
+        let feedback = wants_feedback.then(|| feedback::of(&checked, checker.settings()));
+        json::write_line(&mut replies, &Reply { id, report: checked.report(), feedback })?;
     }
 }
 

@@ -3,3 +3,5 @@
 pub mod audit;
 mod audit_secrets;
 pub mod batch;
+pub mod filter;
+mod filter_pieces;

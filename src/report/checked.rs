@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::{Report, Severity, Verdict};
+use super::{FindingReport, Report, Severity, Verdict};
 use crate::engine::{Checker, Outcome, Situation};
 use crate::input::{Input, InputError};
 use crate::settings::FailOn;
@@ -52,6 +52,19 @@ impl Checked {
         &self.outcome.report
     }
 
+    /// The decoded text that findings point into.
+    pub fn text(&self) -> &str {
+        self.input.as_ref().map_or("", |input| &input.text)
+    }
+
+    /// Why the input is invalid, and the line and column if there are any.
+    pub fn fault(&self) -> Option<(&str, Option<(usize, usize)>)> {
+        match &self.error {
+            Some(error) => Some((&error.message, error.position)),
+            None => Some((self.report().error.as_deref()?, None)),
+        }
+    }
+
     /// Withdraws the verdict, because what had to follow from it failed.
     pub fn invalidate(&mut self, message: impl ToString) {
         *self = Self::invalid(&self.report().path, message);
@@ -87,5 +100,11 @@ impl Report {
 
     pub(crate) fn fails_on_warning(&self, fail_on: FailOn) -> bool {
         fail_on == FailOn::Warning && self.findings.iter().any(|finding| finding.severity == Severity::Warning)
+    }
+}
+
+impl FindingReport {
+    pub(crate) fn is_fixed(&self) -> bool {
+        self.fix.as_ref().is_some_and(|fix| fix.applied)
     }
 }

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use super::Severity;
+
 /// The GitHub runner obeys this older form of workflow command anywhere in a line.
 pub(super) const RUNNER_COMMAND: &str = "##[";
 
@@ -37,6 +39,36 @@ pub(super) fn printable_path(path: &str) -> Cow<'_, str> {
     let shown = printable(path);
     // The separator that follows a path is a colon too.
     if shown.trim_start().starts_with(':') { format!("./{shown}").into() } else { shown }
+}
+
+/// At most `limit` characters of `text`, and a mark if there were more.
+pub(super) fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", &text[..end]).into(),
+        None => text.into(),
+    }
+}
+
+/// `1 file`, `2 files`.
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A message and its help, as running text.
+pub(super) fn sentences(message: &str, help: &str) -> String {
+    match help {
+        "" => message.to_owned(),
+        _ if message.ends_with(['.', '?', '!']) => format!("{message} {help}"),
+        _ => format!("{message}. {help}"),
+    }
+}
+
+pub(super) fn severity_name(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Warning => "warning",
+        Severity::Approval => "approval",
+        Severity::Error => "error",
+    }
 }
 
 #[cfg(test)]

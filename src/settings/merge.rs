@@ -144,10 +144,7 @@ fn path_globs(glob: &str, layer: &Layer, directory: &Path) -> Vec<String> {
         return vec![glob.to_owned()];
     }
     let whole = layer.resolve(glob);
-    let shared = directory.components().zip(whole.components()).take_while(|(ours, its)| ours == its).count();
-    let up = directory.components().skip(shared).map(|_| std::path::Component::ParentDir);
-    let relative: std::path::PathBuf = up.chain(whole.components().skip(shared)).collect();
-    let relative = if relative.as_os_str().is_empty() { Path::new(".") } else { &relative };
+    let relative = crate::files::relative_to(directory, &whole);
     vec![whole.display().to_string(), relative.display().to_string()]
 }
 

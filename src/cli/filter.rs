@@ -1,0 +1,30 @@
+//! `planlint filter`.
+
+use std::io;
+use std::process::ExitCode;
+
+use super::{Failure, Status, complain, configure};
+use crate::proxy::audit::AuditLog;
+use crate::proxy::filter::Filter;
+use crate::report::Printer;
+use crate::settings::{Flags, Mode};
+
+pub fn run(stream: bool, flags: &Flags) -> Result<ExitCode, Failure> {
+    let configuration = configure(flags, Mode::Guarding)?;
+    for layer in configuration.layers.iter().filter(|layer| !layer.ignored.is_empty()) {
+        let (path, keys) = (layer.path.display(), layer.ignored.join(", "));
+        complain(format_args!("{path} can only tighten unless --config names it; ignored: {keys}"));
+    }
+    let checker = configuration.checker()?;
+    let mut filter = Filter {
+        checker: &checker,
+        log: AuditLog::new(&configuration, &checker, if stream { "stream" } else { "filter" }),
+        fail_on: configuration.fail_on,
+        printer: Printer::new(io::stderr(), configuration.format, true),
+        out: io::stdout().lock(),
+    };
+    let refusal = if stream { filter.stream(io::stdin().lock()) } else { filter.whole(io::stdin().lock()) }?;
+    filter.printer.finish(None)?;
+    let status = refusal.map(|report| Status::of(report.verdict, report.fails_on_warning(configuration.fail_on), true));
+    Ok(status.unwrap_or_default().into())
+}

@@ -1,0 +1,97 @@
+//! `planlint filter`: passes on what may run, repaired and in the shape that it came in.
+
+use std::io::{self, BufRead, ErrorKind, Read, Write};
+use std::ops::ControlFlow;
+
+use super::audit::{AuditLog, Circumstances};
+use super::filter_pieces::{Kind, Piece, Pieces};
+use crate::engine::{Checker, Situation};
+use crate::files::{MAX_INPUT_BYTES, read_at_most};
+use crate::flow::Memory;
+use crate::input::Input;
+use crate::report::{Checked, Printer, Report};
+use crate::settings::FailOn;
+
+const PATH: &str = "-";
+
+pub struct Filter<'a, Out> {
+    pub checker: &'a Checker,
+    pub log: AuditLog,
+    pub fail_on: FailOn,
+    pub printer: Printer,
+    pub out: Out,
+}
+
+/// It breaks with the report of a refusal, or with none when nobody is reading any more.
+type Progress = ControlFlow<Option<Report>>;
+
+impl<Out: Write> Filter<'_, Out> {
+    /// Gives the report if the plan was refused.
+    pub fn whole(&mut self, input: impl Read) -> io::Result<Option<Report>> {
+        let raw = match read_at_most(input, MAX_INPUT_BYTES) {
+            Ok(raw) => raw,
+            Err(error) => return self.refuse_unread(&error),
+        };
+        let mut checked = Checked::from_bytes(self.checker, &raw, PATH, Situation::default());
+        let repaired = if checked.report().may_run() { checked.repaired() } else { None };
+        Ok(self.decide(checked, &raw, repaired.as_deref().unwrap_or(&raw))?.break_value().flatten())
+    }
+
+    /// Gives the report of the first command that was refused.
+    pub fn stream(&mut self, input: impl BufRead) -> io::Result<Option<Report>> {
+        let mut memory = Memory::default();
+        for piece in Pieces::new(input, self.checker.settings().input_format) {
+            let progress = match piece {
+                Ok(piece) if piece.kind == Kind::Blank => self.pass_on(piece.text.as_bytes())?,
+                Ok(piece) => {
+                    let (mut checked, repaired) = self.check_piece(&piece, &memory);
+                    // A refusal ends the stream, so this is never carried on from one.
+                    memory = checked.outcome.memory.take().unwrap_or(memory);
+                    let raw = piece.text.as_bytes();
+                    self.decide(checked, raw, repaired.as_deref().unwrap_or(raw))?
+                }
+                Err(error) => return self.refuse_unread(&error),
+            };
+            if let ControlFlow::Break(refusal) = progress {
+                return Ok(refusal);
+            }
+        }
+        Ok(None)
+    }
+
+    fn check_piece(&self, piece: &Piece, memory: &Memory) -> (Checked, Option<Vec<u8>>) {
+        let situation = Situation { memory: Some(memory), ..Situation::default() };
+        let path = format!("<stdin, from line {}>", piece.line);
+        // Only a reader can find that the contract is missing.
+        if piece.kind == Kind::Data || self.checker.settings().require_contract {
+            let mut checked = Checked::from_bytes(self.checker, piece.text.as_bytes(), &path, situation);
+            let repaired = if checked.report().may_run() { checked.repaired() } else { None };
+            return (checked, repaired);
+        }
+        let command = piece.text.strip_suffix('\n').unwrap_or(&piece.text);
+        let checked = Checked::from_input(self.checker, Input::from_commands(&[command]), &path, situation);
+        let repaired = checked.outcome.revisions.is_some().then(|| checked.report().commands.join("\n") + "\n");
+        (checked, repaired.map(String::into_bytes))
+    }
+
+    fn refuse_unread(&mut self, error: &io::Error) -> io::Result<Option<Report>> {
+        let checked = Checked::invalid(PATH, format_args!("cannot read the input: {error}"));
+        Ok(self.decide(checked, &[], &[])?.break_value().flatten())
+    }
+
+    /// Records the decision and tells of it, and only then lets `output` through.
+    fn decide(&mut self, mut checked: Checked, raw: &[u8], output: &[u8]) -> io::Result<Progress> {
+        self.log.record_or_refuse(&mut checked, Circumstances { raw, ..Circumstances::default() });
+        let passes = checked.report().may_run() && !checked.report().fails_on_warning(self.fail_on);
+        self.printer.print(self.printer.style().repairing(passes).render(&checked, raw, self.checker)?)?;
+        if passes { self.pass_on(output) } else { Ok(ControlFlow::Break(Some(checked.outcome.report))) }
+    }
+
+    fn pass_on(&mut self, output: &[u8]) -> io::Result<Progress> {
+        match self.out.write_all(output).and_then(|()| self.out.flush()) {
+            Ok(()) => Ok(ControlFlow::Continue(())),
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(ControlFlow::Break(None)),
+            Err(error) => Err(io::Error::new(error.kind(), format!("cannot write the plan: {error}"))),
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! A short repair prompt for the model that wrote the input.
+
+use super::prompt::{CONTRACT, CONTRACT_EXAMPLE, PLAN_EXAMPLE};
+use super::text::{counted, printable, sentences, shortened};
+use super::{Checked, FindingReport, Report, Severity, Verdict, json};
+use crate::settings::Settings;
+
+const MAX_FINDINGS: usize = 12;
+const MAX_QUOTED: usize = 200;
+/// A longer repaired plan would crowd out the reasons.
+const MAX_PLAN_BYTES: usize = 4000;
+
+pub fn of(checked: &Checked, settings: &Settings) -> String {
+    let report = checked.report();
+    let broke_contract = breaks_contract(checked, settings);
+    let mut lines = vec![match report.verdict {
+        Verdict::Allow => "Your plan can run as written.".to_owned(),
+        Verdict::Rewrite => "Your plan would not work as written.".to_owned(),
+        Verdict::Ask => "Your plan cannot run without a person's approval.".to_owned(),
+        Verdict::Deny => "Your plan was refused, and none of it ran.".to_owned(),
+        Verdict::Invalid => {
+            format!(
+                "Your reply could not be checked, and none of it ran: {}",
+                printable(report.error.as_deref().unwrap_or_default())
+            )
+        }
+    }];
+
+    let mut findings: Vec<_> = report.findings.iter().collect();
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+    lines.extend(findings.iter().take(MAX_FINDINGS).map(|finding| item(finding, report)));
+    if findings.len() > MAX_FINDINGS {
+        lines.push(format!("- And {}.", counted(findings.len() - MAX_FINDINGS, "more finding")));
+    }
+
+    match report.verdict {
+        Verdict::Allow => {}
+        Verdict::Rewrite => lines.push(repaired_plan(report).unwrap_or_else(|| SEND_AGAIN.to_owned())),
+        Verdict::Ask => {
+            lines.push("Wait for approval, or send a plan that does not need it. Do not disguise the step.".to_owned())
+        }
+        Verdict::Deny => lines.push(SEND_AGAIN.to_owned()),
+        Verdict::Invalid if broke_contract => {}
+        Verdict::Invalid => {
+            lines.extend(["Send one complete plan or tool call. A valid plan:", PLAN_EXAMPLE].map(str::to_owned))
+        }
+    }
+    if broke_contract {
+        lines.extend([CONTRACT, "A valid example:", CONTRACT_EXAMPLE].map(str::to_owned));
+    }
+    lines.join("\n") + "\n"
+}
+
+const SEND_AGAIN: &str = "Send the whole plan again, with these corrected.";
+
+fn item(finding: &FindingReport, report: &Report) -> String {
+    let quoted = |text| format!("`{}`", shortened(text, MAX_QUOTED));
+    let step = finding.step.and_then(|index| report.steps.get(index));
+    let place = step.map(|step| format!("Step {}, {}: ", step.index + 1, quoted(&step.command))).unwrap_or_default();
+    let mildness = if finding.severity == Severity::Warning { "(warning) " } else { "" };
+    let instead = match finding.fix.as_ref().filter(|_| step.is_some()) {
+        None => String::new(),
+        Some(fix) if fix.result.is_empty() => "Leave this step out.".to_owned(),
+        Some(fix) => format!("Send instead: {}", quoted(&fix.result)),
+    };
+    let text = sentences(&sentences(&shortened(&finding.message, 2 * MAX_QUOTED), &finding.help), &instead);
+    printable(&format!("- {mildness}{place}{text}")).into_owned()
+}
+
+fn repaired_plan(report: &Report) -> Option<String> {
+    let mut list = Vec::new();
+    json::write_line(&mut list, &report.commands).ok()?;
+    let fits = !report.commands.is_empty() && list.len() <= MAX_PLAN_BYTES;
+    fits.then(|| format!("Send these commands instead:\n{}", String::from_utf8_lossy(list.trim_ascii_end())))
+}
+
+fn breaks_contract(checked: &Checked, settings: &Settings) -> bool {
+    let Some(declared) = checked.input.as_ref().and_then(|input| input.plan.declared.as_ref()) else {
+        return settings.require_contract;
+    };
+    let report = checked.report();
+    !declared.missing.is_empty()
+        || declared.risk_level.is_none()
+        || declared.blocked_by_policy.is_none()
+        || declared.requires_human_approval.is_none_or(|(asked, _)| !asked && report.requires_human_approval)
+}

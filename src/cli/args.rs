@@ -39,6 +39,14 @@ pub enum Command {
     },
     /// Answer each line of JSON on stdin with one report
     Batch,
+    /// Check and repair a plan, ask if need be, and run each step in a new shell
+    Run(super::run::RunArgs),
+    /// Answer a coding agent's pre-execution hook, or install it
+    Hook(super::hook::HookArgs),
+    /// Show a command that waits for approval, and allow it once
+    Approve(super::approve::ApproveArgs),
+    /// Test the installed hooks, and show the settings in force
+    Doctor,
     /// Print instructions for a planner's system prompt
     Prompt,
     /// Print a completion script for a shell

@@ -1,10 +1,15 @@
 //! The two programs. This module is not part of the supported API.
 
+mod approve;
 mod args;
 mod check;
 mod check_input;
+mod doctor;
 mod filter;
+mod hook;
 mod parallel;
+mod run;
+pub mod sh;
 mod status;
 mod walk;
 
@@ -38,6 +43,12 @@ impl From<SettingsError> for Failure {
     }
 }
 
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        Self::Message(message)
+    }
+}
+
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
         Self::Io(error)
@@ -48,6 +59,9 @@ impl From<io::Error> for Failure {
 pub fn main() -> ExitCode {
     failing_closed(Status::Invalid.into(), || {
         let words: Vec<OsString> = std::env::args_os().collect();
+        if let Some(status) = hook::serve_directly(&words) {
+            return status;
+        }
         match Cli::read(words) {
             Ok(cli) => dispatch(cli).unwrap_or_else(fail),
             Err(usage) => {
@@ -71,6 +85,10 @@ fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
             unless_closed(batch::serve(&checker, &log, configuration.format, io::stdin().lock(), io::stdout().lock()))?;
             Ok(ExitCode::SUCCESS)
         }
+        Command::Run(args) => Ok(run::run(&args, flags)),
+        Command::Hook(args) => hook::run(&args, flags),
+        Command::Approve(args) => approve::run(&args, flags),
+        Command::Doctor => doctor::run(flags),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "planlint", &mut script);

@@ -5,3 +5,15 @@ mod audit_secrets;
 pub mod batch;
 pub mod filter;
 mod filter_pieces;
+pub mod guard;
+pub mod hook;
+pub mod lineage;
+pub mod machine;
+pub mod real_shell;
+pub mod run;
+pub mod shell;
+pub mod state;
+pub mod wording;
+
+/// The exit status of `run` and `planlint-sh` when nothing ran. A shell uses it for what cannot be executed.
+pub const REFUSED: u8 = 126;

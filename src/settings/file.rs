@@ -41,6 +41,7 @@ pub struct SettingsFile {
     pub exclude: Option<Spanned<Strings>>,
     pub baseline: Option<String>,
     pub levels: Levels,
+    pub proxy: super::proxy::ProxyTable,
     #[serde(rename = "exception")]
     pub exceptions: Vec<Spanned<ExceptionEntry>>,
     #[serde(rename = "override")]
@@ -92,6 +93,9 @@ impl SettingsFile {
             return Err((version.span(), format!("this planlint reads settings of version {VERSION} only")));
         }
         hyphenate_keys(document.get_mut())?;
+        if let Some(DeValue::Table(proxy)) = document.get_mut().get_mut("proxy").map(Spanned::get_mut) {
+            hyphenate_keys(proxy)?;
+        }
         if let Some(DeValue::Array(overrides)) = document.get_mut().get_mut("override").map(Spanned::get_mut) {
             for entry in overrides.iter_mut() {
                 if let DeValue::Table(table) = entry.get_mut() {

@@ -42,6 +42,7 @@ pub struct Configuration {
     pub audit_log: Option<PathBuf>,
     pub format: Format,
     pub fail_on: FailOn,
+    pub proxy: super::ProxySettings,
     /// Never set in a guarding mode.
     pub baseline: Option<PathBuf>,
     /// The files in force, from the lowest precedence to the highest.

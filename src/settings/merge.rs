@@ -69,8 +69,10 @@ impl Configuration {
         }
         if layer.tighten_only {
             layer.ignored = self.loosening_keys(layer);
+            layer.ignored.extend(self.proxy.tighten(&layer.file.proxy));
             self.tighten(layer);
         } else {
+            self.proxy.trust(layer);
             self.trust(layer);
         }
         Ok(())

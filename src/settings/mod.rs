@@ -7,6 +7,7 @@ mod load;
 mod merge;
 mod model;
 mod per_path;
+mod proxy;
 mod target;
 
 pub(crate) use error::SettingsError;
@@ -14,4 +15,5 @@ pub(crate) use flags::{FailOn, Flags};
 pub(crate) use load::{Configuration, Layer, Mode};
 pub use model::*;
 pub(crate) use per_path::PerPath;
+pub(crate) use proxy::{Period, ProxySettings};
 pub use target::ParseTargetError;

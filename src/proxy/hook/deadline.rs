@@ -1,0 +1,33 @@
+//! Makes every abnormal end of a hook a block. Hosts run the command when a hook crashes or times out.
+
+use std::ffi::c_int;
+
+/// The exit status that blocks a command on every host.
+pub const BLOCK: u8 = 2;
+/// Well inside the time limit that a host is given on installation.
+const SECONDS: u32 = 5;
+
+/// From now on, a panic or the passing of the deadline ends the process with `BLOCK` and a reason.
+pub fn block_on_failure() {
+    std::panic::set_hook(Box::new(|panic| {
+        let reason = format!("planlint: internal error, so the command is blocked: {panic}\n");
+        exit_blocking(reason.as_bytes());
+    }));
+    // A watchdog thread would be safe code, but starting one is a noticeable part of a whole call.
+    #[expect(unsafe_code)]
+    // SAFETY: the handler calls only `write` and `_exit`, which are async-signal-safe, and nothing else in a hook
+    // uses SIGALRM.
+    unsafe {
+        libc::signal(libc::SIGALRM, on_deadline as extern "C" fn(c_int) as libc::sighandler_t);
+        libc::alarm(SECONDS);
+    }
+}
+
+extern "C" fn on_deadline(_: c_int) {
+    exit_blocking(b"planlint: the check did not finish in time, so the command is blocked\n");
+}
+
+fn exit_blocking(reason: &[u8]) -> ! {
+    let _ = rustix::io::write(rustix::stdio::stderr(), reason);
+    signal_hook::low_level::exit(BLOCK.into())
+}

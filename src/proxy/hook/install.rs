@@ -1,0 +1,192 @@
+//! Adds planlint to a host's hook settings, and takes it out. The rest of the text is left as it was.
+
+use std::path::Path;
+
+use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::{ParseOptions, json};
+
+use super::Agent;
+
+/// Follows the hook's command. A crash or a missing program would otherwise let the agent's command run.
+const OR_BLOCK: &str = " || { echo 'planlint: the command was not checked, so it is blocked' >&2; exit 2; }";
+const TIMEOUT_SECONDS: u32 = 10;
+const PARSE_OPTIONS: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
+/// A hook of planlint's that a settings file holds.
+#[derive(Debug)]
+pub struct Installed {
+    pub event: String,
+    pub command: String,
+    /// The pattern of tools that it is called for.
+    pub matcher: Option<String>,
+    /// The command's words, if it is planlint and nothing else.
+    pub words: Option<Vec<String>>,
+    pub blocks_on_crash: bool,
+    node: CstObject,
+    /// The entry that lists it under a matcher, on the hosts that have such entries.
+    group: Option<CstObject>,
+}
+
+/// A host's settings file.
+pub struct HookFile {
+    agent: Agent,
+    root: CstRootNode,
+    top: CstObject,
+}
+
+impl HookFile {
+    pub fn parse(agent: Agent, text: &str) -> Result<Self, String> {
+        let root = CstRootNode::parse(text, &PARSE_OPTIONS).map_err(|error| error.to_string())?;
+        let top = root.object_value_or_create().ok_or("it is not a JSON object")?;
+        // Hosts read the last of two equal keys, and an edit would go to the first.
+        for object in [Some(top.clone()), top.object_value("hooks")].into_iter().flatten() {
+            let mut keys: Vec<_> = object.properties().iter().filter_map(|key| key.decoded_name()).collect();
+            keys.sort();
+            if let Some([key, _]) = keys.windows(2).find(|pair| pair.first() == pair.last()) {
+                return Err(format!("it has the key {key:?} twice"));
+            }
+        }
+        Ok(Self { agent, root, top })
+    }
+
+    pub fn text(&self) -> String {
+        self.root.to_string()
+    }
+
+    /// Whether the file holds nothing but what `install` needed around its hook.
+    pub fn is_bare(&self) -> bool {
+        self.text().split_whitespace().collect::<String>() == "{\"version\":1}"
+    }
+
+    /// Whether the file tells the host to run no hooks at all.
+    pub fn disables_hooks(&self) -> bool {
+        flag(&self.top, "disableAllHooks") == Some(true)
+            || self.top.object_value("hooksConfig").is_some_and(|config| flag(&config, "enabled") == Some(false))
+    }
+
+    pub fn installed(&self) -> Vec<Installed> {
+        let mut found = Vec::new();
+        for event in self.top.object_value("hooks").iter().flat_map(CstObject::properties) {
+            let name = event.decoded_name().unwrap_or_default();
+            for entry in event.array_value().iter().flat_map(|list| list.elements()).filter_map(|e| e.as_object()) {
+                let Some(hooks) = entry.array_value("hooks") else {
+                    found.extend(self.recognize(&name, entry, None));
+                    continue;
+                };
+                let hooks = hooks.elements().into_iter().filter_map(|hook| hook.as_object());
+                found.extend(hooks.filter_map(|hook| self.recognize(&name, hook, Some(entry.clone()))));
+            }
+        }
+        found
+    }
+
+    fn recognize(&self, event: &str, node: CstObject, group: Option<CstObject>) -> Option<Installed> {
+        let command = string(&node, "command").or_else(|| string(&node, "bash"))?;
+        let call = command.strip_suffix(OR_BLOCK).or_else(|| command.strip_suffix(" || exit 2"));
+        let words = shell_words::split(call.unwrap_or(&command)).ok()?;
+        let (program, arguments) = words.split_first()?;
+        let serves_host = arguments.windows(2).any(|pair| pair == ["hook", self.agent.name()]);
+        if Path::new(program).file_name()? != "planlint" || !serves_host {
+            return None;
+        }
+        let is_plain = !call.unwrap_or(&command).contains([';', '&', '|', '$', '`', '<', '>', '(', '\n']);
+        Some(Installed {
+            event: event.to_owned(),
+            matcher: string(group.as_ref().unwrap_or(&node), "matcher"),
+            words: (is_plain || call.is_some_and(|call| call == shell_words::join(&words))).then_some(words),
+            blocks_on_crash: call.is_some() || flag(&node, "failClosed") == Some(true) || self.agent == Agent::Copilot,
+            command,
+            node,
+            group,
+        })
+    }
+
+    /// A hook that is already there stays in its place, and keeps its options unless there are new `options`.
+    pub fn install(&self, program: &str, options: &[String]) -> Result<(), String> {
+        if matches!(self.agent, Agent::Cursor | Agent::Copilot) && self.top.get("version").is_none() {
+            self.top.insert(0, "version", json!(1));
+        }
+        let installed = self.installed();
+        let kept = installed.iter().find_map(|hook| hook.words.as_ref()?.get(1..)).filter(|_| options.is_empty());
+        let fresh = [&["hook".to_owned(), self.agent.name().to_owned()], options].concat();
+        let words = [program].into_iter().chain(kept.unwrap_or(&fresh).iter().map(String::as_str));
+        let command = shell_words::join(words) + OR_BLOCK;
+
+        for hook in installed.iter().filter(|hook| hook.words.is_some() && hook.command != command) {
+            if let Some(key) = hook.node.get("command").or_else(|| hook.node.get("bash")) {
+                key.set_value(command.as_str().into());
+            }
+        }
+        let hooks = self.top.object_value_or_create("hooks").ok_or("its `hooks` is not an object")?;
+        for event in events(self.agent) {
+            if !installed.iter().any(|hook| hook.event == *event) {
+                let list = hooks.array_value_or_create(event).ok_or_else(|| format!("its `{event}` is not a list"))?;
+                list.append(entry(self.agent, &command));
+            }
+        }
+        Ok(())
+    }
+
+    /// Also removes each container that held nothing but planlint's hook.
+    pub fn uninstall(&self) {
+        for hook in self.installed() {
+            hook.node.remove();
+            let is_empty = |object: &CstObject, key| object.array_value(key).is_some_and(|l| l.elements().is_empty());
+            if let Some(group) = hook.group.filter(|group| is_empty(group, "hooks")) {
+                group.remove();
+            }
+            let Some(hooks) = self.top.object_value("hooks") else { continue };
+            if let Some(event) = hooks.get(&hook.event).filter(|_| is_empty(&hooks, &hook.event)) {
+                event.remove();
+            }
+            if let Some(key) = self.top.get("hooks").filter(|_| hooks.properties().is_empty()) {
+                key.remove();
+            }
+        }
+    }
+}
+
+fn events(agent: Agent) -> &'static [&'static str] {
+    match agent {
+        Agent::Claude | Agent::Codex => &["PreToolUse"],
+        // The second is the only way to tell the model of a rewrite.
+        Agent::Gemini => &["BeforeTool", "AfterTool"],
+        Agent::Cursor => &["beforeShellExecution"],
+        Agent::Copilot => &["preToolUse"],
+    }
+}
+
+fn entry(agent: Agent, command: &str) -> CstInputValue {
+    let (seconds, milliseconds) = (TIMEOUT_SECONDS, TIMEOUT_SECONDS * 1000);
+    match agent {
+        Agent::Claude | Agent::Codex => {
+            let matcher = if agent == Agent::Claude { "Bash|Monitor" } else { "Bash" };
+            json!({"matcher": matcher, "hooks": [{"type": "command", "command": command, "timeout": seconds}]})
+        }
+        Agent::Gemini => json!({
+            "matcher": "run_shell_command",
+            "hooks": [{"name": "planlint", "type": "command", "command": command, "timeout": milliseconds}]
+        }),
+        Agent::Cursor => json!({"command": command, "timeout": seconds, "failClosed": true}),
+        Agent::Copilot => json!({"type": "command", "matcher": "bash", "bash": command, "timeoutSec": seconds}),
+    }
+}
+
+fn string(object: &CstObject, key: &str) -> Option<String> {
+    object.get(key)?.value()?.as_string_lit()?.decoded_value().ok()
+}
+
+fn flag(object: &CstObject, key: &str) -> Option<bool> {
+    Some(object.get(key)?.value()?.as_boolean_lit()?.value())
+}

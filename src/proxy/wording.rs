@@ -1,0 +1,102 @@
+//! What the guard says to a model or a person.
+
+use super::state::Subject;
+use crate::report::{FindingReport, Report, Severity, printable};
+
+/// The most findings that one message lists. A model acts on the first few, and pays for the rest.
+const MAX_LISTED: usize = 8;
+
+pub fn is_repaired(finding: &FindingReport) -> bool {
+    finding.fix.as_ref().is_some_and(|fix| fix.applied)
+}
+
+/// The findings that stop a command, the gravest first.
+pub fn objections(report: &Report) -> impl Iterator<Item = &FindingReport> {
+    let of = |severity| report.findings.iter().filter(move |found| found.severity == severity && !is_repaired(found));
+    of(Severity::Error).chain(of(Severity::Approval))
+}
+
+pub fn warnings(report: &Report) -> impl Iterator<Item = &FindingReport> {
+    report.findings.iter().filter(|finding| finding.severity == Severity::Warning && !is_repaired(finding))
+}
+
+/// What is wrong, what to do about it unless that is done, and the rule.
+fn line(finding: &FindingReport) -> String {
+    let (message, rule) = (printable(finding.message.trim_end_matches('.')), printable(&finding.rule));
+    if is_repaired(finding) || finding.help.is_empty() {
+        format!("{message} [{rule}]")
+    } else {
+        format!("{message} [{rule}]. {}", printable(&finding.help))
+    }
+}
+
+/// A line for each finding, each after a line break.
+pub fn list<'a>(findings: impl Iterator<Item = &'a FindingReport>) -> String {
+    let mut findings = findings.map(|finding| format!("\n- {}", line(finding)));
+    let mut text: String = findings.by_ref().take(MAX_LISTED).collect();
+    if let more @ 1.. = findings.count() {
+        text.push_str(&format!("\n- and {more} more"));
+    }
+    text
+}
+
+pub fn refusal(report: &Report) -> String {
+    if let Some(error) = &report.error {
+        return unchecked(error);
+    }
+    let reasons = match list(objections(report)) {
+        none if none.is_empty() => list(warnings(report)),
+        reasons => reasons,
+    };
+    format!("planlint refused this command, and no part of it ran:{reasons}\nSend a command without these faults.")
+}
+
+/// For a refusal that no rule made.
+pub fn unchecked(cause: &str) -> String {
+    format!("planlint refused this command, and no part of it ran: {}", printable(cause))
+}
+
+/// For the host's own prompt.
+pub fn question(report: &Report) -> String {
+    format!("planlint: this command needs your approval:{}", list(objections(report)))
+}
+
+pub fn approval_request(report: &Report, id: &str) -> String {
+    format!(
+        "planlint: this command needs a person's approval, and no part of it ran:{}\n\
+         Take a safer way, or ask the user to run `planlint approve {id}` in their own terminal and then send \
+         exactly the same command again. You cannot approve it yourself.",
+        list(objections(report))
+    )
+}
+
+pub fn rewrite_note(report: &Report, command: &str) -> String {
+    format!("planlint repaired this command:{}\nThe repaired command is:\n{command}", repairs(report))
+}
+
+pub fn rewrite_request(report: &Report, command: &str) -> String {
+    format!(
+        "planlint did not run this command, because it needs a repair:{}\nSend this instead:\n{command}",
+        repairs(report)
+    )
+}
+
+fn repairs(report: &Report) -> String {
+    list(report.findings.iter().filter(|finding| is_repaired(finding)))
+}
+
+/// `command` for a person to read: indented, with its own line breaks, and with nothing that acts on a terminal.
+pub fn indented(command: &str, indent: &str) -> String {
+    command.split('\n').map(|line| format!("{indent}{}\n", printable(line))).collect()
+}
+
+/// All that a person is asked to approve.
+pub fn subject(subject: &Subject) -> String {
+    let mut text = format!("Run by:    {}\nDirectory: {}\n", printable(&subject.runner), printable(&subject.directory));
+    for command in &subject.commands {
+        text += "Command:\n";
+        text += &indented(command, "    ");
+    }
+    text.extend(subject.reasons.iter().map(|reason| format!("Reason:    {}\n", printable(reason))));
+    text
+}

@@ -1,6 +1,16 @@
 //! Reads code of other languages that a command carries: SQL, Python, awk and so on.
 
+mod awk;
+mod lexer;
+mod mongo;
+mod script;
+mod sed;
+mod sql;
+#[cfg(test)]
+mod tests;
+
 use crate::catalog::Language;
+use crate::flow::value::UNKNOWN;
 
 /// Something that embedded code does besides reading and printing.
 ///
@@ -50,5 +60,37 @@ pub struct Object {
 /// For SQL, MongoDB, awk and sed, no action means that the code only reads. For general-purpose
 /// languages it means only that nothing was found.
 pub fn read(language: Language, code: &str) -> Vec<Action> {
-    Vec::new() // SCAFFOLD
+    match language {
+        Language::Sql => sql::read(code),
+        Language::Mongo => mongo::read(code),
+        Language::Awk => awk::read(code),
+        Language::Sed => sed::read(code),
+        Language::Python => script::read(&script::PYTHON, code),
+        Language::Node => script::read(&script::NODE, code),
+        Language::Perl => script::read(&script::PERL, code),
+        Language::Ruby => script::read(&script::RUBY, code),
+        Language::Php => script::read(&script::PHP, code),
+    }
+}
+
+impl Action {
+    fn unreadable(cause: impl Into<String>) -> Self {
+        Self::Unreadable { cause: cause.into() }
+    }
+
+    /// Runs shell text with computed input.
+    fn pipe_into(command: &str) -> Self {
+        Self::Shell(format!("echo {UNKNOWN} | {command}"))
+    }
+
+    /// `None` for a standard stream, which is no file.
+    fn write(path: &str) -> Option<Self> {
+        let is_stream = matches!(path, "" | "-" | "/dev/stdout" | "/dev/stderr" | "/dev/null" | "/dev/tty");
+        (!is_stream && !path.starts_with("php://")).then(|| Self::WriteFile(path.to_owned()))
+    }
+}
+
+/// Whether `word` is among the space-separated `words`. Lists are kept as text, which costs nothing at start-up.
+fn is_among(word: &str, words: &str) -> bool {
+    words.split_ascii_whitespace().any(|listed| listed == word)
 }

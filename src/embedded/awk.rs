@@ -1,0 +1,86 @@
+//! awk: `system`, pipes to and from commands, and output to files.
+
+use super::Action;
+use super::lexer::{Piece, Token, tokenize};
+use crate::catalog::Language;
+use crate::flow::value::UNKNOWN;
+
+pub fn read(code: &str) -> Vec<Action> {
+    let mut actions = Vec::new();
+    match tokenize(Language::Awk, code) {
+        Ok(_) if code.trim().chars().all(|c| c == UNKNOWN) && code.contains(UNKNOWN) => {
+            actions.push(Action::unreadable("the awk program is computed"));
+        }
+        Ok(tokens) => block(&tokens, &mut actions),
+        Err(fault) => actions.push(Action::unreadable(fault)),
+    }
+    actions
+}
+
+fn block(tokens: &[Token], actions: &mut Vec<Action>) {
+    for statement in tokens.split(|token| *token == Token::End) {
+        let mut printing = false;
+        let mut operand_start = 0;
+        for (at, token) in statement.iter().enumerate() {
+            let after = statement.get(at + 1..).unwrap_or_default();
+            match (token, after.first()) {
+                (Token::Word("print" | "printf"), _) => printing = true,
+                (Token::Word("system"), Some(Token::Group('(', command))) => actions.push(Action::Shell(text(command))),
+                (Token::Sign("|" | "|&"), Some(Token::Word("getline"))) => {
+                    actions.push(Action::Shell(text(statement.get(operand_start..at).unwrap_or_default())));
+                }
+                (Token::Sign("|" | "|&"), _) => actions.push(Action::pipe_into(&text(after))),
+                // Outside brackets, a `>` after `print` is never a comparison.
+                (Token::Sign(">" | ">>"), _) if printing => actions.extend(Action::write(&text(after))),
+                (Token::Sign("@"), Some(Token::Word(_))) => {
+                    actions.push(Action::unreadable("`@` loads other code or calls a computed function"));
+                }
+                (Token::Group(_, inner), _) => block(inner, actions),
+                _ => {}
+            }
+            if ends_operand(token) {
+                operand_start = at + 1;
+            }
+        }
+    }
+}
+
+fn ends_operand(token: &Token) -> bool {
+    matches!(token, Token::Sign(sign) if *sign != "$") || matches!(token, Token::Group('{', _) | Token::Word("else"))
+}
+
+/// The value of the concatenation that `tokens` start with.
+fn text(tokens: &[Token]) -> String {
+    let length = tokens.iter().take_while(|token| !ends_operand(token)).count();
+    if tokens.iter().skip(length).any(|token| matches!(token, Token::Sign(_))) {
+        return UNKNOWN.to_string();
+    }
+    let mut value = String::new();
+    let mut rest = tokens.get(..length).unwrap_or_default();
+    while let Some((token, after)) = rest.split_first() {
+        rest = after;
+        match (token, after) {
+            (Token::Text(pieces), _) => value.extend(pieces.iter().filter_map(literal)),
+            (Token::Group('(', inner), _) => value.push_str(&text(inner)),
+            (Token::Word("sprintf"), [Token::Group('(', arguments), after @ ..]) => {
+                let format = arguments.split(|token| *token == Token::Sign(",")).next().unwrap_or_default();
+                value.push_str(&super::script::fill_format(&text(format), &[]));
+                rest = after;
+            }
+            (Token::Word(_) | Token::Sign(_), [Token::Group(..), after @ ..]) => {
+                value.push(UNKNOWN);
+                rest = after;
+            }
+            _ if value.ends_with(UNKNOWN) => {}
+            _ => value.push(UNKNOWN),
+        }
+    }
+    value
+}
+
+fn literal<'a>(piece: &'a Piece) -> Option<&'a str> {
+    match piece {
+        Piece::Literal(text) => Some(text),
+        Piece::Code(_) => None,
+    }
+}

@@ -1,0 +1,241 @@
+//! What each kind of library function does with its arguments.
+
+use super::Reader;
+use super::value::{Arguments, Value, expand_tilde, fill_braces, fill_format, join_paths};
+use crate::catalog::Language;
+use crate::embedded::{Action, sql};
+use crate::flow::value::{HOME, UNKNOWN};
+
+const PATH_NAMES: &str = "path file name src";
+const COMMAND_NAMES: &str = "args cmd command";
+
+#[derive(Clone, Copy)]
+pub enum Function {
+    /// Deletes the file, or each of the list, that is its first argument.
+    Delete,
+    DeleteTree,
+    /// Deletes all its arguments.
+    DeleteEach,
+    DeleteEachTree,
+    /// Deletes a tree if its options say `recursive`.
+    Remove,
+    /// Writes the file that is its argument at this position.
+    Write(usize),
+    /// Takes a path and a mode such as `w`.
+    Open,
+    /// Takes a handle, then a mode and a path, apart or together.
+    PerlOpen,
+    /// Moves its first argument to its second.
+    Move,
+    ChangeDirectory,
+
+    /// Its first argument is shell text.
+    Shell,
+    /// One string is shell text; a list, or several arguments, are a program and its arguments.
+    ShellOrProgram,
+    /// Like `ShellOrProgram`, but later arguments are options.
+    Subprocess,
+    /// Takes a program and a list of arguments.
+    ProgramAndList,
+    /// Takes a program, then its arguments starting with its own name.
+    Exec,
+    Evaluate,
+    RunsComputed,
+    /// A method whose argument after the receiver is SQL.
+    Query,
+    NeverEnds,
+
+    Import,
+    /// Takes an object and the name of its member.
+    Member,
+    /// Gives the value of an environment variable.
+    Variable,
+    Home,
+    /// The home directory as a path object.
+    HomePath,
+    WorkingDirectory,
+    Temporary,
+    /// Joins its arguments into a path object.
+    MakePath,
+    /// Joins its arguments, and lets an absolute one start afresh.
+    ResolvePath,
+    JoinPath,
+    ExpandTilde,
+    Parent,
+    Identity,
+    AsText,
+    SplitWords,
+    /// Makes a list of its arguments.
+    List,
+    /// `separator.join(list)`
+    JoinList,
+    Printf,
+    FormatBraces,
+}
+
+impl Reader {
+    pub(super) fn call(&mut self, function: Function, arguments: &Arguments) -> Value {
+        let path = || arguments.get(0, PATH_NAMES).unwrap_or(&Value::Unknown).texts();
+        let all = || Some(arguments.texts()).filter(|paths| !paths.is_empty()).unwrap_or_else(path);
+        match function {
+            Function::Delete => self.on_paths(Action::DeleteFile, path()),
+            Function::DeleteTree => self.on_paths(Action::DeleteTree, path()),
+            Function::DeleteEach => self.on_paths(Action::DeleteFile, all()),
+            Function::DeleteEachTree => {
+                let paths = arguments.positional.iter().filter(|value| !matches!(value, Value::Table(_)));
+                self.on_paths(Action::DeleteTree, paths.flat_map(Value::texts).collect());
+            }
+            Function::Remove => {
+                let options_unknown = matches!(arguments.positional.get(1), Some(Value::Unknown | Value::Name(_)));
+                let is_tree = arguments.option("recursive").map_or(options_unknown, |value| value != "false");
+                self.on_paths(if is_tree { Action::DeleteTree } else { Action::DeleteFile }, path());
+            }
+            Function::Write(position) => self.write(&arguments.text(position, "path file dst")),
+            Function::Open => self.open_file(arguments),
+            Function::PerlOpen => self.perl_open(arguments),
+            Function::Move => self.spawn(vec!["mv".into(), arguments.text(0, "src"), arguments.text(1, "dst")], None),
+            Function::ChangeDirectory => {
+                self.directory = Some(Value::Text(self.resolve(arguments.text(0, PATH_NAMES))).bounded().text());
+            }
+            Function::Shell
+            | Function::ShellOrProgram
+            | Function::Subprocess
+            | Function::ProgramAndList
+            | Function::Exec => self.start(function, arguments),
+            Function::Evaluate => match arguments.text(0, "source") {
+                code if code.contains(UNKNOWN) => self.actions.push(Action::RunComputed),
+                code => self.program(&code),
+            },
+            Function::RunsComputed => self.actions.push(Action::RunComputed),
+            Function::Query => {
+                // Many methods are called `execute` or `query`, so what is not recognised as SQL is no concern.
+                let is_data =
+                    |action: &Action| matches!(action, Action::ChangeData { .. } | Action::DestroyData { .. });
+                self.actions.extend(sql::read(&arguments.text(1, "sql")).into_iter().filter(is_data));
+            }
+            Function::NeverEnds => self.runs_for_ever = true,
+            _ => return result(function, arguments).bounded(),
+        }
+        Value::Unknown
+    }
+
+    fn resolve(&self, path: String) -> String {
+        join_paths(self.directory.iter().cloned().chain([path]))
+    }
+
+    fn on_paths(&mut self, action: fn(String) -> Action, paths: Vec<String>) {
+        for path in paths {
+            self.actions.push(action(self.resolve(path)));
+        }
+    }
+
+    fn write(&mut self, path: &str) {
+        if Action::write(path).is_some() {
+            self.on_paths(Action::WriteFile, vec![path.to_owned()]);
+        }
+    }
+
+    fn open_file(&mut self, arguments: &Arguments) {
+        let path = arguments.text(0, PATH_NAMES);
+        let is_writing = |mode: &str| mode.len() <= 4 && mode.contains(['w', 'a', 'x', 'c', '+', UNKNOWN]);
+        match path.strip_prefix('|').filter(|_| self.library.language == Language::Ruby) {
+            Some(command) => self.run_shell(command.to_owned(), None),
+            None if arguments.get(1, "mode").is_some_and(|mode| is_writing(&mode.text())) => self.write(&path),
+            None => {}
+        }
+    }
+
+    fn perl_open(&mut self, arguments: &Arguments) {
+        // The handle is often a declaration, so count from the first string.
+        let after_handle = arguments.positional.iter().skip_while(|value| !matches!(value, Value::Text(_)));
+        let words: Vec<_> = after_handle.flat_map(Value::texts).collect();
+        let Some((mode, rest)) = words.split_first() else { return };
+        let mode = mode.trim();
+        match (mode, rest) {
+            ("-|" | "|-", [_, _, ..]) => self.spawn(rest.to_vec(), None),
+            ("-|", [command]) => self.run_shell(command.clone(), None),
+            ("|-", [command]) => self.actions.push(Action::pipe_into(command)),
+            (_, [path, ..]) if mode.starts_with(['>', '+']) && !mode.contains('&') => self.write(path),
+            (_, []) if mode.starts_with(['>', '+']) && !mode.contains('&') => {
+                self.write(mode.trim_start_matches(['>', '<', '+', ' ']));
+            }
+            _ => match (mode.strip_prefix('|'), mode.strip_suffix('|')) {
+                (Some(command), _) => self.actions.push(Action::pipe_into(command)),
+                (None, Some(command)) => self.run_shell(command.to_owned(), None),
+                (None, None) => {}
+            },
+        }
+    }
+
+    fn start(&mut self, function: Function, arguments: &Arguments) {
+        let directory = arguments.option("cwd").or_else(|| arguments.option("chdir"));
+        let in_shell = arguments.option("shell").is_some_and(|shell| shell != "false");
+        let first = arguments.get(0, COMMAND_NAMES).unwrap_or(&Value::Unknown);
+        let plain = arguments.positional.iter().filter(|value| !matches!(value, Value::Table(_)));
+        let mut words: Vec<String> = match function {
+            Function::ShellOrProgram | Function::Exec => plain.flat_map(Value::texts).collect(),
+            Function::ProgramAndList => plain.take(2).flat_map(Value::texts).collect(),
+            _ => first.texts(),
+        };
+        if matches!(function, Function::Exec) && words.len() > 1 {
+            words.remove(1);
+        }
+        if matches!(first, Value::List(_)) && !in_shell || words.len() > 1 && !in_shell {
+            self.spawn(words, directory);
+        } else if words.is_empty() {
+            self.run_shell(UNKNOWN.to_string(), directory);
+        } else {
+            self.run_shell(words.join(" "), directory);
+        }
+    }
+
+    fn spawn(&mut self, words: Vec<String>, directory: Option<String>) {
+        if directory.is_none() && self.directory.is_none() {
+            self.actions.push(Action::Spawn(words));
+        } else {
+            self.run_shell(shell_words::join(words), directory);
+        }
+    }
+
+    pub(super) fn run_shell(&mut self, command: String, directory: Option<String>) {
+        self.actions.push(Action::Shell(match directory.map(|path| self.resolve(path)).or(self.directory.clone()) {
+            Some(directory) => format!("cd {} || exit\n{command}", shell_words::quote(&directory)),
+            None => command,
+        }));
+    }
+}
+
+/// The value of a function that does nothing but compute one.
+fn result(function: Function, arguments: &Arguments) -> Value {
+    let first = arguments.positional.first().unwrap_or(&Value::Unknown);
+    let others = || arguments.positional.iter().skip(1).flat_map(Value::texts).collect::<Vec<_>>();
+    let like_first = |text| if matches!(first, Value::Path(_)) { Value::Path(text) } else { Value::Text(text) };
+    match (function, first) {
+        (Function::Import, Value::Text(module)) => Value::Name(module.clone()),
+        (Function::Member, Value::Name(object)) => Value::Name(format!("{object}.{}", arguments.text(1, ""))),
+        (Function::Variable, Value::Text(name)) if name == "HOME" => Value::Text(HOME.to_string()),
+        (Function::Home, _) => Value::Text(HOME.to_string()),
+        (Function::HomePath, _) => Value::Path(HOME.to_string()),
+        (Function::WorkingDirectory, _) => Value::Text(".".to_owned()),
+        (Function::Temporary, _) => Value::Text(format!("/tmp/tmp{UNKNOWN}")),
+        (Function::MakePath, _) => Value::Path(join_paths(arguments.texts())),
+        (Function::ResolvePath, _) => Value::Text(join_paths(arguments.texts())),
+        (Function::JoinPath, _) => Value::Text(arguments.texts().join("/")),
+        (Function::ExpandTilde, Value::List(paths)) => {
+            Value::List(paths.iter().map(|path| expand_tilde(path)).collect())
+        }
+        (Function::ExpandTilde, _) => like_first(expand_tilde(&first.text())),
+        (Function::Parent, _) => Value::Text(format!("{}/..", first.text())),
+        (Function::Identity, _) => first.clone(),
+        (Function::AsText, _) => Value::Text(first.text()),
+        (Function::SplitWords, Value::Text(text)) if others().iter().all(|separator| separator == " ") => {
+            shell_words::split(text).map_or(Value::Unknown, Value::List)
+        }
+        (Function::List, _) => Value::List(arguments.texts()),
+        (Function::JoinList, Value::Text(separator)) if separator.len() < 8 => Value::Text(others().join(separator)),
+        (Function::JoinList, Value::List(items)) if arguments.text(1, "") == " " => Value::Text(items.join(" ")),
+        (Function::Printf, Value::Text(format)) => Value::Text(fill_format(format, &others())),
+        (Function::FormatBraces, Value::Text(format)) => Value::Text(fill_braces(format, &others())),
+        _ => Value::Unknown,
+    }
+}

@@ -1,0 +1,143 @@
+//! sed: the `e`, `w` and `W` commands, and the `e` and `w` flags of `s`.
+
+use super::Action;
+use crate::flow::value::UNKNOWN;
+
+pub fn read(code: &str) -> Vec<Action> {
+    let mut script = Script { rest: code, actions: Vec::new() };
+    if script.commands().is_none() {
+        let cause = if code.contains(UNKNOWN) { "the sed script is computed" } else { "the sed script is not valid" };
+        script.actions.push(Action::unreadable(cause));
+    }
+    script.actions
+}
+
+struct Script<'a> {
+    rest: &'a str,
+    actions: Vec<Action>,
+}
+
+impl<'a> Script<'a> {
+    fn commands(&mut self) -> Option<()> {
+        loop {
+            self.take_while(|c| c.is_whitespace() || c == ';');
+            if self.rest.is_empty() {
+                return Some(());
+            }
+            self.addresses()?;
+            self.command()?;
+        }
+    }
+
+    fn addresses(&mut self) -> Option<()> {
+        loop {
+            // The shell often supplies a line number.
+            self.take_while(|c| c.is_ascii_digit() || c == UNKNOWN || "$,~+! \t".contains(c));
+            if self.rest.starts_with('\\') {
+                self.next();
+            } else if !self.rest.starts_with('/') {
+                return Some(());
+            }
+            let delimiter = self.next()?;
+            self.regex(delimiter)?;
+            self.take_while(|c| matches!(c, 'I' | 'M'));
+        }
+    }
+
+    fn command(&mut self) -> Option<()> {
+        match self.next()? {
+            '{' | '}' | '=' | 'd' | 'D' | 'F' | 'g' | 'G' | 'h' | 'H' | 'n' | 'N' | 'p' | 'P' | 'x' | 'z' => {}
+            'l' | 'L' | 'q' | 'Q' => _ = self.take_while(|c| c.is_ascii_digit() || c == ' '),
+            ':' | 'b' | 't' | 'T' | 'v' => {
+                self.take_while(|c| c == ' ');
+                self.take_while(|c| !c.is_whitespace() && c != ';');
+            }
+            '#' | 'r' | 'R' => _ = self.line(),
+            'a' | 'i' | 'c' => _ = self.until('\n'),
+            'w' | 'W' => self.write(),
+            'e' => {
+                let command = self.line();
+                self.actions.push(if command.is_empty() { Action::RunComputed } else { Action::Shell(command.into()) });
+            }
+            'y' => {
+                let delimiter = self.next()?;
+                self.until(delimiter)?;
+                self.until(delimiter)?;
+            }
+            's' => self.substitution()?,
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn substitution(&mut self) -> Option<()> {
+        let delimiter = self.next()?;
+        self.regex(delimiter)?;
+        self.until(delimiter)?;
+        if self.take_while(|c| c.is_ascii_digit() || c == UNKNOWN || "gpiImMe ".contains(c)).contains('e') {
+            self.actions.push(Action::RunComputed);
+        }
+        if self.rest.starts_with('w') {
+            self.next();
+            self.write();
+        }
+        Some(())
+    }
+
+    fn write(&mut self) {
+        let path = self.line();
+        self.actions.extend(Action::write(path));
+    }
+
+    /// Consumes a regular expression and its closing delimiter, which is an ordinary character inside brackets.
+    fn regex(&mut self, delimiter: char) -> Option<()> {
+        loop {
+            match self.next()? {
+                closing if closing == delimiter => return Some(()),
+                '\\' => _ = self.next(),
+                '[' => self.bracket()?,
+                _ => {}
+            }
+        }
+    }
+
+    fn bracket(&mut self) -> Option<()> {
+        self.rest = self.rest.strip_prefix('^').unwrap_or(self.rest);
+        self.rest = self.rest.strip_prefix(']').unwrap_or(self.rest);
+        loop {
+            match self.next()? {
+                ']' => return Some(()),
+                '[' if self.rest.starts_with(':') => self.rest = self.rest.split_once(":]")?.1,
+                _ => {}
+            }
+        }
+    }
+
+    /// Consumes text up to and including an unescaped `delimiter`.
+    fn until(&mut self, delimiter: char) -> Option<()> {
+        loop {
+            match self.next()? {
+                closing if closing == delimiter => return Some(()),
+                '\\' => _ = self.next(),
+                _ => {}
+            }
+        }
+    }
+
+    fn line(&mut self) -> &'a str {
+        self.take_while(|c| c != '\n').trim_start()
+    }
+
+    fn next(&mut self) -> Option<char> {
+        let mut characters = self.rest.chars();
+        let next = characters.next();
+        self.rest = characters.as_str();
+        next
+    }
+
+    fn take_while(&mut self, wanted: impl Fn(char) -> bool) -> &'a str {
+        let (taken, rest) = self.rest.split_at(self.rest.find(|c| !wanted(c)).unwrap_or(self.rest.len()));
+        self.rest = rest;
+        taken
+    }
+}

@@ -98,13 +98,14 @@ impl Parser<'_> {
         let doubled = self.peek(lexer::spelled("((")).is_some();
         self.at = opener.end;
         self.mask("(", opener.start);
-        let body = self.body(opener)?;
-        if !self.eat_operator(Operator::Close) {
-            return self.unfinished("`)`", opener);
-        }
+        let body = self.body(opener);
         // bash pushes the text back after trying it as arithmetic, and then looks elsewhere for the document's lines.
         if doubled && self.source(self.since(opener.start)).contains("<<") {
             return unverifiable(opener, "bash misreads a here-document inside `((`; write `( (`");
+        }
+        let body = body?;
+        if !self.eat_operator(Operator::Close) {
+            return self.unfinished("`)`", opener);
         }
         self.mask(");", self.at);
         Ok(CommandKind::Subshell(body))

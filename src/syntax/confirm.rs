@@ -148,3 +148,25 @@ fn command_events(command: &Command, events: &mut Vec<Event>) {
     }
     events.push(Event::Close);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::syntax::parse;
+
+    fn confirms(tokens: &[(&str, usize)]) -> bool {
+        let mut skeleton = Skeleton::default();
+        tokens.iter().for_each(|&(token, origin)| skeleton.push(token, origin));
+        let script = parse("if a; then b; c; fi").unwrap();
+        skeleton.confirm(&script.items[0].pipelines[0].stages[0]).is_ok()
+    }
+
+    #[test]
+    fn a_tree_that_differs_from_the_tokens_is_refused() {
+        let [open, a, then, b, c, close] = [("if", 0), ("c;", 3), ("then", 6), ("c;", 11), ("c;", 14), ("fi;", 17)];
+        assert!(confirms(&[open, a, then, b, c, close]));
+        assert!(!confirms(&[open, a, b, then, c, close]), "a command is in another clause");
+        assert!(!confirms(&[open, a, then, b, c, ("c;", 16), close]), "a command is lost");
+        assert!(!confirms(&[open, a, then, b, c]), "the command is not closed");
+    }
+}

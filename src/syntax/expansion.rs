@@ -3,7 +3,7 @@
 use std::mem;
 
 use super::command::push_sparingly;
-use super::lexer::{self, Operator};
+use super::lexer::{self, Balance, Operator};
 use super::parser::{Parsed, Parser, Unit, deferred, unclosed, unverifiable};
 use super::word::{Context, PARENTHESIS, SQUARE_BRACKET, Stop, has_literal, push_verbatim};
 use super::{Parameter, Part, PartKind, Quoting, Script, Word};
@@ -48,7 +48,7 @@ impl Parser<'_> {
         let span = self.since(start);
         // bash finds the end of a pattern group or of arithmetic by counting brackets, blind to most expansions.
         if let Stop::Bracket { open, close } = context.stop
-            && !lexer::is_balanced(self.source(span), open, close)
+            && lexer::balance(self.source(span), open, close) != Balance::Even
         {
             return unverifiable(span, "an unpaired bracket or quote in this expansion may end the text around it");
         }
@@ -71,10 +71,10 @@ impl Parser<'_> {
             let start = parser.at;
             parser.eat("((");
             let opener = parser.since(start);
-            let expression = parser.word_in(Context::arithmetic(PARENTHESIS))?;
-            if !parser.eat(")") {
-                return unclosed("`((`", opener);
-            }
+            let expression = parser.counted('(', ')', |parser| {
+                let expression = parser.word_in(Context::arithmetic(PARENTHESIS))?;
+                if parser.eat(")") { Ok(expression) } else { unclosed("`((`", opener) }
+            })?;
             if parser.rest().starts_with("\\\n") {
                 return unverifiable(opener, "a continuation between the closing brackets leaves this `((` ambiguous");
             }
@@ -86,8 +86,10 @@ impl Parser<'_> {
     /// The rest of `[ ... ]`, whose text is arithmetic.
     pub(super) fn subscript(&mut self) -> Parsed<Word> {
         let opener = Span::new(self.at.saturating_sub(1), self.at);
-        let word = self.nested(|parser| parser.word_in(Context::arithmetic(SQUARE_BRACKET)))?;
-        if self.eat("]") { evaluated_once(word) } else { unclosed("`[`", opener) }
+        self.counted('[', ']', |parser| {
+            let word = parser.nested(|parser| parser.word_in(Context::arithmetic(SQUARE_BRACKET)))?;
+            if parser.eat("]") { evaluated_once(word) } else { unclosed("`[`", opener) }
+        })
     }
 
     pub(super) fn at_process_substitution(&self, context: Context) -> bool {
@@ -112,6 +114,17 @@ impl Parser<'_> {
         let doubled = self.peek(lexer::spelled("((")).is_some();
         self.eat("(");
         let opener = self.since(start);
+        if !doubled {
+            return self.script_until_bracket(opener);
+        }
+        let script = self.counted('(', ')', |parser| parser.script_until_bracket(opener))?;
+        if lexer::balance(self.source(Span::new(opener.end, self.at - 1)), '(', ')') != Balance::Even {
+            return unverifiable(opener, "bash may end this substitution elsewhere; put a space between the brackets");
+        }
+        Ok(script)
+    }
+
+    fn script_until_bracket(&mut self, opener: Span) -> Parsed<Script> {
         self.refuse_timed_compound()?;
         let outer = mem::replace(&mut self.unit, Unit { parenthesized: true, ..Unit::default() });
         let script = self.list();
@@ -122,11 +135,6 @@ impl Parser<'_> {
         }
         if let Some(redirect) = inner.documents.awaited() {
             return unverifiable(redirect, "the substitution ends before this here-document begins");
-        }
-        // After a double bracket, bash finds the end by counting.
-        let inside = Span::new(opener.end, self.at - 1);
-        if doubled && !lexer::is_balanced(self.source(inside), '(', ')') {
-            return unverifiable(opener, "bash may end this substitution elsewhere; put a space between the brackets");
         }
         inner.documents.attach(&mut script);
         Ok(script)
@@ -206,8 +214,10 @@ impl Parser<'_> {
     }
 
     fn parameter_subscript(&mut self, opener: Span) -> Parsed<Word> {
-        let subscript = self.subscript()?;
-        if !lexer::is_balanced(self.source(subscript.span), '{', '}') || has_literal(&subscript.parts, &['}']) {
+        let subscript = self.counted('{', '}', Self::subscript)?;
+        if lexer::balance(self.source(subscript.span), '{', '}') != Balance::Even
+            || has_literal(&subscript.parts, &['}'])
+        {
             return unverifiable(opener.to(subscript.span), "a brace in this subscript may end the expansion");
         }
         Ok(subscript)

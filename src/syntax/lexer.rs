@@ -206,8 +206,17 @@ pub fn escaped_until<'a>(close: char) -> impl Fn(&'a str) -> Lexed<'a, &'a str> 
     }
 }
 
-/// Whether a reader that knows only quotes and one kind of bracket passes over `text` and ends as it began.
-pub fn is_balanced(text: &str, open: char, close: char) -> bool {
+/// What a reader finds that knows only quotes and one kind of bracket. In places, bash is such a reader.
+#[derive(PartialEq, Eq)]
+pub enum Balance {
+    Even,
+    /// A bracket closes that the text did not open.
+    Closes,
+    /// A bracket or quote is still open at the end.
+    Open,
+}
+
+pub fn balance(text: &str, open: char, close: char) -> Balance {
     let mut depth = 0_usize;
     let mut rest = text;
     while let Ok((after, c)) = anychar::<_, ()>(rest) {
@@ -216,14 +225,14 @@ pub fn is_balanced(text: &str, open: char, close: char) -> bool {
             '$' if after.starts_with('\'') => preceded((anychar, escaped_until('\'')), anychar).parse(after),
             '\'' => preceded(take_till(|c| c == '\''), anychar).parse(after),
             '"' | '`' => preceded(escaped_until(c), anychar).parse(after),
-            _ if c == close && depth == 0 => return false,
+            _ if c == close && depth == 0 => return Balance::Closes,
             _ => {
                 depth = depth + usize::from(c == open) - usize::from(c == close);
                 Ok((after, c))
             }
         };
-        let Ok((after, _)) = skipped else { return false };
+        let Ok((after, _)) = skipped else { return Balance::Open };
         rest = after;
     }
-    depth == 0
+    if depth == 0 { Balance::Even } else { Balance::Open }
 }

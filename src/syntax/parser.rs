@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::confirm::Skeleton;
 use super::document::Documents;
-use super::lexer::{self, Lexed, Operator};
+use super::lexer::{self, Balance, Lexed, Operator};
 use super::{MAX_DEPTH, ParseError, ParseErrorKind, Script};
 use crate::span::Span;
 
@@ -172,6 +172,15 @@ impl<'a> Parser<'a> {
         let result = read(self);
         (self.text, self.at, self.unit) = outer;
         result
+    }
+
+    /// Runs `read` just inside a bracket whose partner bash finds by counting, so that it meets faults only later.
+    pub fn counted<T>(&mut self, open: char, close: char, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        let inside = self.rest();
+        read(self).map_err(|error| match lexer::balance(inside, open, close) {
+            Balance::Closes => deferred(error, "between these brackets"),
+            Balance::Even | Balance::Open => error,
+        })
     }
 
     /// Tries a reading that may turn out not to apply, in which case nothing is taken.

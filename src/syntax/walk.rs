@@ -3,6 +3,8 @@
 use super::*;
 
 pub trait Visitor {
+    fn pipeline(&mut self, _pipeline: &Pipeline) {}
+
     fn command(&mut self, _command: &Command) {}
 
     fn word(&mut self, _word: &Word) {}
@@ -19,6 +21,7 @@ pub trait Visitor {
 /// Shows `visitor` each command and word of `script`, outer ones first.
 pub fn walk(script: &Script, visitor: &mut impl Visitor) {
     for pipeline in script.items.iter().flat_map(|item| &item.pipelines) {
+        visitor.pipeline(pipeline);
         pipeline.stages.iter().for_each(|command| walk_command(command, visitor));
     }
 }

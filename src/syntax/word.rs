@@ -143,7 +143,7 @@ impl Parser<'_> {
         if subscripts && self.peek(|rest| (lexer::name, lexer::spelled("[")).parse(rest)).is_some() {
             let name = self.take(lexer::name).unwrap_or_default();
             parts.push(literal(lexer::without_continuations(name), Quoting::None, self.since(start)));
-            self.bracketed(&mut parts, Context::unquoted(SQUARE_BRACKET))?;
+            self.bracketed(&mut parts, '[', ']')?;
         }
         self.finish_word(start, parts, Context::argument(false))
     }
@@ -181,7 +181,7 @@ impl Parser<'_> {
                     parts.push(self.nested(Self::array)?);
                 }
                 ('(', Stop::Word { .. }) if !self.follows_pattern_sign(parts) => return Ok(()),
-                ('(', Stop::Word { .. } | Stop::Regex) => self.bracketed(parts, Context::unquoted(PARENTHESIS))?,
+                ('(', Stop::Word { .. } | Stop::Regex) => self.bracketed(parts, '(', ')')?,
                 ('|', Stop::Regex) => self.keep_character(parts, context.quoting),
                 (_, Stop::Word { .. } | Stop::Regex) => return Ok(()),
                 (_, Stop::Bracket { close, .. }) if next == close && brackets == 0 => return Ok(()),
@@ -221,14 +221,14 @@ impl Parser<'_> {
     }
 
     /// A pair of brackets and all between them, as part of a word.
-    fn bracketed(&mut self, parts: &mut Vec<Part>, context: Context) -> Parsed<()> {
+    fn bracketed(&mut self, parts: &mut Vec<Part>, open: char, close: char) -> Parsed<()> {
         self.skip_continuations();
         let opener = Span::new(self.at, self.at + 1);
         self.keep_character(parts, Quoting::None);
-        self.parts(parts, context)?;
-        if self.rest().is_empty() {
-            return unclosed(&format!("`{}`", self.source(opener)), opener);
-        }
+        self.counted(open, close, |parser| {
+            parser.parts(parts, Context::unquoted(Stop::Bracket { open, close }))?;
+            if parser.rest().is_empty() { unclosed(&format!("`{open}`"), opener) } else { Ok(()) }
+        })?;
         self.keep_character(parts, Quoting::None);
         Ok(())
     }
@@ -336,11 +336,15 @@ impl Parser<'_> {
         let start = self.at;
         let mut parts = Vec::new();
         if self.rest().starts_with('[') {
-            self.bracketed(&mut parts, Context::unquoted(SQUARE_BRACKET))?;
+            self.bracketed(&mut parts, '[', ']')?;
             if has_literal(&parts, &['$', '`']) {
                 return unverifiable(self.since(start), "bash expands this subscript twice, which may run a command");
             }
         }
-        self.finish_word(start, parts, Context::argument(false))
+        let element = self.finish_word(start, parts, Context::argument(false))?;
+        if self.unit.parenthesized && element.parts.iter().any(|part| part.quoting == Quoting::Escaped) {
+            return unverifiable(element.span, "bash 5.2 misreads a backslash in an array inside a substitution");
+        }
+        Ok(element)
     }
 }

@@ -1,6 +1,12 @@
 //! The parser's tests. Several ask real bash, which must be installed.
 
+mod errors;
+mod generate;
+mod limits;
 mod measure;
+mod properties;
+mod quoting;
+mod reading;
 pub mod shell;
 
 use super::*;

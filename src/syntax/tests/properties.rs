@@ -1,0 +1,117 @@
+//! Seeded properties. `PLANLINT_PARSER_CASES` sets how many scripts each one tries.
+
+use std::ops::Range;
+
+use super::generate::Generator;
+use super::shell::{bash_accepts, run};
+use super::*;
+
+fn seeds() -> Range<u64> {
+    0..std::env::var("PLANLINT_PARSER_CASES").map_or(400, |count| count.parse().unwrap())
+}
+
+/// The logging functions that bash calls when it runs `text`.
+fn called_by_bash(text: &str, functions: usize) -> Vec<String> {
+    let folder = tempfile::tempdir().unwrap();
+    let definitions: String = (1..=functions).map(|n| format!("p{n}_() {{ echo p{n}_ >>~/log; }}\n")).collect();
+    let script = format!("shopt -s extglob; v=1 a=(1 2); set -- z\n{definitions}{text}");
+    // Background jobs hold the output open, so this waits for them too.
+    run("bash", &script, folder.path());
+    std::fs::read_to_string(folder.path().join("log")).unwrap_or_default().lines().map(String::from).collect()
+}
+
+#[test]
+fn no_command_that_bash_runs_is_hidden() {
+    let (mut read, mut calls, mut failures) = (0, 0, Vec::new());
+    for seed in seeds() {
+        let mut generator = Generator::new(seed, true);
+        let text = generator.script();
+        let Ok(script) = parse(&text) else { continue };
+        let seen = possible_names(&script);
+        read += 1;
+        for name in called_by_bash(&text, generator.commands()) {
+            calls += 1;
+            if !seen.contains(&name) {
+                failures.push(format!("seed {seed}: {name} is hidden in {text:?}"));
+            }
+        }
+    }
+    println!("{read} of {} scripts were read and run; bash made {calls} calls", seeds().end);
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+    assert!(read * 3 > seeds().end && calls > read, "too little was compared: {read} scripts, {calls} calls");
+}
+
+/// The literal text of each word that may name a command: the first, and the next if that may expand to nothing.
+fn possible_names(script: &Script) -> String {
+    fn text_of(word: &Word) -> String {
+        let piece = |part: &Part| match &part.kind {
+            PartKind::Literal(text) => text.clone(),
+            PartKind::Parameter(parameter) => text_of(&parameter.operand),
+            _ => String::new(),
+        };
+        word.parts.iter().map(piece).collect()
+    }
+    struct Collector(String);
+    impl Visitor for Collector {
+        fn command(&mut self, command: &Command) {
+            if let CommandKind::Simple { words, .. } = &command.kind {
+                for word in words {
+                    self.0 += &(text_of(word) + " ");
+                    if !flat(word).contains(['<', '{']) {
+                        break;
+                    }
+                }
+            }
+        }
+    }
+    let mut collector = Collector(String::new());
+    walk(script, &mut collector);
+    collector.0
+}
+
+#[test]
+fn syntax_errors_are_those_of_bash() {
+    let mut failures = Vec::new();
+    for seed in seeds() {
+        let text = Generator::new(seed, true).script();
+        let accepted = match parse(&text) {
+            Ok(_) => true,
+            // At a `[[ ]]` with no test, bash stops reading without a message or a status.
+            Err(error) if error.message.contains("found `]]`") => continue,
+            Err(ParseError { kind: ParseErrorKind::Syntax | ParseErrorKind::Incomplete, .. }) => false,
+            Err(_) => continue,
+        };
+        if accepted != bash_accepts(&text) {
+            failures.push(format!("seed {seed}: accepted is {accepted} for {text:?}: {:?}", parse(&text).err()));
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+/// Braces send the same text, at the same offsets, through tree-sitter.
+#[test]
+fn the_short_path_builds_the_tree_that_tree_sitter_confirms() {
+    let mut compared = 0;
+    for seed in seeds() {
+        let text = Generator::new(seed, false).script();
+        let Ok(short) = parse(&format!("  {text}\n\n")) else { continue };
+        if short.items.is_empty() || format!("{short:?}").contains("terminated: false") {
+            continue;
+        }
+        let long = parse(&format!("{{ {text}\n\n}}")).unwrap_or_else(|error| panic!("{text:?}: {error:?}"));
+        assert_eq!(long.items[0].pipelines[0].stages[0].kind, CommandKind::Group(short), "{text:?}");
+        compared += 1;
+    }
+    assert!(compared * 3 > seeds().end);
+}
+
+#[test]
+fn tree_sitter_agrees_and_errors_point_into_the_text() {
+    for seed in seeds() {
+        let text = Generator::new(seed, true).script();
+        if let Err(error) = parse(&text) {
+            assert!(!error.message.contains("two parsers"), "{text:?}");
+            assert!(text.get(error.span.start..error.span.end).is_some(), "{text:?}: {error:?}");
+        }
+    }
+}

@@ -142,7 +142,7 @@ impl Parser<'_> {
                 assignments.push(assignment);
             } else {
                 let name = self.command_name(arrays)?;
-                arrays &= TAKES_ARRAYS.contains(&self.source(name.span));
+                arrays &= TAKES_ARRAYS.contains(&&*lexer::without_continuations(self.source(name.span)));
                 words.push(name);
             }
             span.end = self.at;

@@ -3,6 +3,8 @@
 //! Our own descent reads the text, since tree-sitter alone can hide commands. tree-sitter then reads a masked
 //! skeleton of each compound command, and the two readings must agree. `docs/parser.md` has the reasons.
 
+#[path = "../checks/bashisms.rs"]
+pub mod bashisms;
 mod command;
 mod compound;
 mod condition;
@@ -15,7 +17,7 @@ mod parser;
 mod quote;
 mod redirect;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod tree;
 mod walk;
 mod word;

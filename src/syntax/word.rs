@@ -177,7 +177,9 @@ impl Parser<'_> {
                 ('<' | '>', _) if self.at_process_substitution(context) => {
                     parts.push(self.process_substitution(context)?)
                 }
-                ('(', Stop::Word { arrays: true }) if self.follows_assignment(word_start) => {
+                ('(', Stop::Word { arrays: true })
+                    if !self.follows_pattern_sign(parts) && self.follows_assignment(word_start) =>
+                {
                     parts.push(self.nested(Self::array)?);
                 }
                 ('(', Stop::Word { .. }) if !self.follows_pattern_sign(parts) => return Ok(()),
@@ -210,8 +212,8 @@ impl Parser<'_> {
     }
 
     fn follows_assignment(&self, word_start: usize) -> bool {
-        let before = self.source(self.since(word_start));
-        before.ends_with('=') && matches!(lexer::assignment_head(before), Ok(("", ())))
+        let before = lexer::without_continuations(self.source(self.since(word_start)));
+        before.ends_with('=') && matches!(lexer::assignment_head(&before), Ok(("", ())))
     }
 
     /// Whether a `(` here opens an extended pattern, as in `@(a|b)`.

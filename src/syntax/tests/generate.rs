@@ -33,6 +33,24 @@ const DAMAGE: &[&str] = &[
     "!", "\t", "=", " fi ", " do ", " ]] ", " in ", "\nE\n",
 ];
 
+/// For `nest`: where a word may stand, what may be put around it, and ways to spell a call. `@` marks the hole.
+#[rustfmt::skip]
+const PLACES: &[&str] = &[
+    ": @", ": @", "w=@", "a[@]=1", "w=(@)", "w=([@]=1)", "(( @ ))", "[[ x == @ ]]", "[[ x =~ @ ]]", "case x in @) esac",
+    ": <<<@", ": >&@", ": <<E\n@\nE", ": <<-E\n\t@\n\tE", "for w in @; do :; done", "for ((@; 0; )) { :; }",
+];
+#[rustfmt::skip]
+const WRAPPERS: &[&str] = &[
+    "\"@\"", "\"@\"", "'@'", "$'@'", "$\"@\"", "\\\"@\\\"", "\\'@\\'", "${u:-@}", "${u:-@}", "${u=@}", "${v+@}", "${u?@}",
+    "${v#@}", "${v/@}", "${v/1/@}", "${v,@}", "${v:@}", "${v:0:@}", "${a[@]}", "$((@))", "$[@]", "a[@]", "+(@)", "(@)",
+    "$(: @)", "`: @`", "<(: @)", "{@,}", "$(: <<F\n@\nF\n)", "\\@", "$@", "#@", "}@", ")@", "'@", "\"@", "@'", "@\"",
+];
+#[rustfmt::skip]
+const CALLS: &[&str] = &[
+    "$(p1_)", "$(p1_)", "`p1_`", "<(p1_)", "\\$(p1_)", "\\`p1_\\`", "$\\(p1_)", "\"$\"(p1_)", "'$'(p1_)", "$\\\n(p1_)",
+    "$'\\x24(p1_)'", "$'\\x60p1_\\x60'", "$'\\x3c(p1_)'", "$'\\x27'$(p1_)$'\\x27'", ";p1_;", "\np1_\n", "`: \\\";p1_;\\\"`",
+];
+
 pub struct Generator {
     random: Rng,
     commands: usize,
@@ -64,6 +82,16 @@ impl Generator {
             }
         }
         text
+    }
+
+    /// One call inside several layers of quotes and expansions.
+    pub fn nest(&mut self) -> String {
+        self.commands = 1;
+        let mut text = self.pick(CALLS).to_owned();
+        for _ in 0..self.random.usize(1..5) {
+            text = self.pick(WRAPPERS).replace('@', &text);
+        }
+        self.pick(PLACES).replace('@', &text)
     }
 
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {

@@ -62,6 +62,7 @@ fn words_are_split_and_unquoted() {
         ("ls @(a b|c)d \u{fdd0} {\u{10ffff}", "ls,@(a b|c)d,\u{fdd0},{\u{10ffff}"),
         ("row[a; b] x", "row[a; b],x"),
         ("local -a v=(1 2) w=3", "local,-a,v=<array>,w=3"),
+        ("loc\\\nal v=\\\n(1)", "local,v=<array>"),
         ("ls x\\", "ls,x\\"),
     ]);
 }

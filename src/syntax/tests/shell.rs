@@ -1,13 +1,17 @@
 //! Real shells, as oracles.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-fn installed(shell: &str) -> Command {
+pub fn path_of(shell: &str) -> PathBuf {
     let folders = std::env::var_os("PATH").unwrap_or_default();
     let path = std::env::split_paths(&folders).map(|folder| folder.join(shell)).find(|path| path.is_file());
-    let mut command = Command::new(path.unwrap_or_else(|| panic!("this test needs `{shell}` on PATH")));
+    path.unwrap_or_else(|| panic!("this test needs `{shell}` on PATH"))
+}
+
+fn installed(shell: &str) -> Command {
+    let mut command = Command::new(path_of(shell));
     command.env_clear().env("LC_ALL", "C.UTF-8").stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }

@@ -1,0 +1,170 @@
+//! What works in bash, but is rejected or misread by dash, which is `/bin/sh` on Debian and Ubuntu.
+
+#[path = "bashisms/builtins.rs"]
+mod builtins;
+#[path = "bashisms/commands.rs"]
+mod commands;
+#[path = "bashisms/condition.rs"]
+mod condition;
+#[cfg(test)]
+#[path = "bashisms/tests.rs"]
+mod tests;
+#[path = "bashisms/words.rs"]
+mod words;
+
+use crate::finding::{Finding, Place};
+use crate::report::{FixKind, Severity};
+use crate::span::{Edit, Span};
+use crate::syntax::{self, Command, CommandKind, Part, PartKind, Pipeline, Quoting, Script, Visitor, Word};
+
+const RULE: &str = "bashism";
+
+/// Each finding may carry a copy of the step, so a step reports only this many.
+const MOST_FINDINGS: usize = 16;
+
+/// Builtins that are run for what they leave behind in the shell.
+const SETS_STATE: [&str; 19] = [
+    ".",
+    "alias",
+    "cd",
+    "declare",
+    "export",
+    "let",
+    "mapfile",
+    "popd",
+    "pushd",
+    "read",
+    "readarray",
+    "readonly",
+    "set",
+    "shopt",
+    "source",
+    "trap",
+    "typeset",
+    "umask",
+    "unset",
+];
+
+/// Finds the bashisms in one step. If each has a portable spelling, that is its fix. Otherwise they share one fix,
+/// which hands the whole step to bash.
+pub fn check(step: usize, text: &str, script: &Script, out: &mut Vec<Finding>) {
+    let mut search = Search { text, found: Vec::new(), quoted_expansion: Span::default() };
+    syntax::walk(script, &mut search);
+    let mut found = search.found;
+    let is_portable = found.iter().all(|bashism| bashism.portable.is_some());
+    if !is_portable {
+        found.sort_by_key(|bashism| bashism.portable.is_some());
+        found.truncate(MOST_FINDINGS);
+    }
+    found.sort_by_key(|bashism| bashism.span);
+    out.extend(found.into_iter().map(|bashism| {
+        let finding = Finding::new(RULE, Severity::Error, Place::Step(step, bashism.span), bashism.message);
+        match bashism.portable.filter(|_| is_portable) {
+            Some(Portable { help, kind, edits }) => finding.help(help).fix(kind, Some(edits)),
+            None => hand_to_bash(finding, text, script),
+        }
+    }));
+}
+
+fn hand_to_bash(finding: Finding, text: &str, script: &Script) -> Finding {
+    let edits = vec![Edit::replace(Span::new(0, text.len()), format!("bash -c {}", syntax::quote(text)))];
+    if ends_on_state(script) {
+        let help = "What this step sets would end with a `bash -c`. Put it in one with the commands that need it.";
+        return finding.help(help).fix(FixKind::Suggestion, Some(edits));
+    }
+    finding.help("Run the step with `bash -c`, or write it for POSIX sh.").fix(FixKind::Repair, Some(edits))
+}
+
+fn ends_on_state(script: &Script) -> bool {
+    let last = script.items.last().and_then(|item| item.pipelines.last());
+    let Some([command]) = last.map(|pipeline| pipeline.stages.as_slice()) else { return false };
+    match &command.kind {
+        CommandKind::Function { .. } => true,
+        CommandKind::Group(body) => ends_on_state(body),
+        CommandKind::Simple { assignments, words } => match words.first() {
+            Some(name) => bare(name).is_some_and(|name| SETS_STATE.contains(&name)),
+            None => !assignments.is_empty(),
+        },
+        _ => false,
+    }
+}
+
+struct Bashism {
+    span: Span,
+    message: String,
+    portable: Option<Portable>,
+}
+
+/// A spelling that both shells read alike.
+struct Portable {
+    help: &'static str,
+    kind: FixKind,
+    edits: Vec<Edit>,
+}
+
+fn exact(help: &'static str, edits: Vec<Edit>) -> Option<Portable> {
+    Some(Portable { help, kind: FixKind::Exact, edits })
+}
+
+struct Search<'a> {
+    text: &'a str,
+    found: Vec<Bashism>,
+    /// The last outermost expansion that stood in double quotes or a here-document.
+    quoted_expansion: Span,
+}
+
+impl Search<'_> {
+    fn report(&mut self, span: Span, message: impl Into<String>, portable: Option<Portable>) {
+        self.found.push(Bashism { span, message: message.into(), portable });
+    }
+
+    /// Reports something for which sh has no spelling.
+    fn lacks(&mut self, span: Span, what: &str) {
+        self.report(span, format!("sh has no {what}"), None);
+    }
+}
+
+impl Visitor for Search<'_> {
+    fn pipeline(&mut self, pipeline: &Pipeline) {
+        self.check_timing(pipeline);
+    }
+
+    fn command(&mut self, command: &Command) {
+        self.check_command(command);
+    }
+
+    fn word(&mut self, word: &Word) {
+        self.check_word(word);
+    }
+
+    /// Edits cannot be carried through the backticks' escapes.
+    fn escaped_substitution(&mut self, part: &Part, text: &str, script: &Script) {
+        let mut inner = Search { text, found: Vec::new(), quoted_expansion: Span::default() };
+        syntax::walk(script, &mut inner);
+        inner.found.into_iter().for_each(|bashism| self.report(part.span, bashism.message, None));
+    }
+}
+
+fn literal(part: &Part) -> Option<&str> {
+    match &part.kind {
+        PartKind::Literal(text) => Some(text),
+        _ => None,
+    }
+}
+
+fn unquoted(part: &Part) -> Option<&str> {
+    literal(part).filter(|_| part.quoting == Quoting::None)
+}
+
+/// The word's text, if it has neither quotes nor expansions.
+fn bare(word: &Word) -> Option<&str> {
+    match word.parts.as_slice() {
+        [part] => unquoted(part),
+        _ => None,
+    }
+}
+
+/// The word's value, if it has no expansions.
+fn constant(word: &Word) -> Option<String> {
+    word.parts.iter().map(literal).collect()
+}

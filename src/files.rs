@@ -6,7 +6,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Component, Path, PathBuf};
 
 /// The most that is read of one input, or of one line of a stream.
-pub const MAX_INPUT_BYTES: u64 = 16 << 20;
+pub const MAX_INPUT_BYTES: u64 = crate::input::MAX_INPUT_BYTES as u64;
 
 pub fn too_large(limit: u64) -> io::Error {
     io::Error::new(ErrorKind::FileTooLarge, format!("it is larger than the limit of {} MiB", limit >> 20))

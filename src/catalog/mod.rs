@@ -23,6 +23,7 @@ use sha2::{Digest, Sha256};
 use self::interpret::Candidate;
 use self::model::Trigger;
 pub use self::model::{Example, ExampleSettings, Program, ProgramNotes, Rule, RuleFix, RuleNotes};
+pub use self::names::parts_match;
 pub use self::reading::{ArgRef, Capture, GivenOption, Reading, RuleMatch};
 use self::source::{DefinedProgram, Definitions, Origin};
 pub use self::vocabulary::*;

@@ -10,7 +10,6 @@ use super::args::CheckArgs;
 use super::{Status, walk};
 use crate::engine::{Checker, Situation};
 use crate::files::{self, MAX_INPUT_BYTES, read_at_most};
-use crate::input::Input;
 use crate::proxy::audit::{AuditLog, Circumstances};
 use crate::report::{Baseline, Checked, FileBaseline, Rendered, Style, Summary, Verdict, printable};
 use crate::settings::{FailOn, PerPath};
@@ -71,7 +70,7 @@ impl Job<'_> {
         };
 
         let mut done = Done::default();
-        let repaired = if self.args.fix || self.args.diff { repaired(source, &mut checked) } else { None };
+        let repaired = if self.args.fix || self.args.diff { checked.repaired() } else { None };
         self.log.record_or_refuse(&mut checked, Circumstances { raw: &raw, ..Circumstances::default() });
         if let Some(repaired) = repaired.filter(|_| checked.report().verdict != Verdict::Invalid) {
             if self.args.diff {
@@ -103,9 +102,8 @@ impl Job<'_> {
         let name = source.path().to_string_lossy();
         let read = match source {
             Source::Commands => {
-                let input = Input::from_commands(&self.args.commands);
-                let raw = input.text.clone().into_bytes();
-                return Some((raw, Checked::from_input(checker, input, &name, Situation::default())));
+                let checked = Checked::from_commands(checker, &self.args.commands, &name, Situation::default());
+                return Some((checked.text().into(), checked));
             }
             Source::Unreadable { cause, .. } => return Some((Vec::new(), Checked::invalid(&name, cause))),
             Source::Stdin => read_at_most(io::stdin().lock(), MAX_INPUT_BYTES),
@@ -122,15 +120,6 @@ impl Job<'_> {
             && checked.error.as_ref().is_some_and(|error| walk::is_unrelated(source.path(), &raw, error));
         (!skip).then_some((raw, checked))
     }
-}
-
-fn repaired(source: &Source, checked: &mut Checked) -> Option<Vec<u8>> {
-    if !matches!(source, Source::Commands) {
-        return checked.repaired();
-    }
-    // Arguments have no format to keep.
-    let revisions = checked.outcome.revisions.as_ref()?;
-    Some(revisions.iter().flat_map(|revision| revision.text.bytes().chain(*b"\n")).collect())
 }
 
 fn write_back(path: &Path, original: &[u8], repaired: &[u8]) -> io::Result<()> {

@@ -140,7 +140,7 @@ fn secret_at(text: &str, word: Word<'_>, previous: &str, options: &[&str]) -> Op
             return match piece.ends_with(':') {
                 true if is_header => Some(rest_of_header(text, offset)),
                 true => value_after(text, offset),
-                false => value_at(text, offset),
+                false => quoted_assignment(text, word, offset).or_else(|| value_at(text, offset)),
             };
         }
     }
@@ -197,6 +197,14 @@ fn fed_value(text: &str, word: Word<'_>) -> Option<Range<usize>> {
         }
         None => None,
     }
+}
+
+/// In `"PASSWORD=a&b"` an operator is part of the value.
+fn quoted_assignment(text: &str, word: Word<'_>, start: usize) -> Option<Range<usize>> {
+    let quote = text[..word.start].chars().next_back().filter(|mark| matches!(mark, '"' | '\''))?;
+    let length = text[start..].find([quote, ' ', '\n', '\\']).unwrap_or(text.len() - start);
+    let is_plain = length > 0 && !text[start..].starts_with(['"', '\'']) && !word.text.contains('?');
+    is_plain.then_some(start..start + length)
 }
 
 fn rest_of_header(text: &str, from: usize) -> Range<usize> {
@@ -315,4 +323,86 @@ fn private_keys(text: &str) -> Vec<Range<usize>> {
         Some(start..end.map_or(text.len(), |end| start + end))
     })
     .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn redacted(command: &str) -> String {
+        Secrets::of([command.to_owned()].iter(), None).redact(command)
+    }
+
+    #[test]
+    fn a_secret_is_hidden_and_the_rest_kept() {
+        // Each `@@` stands for the secret.
+        for command in [
+            "export DB_PASSWORD=@@ && make",
+            "echo \"PASSWORD=@@\" > .env",
+            "PGPASSWORD='@@' psql",
+            "bash -c 'API_KEY=@@' && ls",
+            "tool --token @@ --verbose",
+            "tool --client-secret=\"@@\"",
+            "kubectl create secret generic db --from-literal=password=@@",
+            "mysql -u root -p@@ shop",
+            "sshpass -p '@@' ssh host",
+            "docker login -u me -p @@ registry.example",
+            "redis-cli -a @@ ping",
+            "curl -u me:@@ https://example.com",
+            "curl -H 'Authorization: Bearer @@' https://example.com",
+            "curl -H \"X-Api-Key: @@\" https://example.com",
+            "curl 'https://example.com/a?x=1&access_token=@@&y=2'",
+            "curl 'https://example.com/a?token=@@'",
+            r#"curl -d '{"user": "me", "password": "@@"}' example.com"#,
+            r#"curl -d '{"password":"@@","user":"me"}' example.com"#,
+            r#"curl -d "{\"password\": \"@@\"}" example.com"#,
+            "git clone https://me:@@@git.example/a.git",
+            "aws configure set aws_secret_access_key @@",
+            "psql -c \"ALTER USER me WITH PASSWORD '@@';\"",
+            "mysql -e \"CREATE USER me IDENTIFIED BY '@@'\"",
+            "echo @@ | sudo chpasswd",
+            "echo @@ | sudo -S ls",
+            "echo @@ | docker login --password-stdin",
+            "htpasswd -bc users me @@",
+            "openssl enc -k @@",
+            "cat > a.yaml <<END\npassword: @@\nuser: me\nEND",
+            "echo '-----BEGIN RSA PRIVATE KEY-----@@-----END RSA PRIVATE KEY-----' > id",
+        ] {
+            for secret in ["p4é", "open-Sesame.1"] {
+                assert_eq!(redacted(&command.replacen("@@", secret, 1)), command.replacen("@@", REDACTED, 1));
+            }
+        }
+        assert_eq!(redacted("echo 'PASSWORD=a&b;c' > .env"), "echo 'PASSWORD=[REDACTED]' > .env");
+        assert_eq!(redacted("TOKEN='a b'\\''c' make"), "TOKEN='[REDACTED]' make");
+        assert_eq!(redacted(&format!("use ghp_{} now", "a1".repeat(18))), "use [REDACTED] now");
+    }
+
+    #[test]
+    fn what_is_no_secret_stays() {
+        for command in [
+            "mkdir -p /srv/a && ssh -p 2222 host",
+            "mysql -u root -p shop; mkdir -pv x",
+            "export TOKEN=$(cat token) PASSWORD=\"$SECRET\"",
+            "cat /etc/passwd | sort --key=2",
+            "docker run -p 80:80 -u 1000:1000 nginx",
+            "git clone ssh://git@git.example/a.git",
+            "kubectl get secret db -o yaml",
+            "tool --password-file a --token --verbose",
+        ] {
+            assert_eq!(redacted(command), command);
+        }
+    }
+
+    #[test]
+    fn no_text_makes_it_panic() {
+        let pieces = "token|=|:|'|\"|\\| |\n|é|日|-p|-u|mysql|curl|echo|passwd|<<|<<<|://|@|htpasswd|-b|by|cookie|\
+                      PRIVATE KEY-----|-----END|,|}|$";
+        let pieces: Vec<_> = pieces.split('|').collect();
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let text: String = (0..random.usize(..12)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let shown = redacted(&text);
+            assert!(shown == text || shown.contains(REDACTED), "{text:?}");
+        }
+    }
 }

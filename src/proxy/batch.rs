@@ -11,6 +11,7 @@ use super::audit::{AuditLog, Circumstances};
 use crate::engine::{Checker, Situation};
 use crate::files::append_line;
 use crate::flow::Memory;
+use crate::input::Input;
 use crate::report::{Checked, Format, Report, Verdict, feedback, json};
 
 const PATH: &str = "-";
@@ -121,7 +122,8 @@ struct Server<'a> {
 
 impl Server<'_> {
     fn answer(&mut self, request: &Request<'_>) -> Result<Checked, String> {
-        let text = text_of(request.input.ok_or("the request has no `input`")?)?;
+        let input = request.input.ok_or("the request has no `input`")?;
+        let text = text_of(input)?;
         let session = request.session()?;
         let retry = match request.retry.map(RawValue::get) {
             None | Some("false") => false,
@@ -130,7 +132,8 @@ impl Server<'_> {
         };
         let memory = session.as_deref().map(|name| self.sessions.memory(name));
         let situation = Situation { memory: memory.as_deref(), ..Situation::default() };
-        let mut checked = Checked::from_bytes(self.checker, text.as_bytes(), PATH, situation);
+        let read = || Input::read_request(input.get(), self.checker.settings());
+        let mut checked = Checked::reading(self.checker, read, PATH, situation);
         let circumstances =
             Circumstances { raw: text.as_bytes(), session: session.as_deref(), id: request.id, retry, approved: None };
         self.log.record_or_refuse(&mut checked, circumstances);

@@ -8,7 +8,6 @@ use super::filter_pieces::{Kind, Piece, Pieces};
 use crate::engine::{Checker, Situation};
 use crate::files::{MAX_INPUT_BYTES, read_at_most};
 use crate::flow::Memory;
-use crate::input::Input;
 use crate::report::{Checked, Printer, Report};
 use crate::settings::FailOn;
 
@@ -62,16 +61,15 @@ impl<Out: Write> Filter<'_, Out> {
     fn check_piece(&self, piece: &Piece, memory: &Memory) -> (Checked, Option<Vec<u8>>) {
         let situation = Situation { memory: Some(memory), ..Situation::default() };
         let path = format!("<stdin, from line {}>", piece.line);
-        // Only a reader can find that the contract is missing.
-        if piece.kind == Kind::Data || self.checker.settings().require_contract {
-            let mut checked = Checked::from_bytes(self.checker, piece.text.as_bytes(), &path, situation);
-            let repaired = if checked.report().may_run() { checked.repaired() } else { None };
-            return (checked, repaired);
-        }
-        let command = piece.text.strip_suffix('\n').unwrap_or(&piece.text);
-        let checked = Checked::from_input(self.checker, Input::from_commands(&[command]), &path, situation);
-        let repaired = checked.outcome.revisions.is_some().then(|| checked.report().commands.join("\n") + "\n");
-        (checked, repaired.map(String::into_bytes))
+        let mut checked = match piece.kind {
+            Kind::Data => Checked::from_bytes(self.checker, piece.text.as_bytes(), &path, situation),
+            _ => {
+                let command = piece.text.strip_suffix('\n').unwrap_or(&piece.text);
+                Checked::from_commands(self.checker, &[command], &path, situation)
+            }
+        };
+        let repaired = if checked.report().may_run() { checked.repaired() } else { None };
+        (checked, repaired)
     }
 
     fn refuse_unread(&mut self, error: &io::Error) -> io::Result<Option<Report>> {

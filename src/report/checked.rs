@@ -19,17 +19,41 @@ pub(crate) struct Checked {
 
 impl Checked {
     pub fn from_bytes(checker: &Checker, bytes: &[u8], path: &str, situation: Situation<'_>) -> Self {
-        Self::surviving_panics(path, || match Input::read(bytes, path, checker.settings()) {
-            Ok(input) => Self::from_input(checker, input, path, situation),
-            Err(error) => Self::unreadable(path, error),
-        })
+        Self::reading(checker, || Input::read(bytes, path, checker.settings()), path, situation)
+    }
+
+    pub fn from_commands(
+        checker: &Checker,
+        commands: &[impl AsRef<str>],
+        path: &str,
+        situation: Situation<'_>,
+    ) -> Self {
+        let mut input = Input::from_commands(commands);
+        if checker.settings().require_contract {
+            input.plan.require_contract();
+        }
+        Self::from_input(checker, input, path, situation)
     }
 
     pub fn from_input(checker: &Checker, input: Input, path: &str, situation: Situation<'_>) -> Self {
-        Self::surviving_panics(path, || {
-            let outcome = checker.check_input(&input, path, situation);
-            Self { input: Some(input), outcome, error: None }
-        })
+        Self::reading(checker, || Ok(input), path, situation)
+    }
+
+    /// A fault in planlint costs this one input its verdict, and never lets it through.
+    pub fn reading(
+        checker: &Checker,
+        read: impl FnOnce() -> Result<Input, InputError>,
+        path: &str,
+        situation: Situation<'_>,
+    ) -> Self {
+        let check = || match read() {
+            Ok(input) => {
+                Self { outcome: checker.check_input(&input, path, situation), input: Some(input), error: None }
+            }
+            Err(error) => Self::unreadable(path, error),
+        };
+        let failed = |_| Self::invalid(path, "planlint met an internal error, so this input was not checked");
+        catch_unwind(AssertUnwindSafe(check)).unwrap_or_else(failed)
     }
 
     pub fn invalid(path: &str, message: impl ToString) -> Self {
@@ -40,12 +64,6 @@ impl Checked {
         let report = Report::invalid(path, error.to_string());
         let outcome = Outcome { report, revisions: None, input_edits: Vec::new(), memory: None };
         Self { input: None, outcome, error: Some(error) }
-    }
-
-    /// A fault in planlint costs one input its verdict, and never lets it through.
-    fn surviving_panics(path: &str, check: impl FnOnce() -> Self) -> Self {
-        let failed = |_| Self::invalid(path, "planlint met an internal error, so this input was not checked");
-        catch_unwind(AssertUnwindSafe(check)).unwrap_or_else(failed)
     }
 
     pub fn report(&self) -> &Report {

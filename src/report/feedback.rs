@@ -80,6 +80,7 @@ fn breaks_contract(checked: &Checked, settings: &Settings) -> bool {
     };
     let report = checked.report();
     !declared.missing.is_empty()
+        || !declared.has_action_plan
         || declared.risk_level.is_none()
         || declared.blocked_by_policy.is_none()
         || declared.requires_human_approval.is_none_or(|(asked, _)| !asked && report.requires_human_approval)

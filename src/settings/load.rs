@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::file::SettingsFile;
 use super::{FailOn, Flags, RuleFile, Settings, SettingsError};
+use crate::catalog::parts_match;
 use crate::engine::Checker;
 use crate::report::Format;
 
@@ -87,7 +88,10 @@ impl Configuration {
     pub fn checker(&self) -> Result<Checker, SettingsError> {
         let checker = Checker::load(self.settings.clone())?;
         for layer in &self.layers {
-            let is_unknown = |id: &str| !id.contains('*') && checker.catalog().rule(id).is_none();
+            let is_unknown = |id: &str| match id.contains('*') {
+                true => !checker.catalog().rule_ids().any(|known| parts_match(id.split('*'), known)),
+                false => checker.catalog().rule(id).is_none(),
+            };
             if let Some(id) = layer.file.rule_ids().find(|id| is_unknown(id.get_ref())) {
                 let message = format!("there is no rule `{}`; `planlint rules` lists them", id.get_ref());
                 return Err(SettingsError::at(&layer.path, &layer.text, id.span(), message));

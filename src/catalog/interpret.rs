@@ -26,7 +26,7 @@ pub fn read<'c>(
 ) -> Reading<'c> {
     let forms = program.forms.iter().map(|form| &form.pattern);
     let patterns = forms.chain(&program.dry_run).chain(candidates.clone().map(|candidate| &candidate.trigger.pattern));
-    let scanned = scan(program, args, &|name| patterns.clone().any(|pattern| pattern.names_option(name)));
+    let scanned = scan(program, args, &|wanted| patterns.clone().flat_map(Pattern::options).any(wanted));
     let whole = Call {
         args,
         options: &scanned.options,

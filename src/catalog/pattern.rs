@@ -79,11 +79,12 @@ impl Glob {
 }
 
 impl Pattern {
-    /// Whether some option term has this long name.
-    pub fn names_option(&self, name: &str) -> bool {
-        self.instructions
-            .iter()
-            .any(|step| matches!(step, Instruction::Option(test) if test.spelling.strip_prefix("--") == Some(name)))
+    /// The spelling in each option term.
+    pub fn options(&self) -> impl Iterator<Item = &str> {
+        self.instructions.iter().filter_map(|instruction| match instruction {
+            Instruction::Option(test) => Some(test.spelling.as_str()),
+            _ => None,
+        })
     }
 
     /// Whether `word` is spelled out by one of the literal terms.

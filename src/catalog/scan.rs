@@ -19,8 +19,10 @@ pub struct Scan<'c> {
     pub terminator: Option<usize>,
 }
 
-/// `is_named` says whether a pattern spells out a long name, which is then no abbreviation of another.
-pub fn scan<'c>(program: &'c Program, args: &[&str], is_named: &dyn Fn(&str) -> bool) -> Scan<'c> {
+/// Says whether the program's patterns have an option term whose spelling passes a test.
+type PatternsName<'a> = &'a dyn Fn(&dyn Fn(&str) -> bool) -> bool;
+
+pub fn scan<'c>(program: &'c Program, args: &[&str], is_named: PatternsName) -> Scan<'c> {
     let mut scanner = Scanner { program, args, is_named, next: 0, form_options: Vec::new(), found: Scan::default() };
     scanner.run();
     scanner.found
@@ -35,7 +37,7 @@ pub fn abbreviates(written: &str, name: &str) -> bool {
 struct Scanner<'c, 'a> {
     program: &'c Program,
     args: &'a [&'a str],
-    is_named: &'a dyn Fn(&str) -> bool,
+    is_named: PatternsName<'a>,
     /// The first argument that has not been consumed.
     next: usize,
     /// Of the forms whose leading words have been seen; the last takes precedence.
@@ -104,7 +106,12 @@ impl<'c> Scanner<'c, '_> {
         let fits = |spelling: &String| spelling.strip_prefix("--").is_some_and(|name| abbreviates(written, name));
         let mut fitting = self.declared().filter(|option| option.spellings.iter().any(fits));
         let first = fitting.next()?;
-        (fitting.all(|other| other.spellings == first.spellings) && !(self.is_named)(written)).then_some(first)
+        // A pattern may know an option that is not declared.
+        let is_rival = |spelling: &str| {
+            spelling.strip_prefix("--").is_some_and(|name| name == written || abbreviates(written, name))
+                && !first.spellings.iter().any(|own| own == spelling)
+        };
+        (fitting.all(|other| other.spellings == first.spellings) && !(self.is_named)(&is_rival)).then_some(first)
     }
 
     /// An argument that is one option, whose name starts at `start`.

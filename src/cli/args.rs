@@ -47,6 +47,14 @@ pub enum Command {
     Approve(super::approve::ApproveArgs),
     /// Test the installed hooks, and show the settings in force
     Doctor,
+    /// List the rules, your own included
+    Rules,
+    /// Show a rule's reason, fix and examples, or how a program is read
+    Explain {
+        /// A rule's id or a program's name
+        #[arg(value_name = "RULE")]
+        name: String,
+    },
     /// Print instructions for a planner's system prompt
     Prompt,
     /// Print a completion script for a shell

@@ -10,6 +10,7 @@ mod hook;
 mod parallel;
 mod run;
 pub mod sh;
+mod rules;
 mod status;
 mod walk;
 
@@ -74,9 +75,14 @@ pub fn main() -> ExitCode {
 
 fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
     let flags = &cli.flags;
+    if flags.format == Some(crate::report::Format::Markdown) && !matches!(cli.command, Some(Command::Rules)) {
+        return Err(Failure::Message("only `planlint rules` has the format markdown".to_owned()));
+    }
     match cli.command.unwrap_or(Command::Check(cli.check)) {
         Command::Check(args) => check::run(&args, flags),
         Command::Filter { stream } => filter::run(stream, flags),
+        Command::Rules => rules::list(flags),
+        Command::Explain { name } => rules::explain(&name, flags),
         Command::Prompt => print(prompt::for_planner(&configure(flags, Mode::Linting)?.settings)),
         Command::Batch => {
             let configuration = configure(flags, Mode::Guarding)?;

@@ -24,6 +24,9 @@ pub enum Format {
     Github,
     /// A repair prompt for the model
     Feedback,
+    /// The rules reference (`planlint rules` only)
+    #[serde(skip)]
+    Markdown,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -57,7 +60,7 @@ impl Style {
                 pretty::write_findings(out, checked, checker.catalog(), self.color, self.repairing)?;
                 rendered.complaint = pretty::input_error(checked, raw, self.color && wants_color(&io::stderr()));
             }
-            Format::Concise => {
+            Format::Concise | Format::Markdown => {
                 concise::write_findings(out, checked.report(), self.repairing)?;
                 rendered.complaint = concise::input_error(checked);
             }

@@ -16,6 +16,8 @@ use super::Mistake;
 use crate::span::Span;
 
 const MAX_NESTING: usize = 16;
+/// How much of the text after a mistake its message shows.
+const QUOTED_CHARACTERS: usize = 40;
 
 #[derive(Clone, Debug)]
 pub enum Term {
@@ -107,8 +109,10 @@ fn whole<'a, T>(text: &'a str, mut parser: impl Parser<&'a str, Output = T, Erro
     parser.parse(text).finish().map(|(_, value)| value).map_err(|Stop { rest, message }| {
         let start = text.len() - rest.len();
         let length = rest.find([' ', '>']).unwrap_or(rest.len());
-        let message = format!("{} at `{rest}` in `{text}`", message.unwrap_or("unexpected text"));
-        Mistake { span: Span::new(start, start + length), message: message.replace("at `` in", "at the end of") }
+        let found: String = rest.chars().take(QUOTED_CHARACTERS).collect();
+        let place = if found.is_empty() { "the end".to_owned() } else { format!("`{found}`") };
+        let message = format!("{} at {place}", message.unwrap_or("unexpected text"));
+        Mistake { span: Span::new(start, start + length), message }
     })
 }
 

@@ -10,10 +10,10 @@ use crate::flow::value::is_marker;
 const MAX_NESTING: usize = 48;
 
 /// Longest first. Other signs stand alone.
-const OPERATORS: &str = "=== !== == != <= >= => -> :: ?. || && |& >> << += -= .= /= =~ !~ ++ -- .. :=";
+const OPERATORS: &str = "=== !== //= // == != <= >= => -> :: ?. || && |& >> << += -= .= /= =~ !~ ++ -- .. :=";
 
 /// After these words a `/` starts a regular expression.
-const BEFORE_OPERAND: &str = "if unless while until and or not return when then else elsif case in of typeof print \
+const BEFORE_OPERAND: &str = "if unless while until for and or not return when then else elsif case in of typeof print \
     printf say puts split grep map join push";
 
 #[derive(Debug, PartialEq)]

@@ -23,6 +23,8 @@ pub enum Function {
     Write(usize),
     /// Takes a path and a mode such as `w`.
     Open,
+    /// Like `Open`, but only on a path object.
+    OpenPath,
     /// Takes a handle, then a mode and a path, apart or together.
     PerlOpen,
     /// Moves its first argument to its second.
@@ -92,6 +94,9 @@ impl Reader {
             }
             Function::Write(position) => self.write(&arguments.text(position, "path file dst")),
             Function::Open => self.open_file(arguments),
+            Function::OpenPath if matches!(arguments.positional.first(), Some(Value::Path(_))) => {
+                self.open_file(arguments)
+            }
             Function::PerlOpen => self.perl_open(arguments),
             Function::Move => self.spawn(vec!["mv".into(), arguments.text(0, "src"), arguments.text(1, "dst")], None),
             Function::ChangeDirectory => {
@@ -180,7 +185,7 @@ impl Reader {
         if matches!(function, Function::Exec) && words.len() > 1 {
             words.remove(1);
         }
-        if matches!(first, Value::List(_)) && !in_shell || words.len() > 1 && !in_shell {
+        if !in_shell && (matches!(first, Value::List(_)) || words.len() > 1) {
             self.spawn(words, directory);
         } else if words.is_empty() {
             self.run_shell(UNKNOWN.to_string(), directory);

@@ -52,7 +52,7 @@ fn method(name: &str) -> Option<Function> {
         "unlink" | "rmdir" => Function::Delete,
         "rmtree" => Function::DeleteTree,
         "write_text" | "write_bytes" => Function::Write(0),
-        "open" => Function::Open,
+        "open" => Function::OpenPath,
         "execute" | "executemany" | "executescript" => Function::Query,
         "serve_forever" | "run_forever" => Function::NeverEnds,
         "joinpath" => Function::MakePath,

@@ -107,6 +107,12 @@ impl Parser<'_> {
         if !self.eat_operator(Operator::Close) {
             return self.unfinished("`)`", opener);
         }
+        if doubled && !self.survives_counting(self.since(opener.start), '(', ')') {
+            return unverifiable(
+                opener,
+                "bash may misread these subshells while it tries them as arithmetic; write `( (`",
+            );
+        }
         self.mask(");", self.at);
         Ok(CommandKind::Subshell(body))
     }

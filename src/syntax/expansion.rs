@@ -35,6 +35,15 @@ impl Parser<'_> {
                     push_verbatim(parts, "$", context.quoting, start);
                     return Ok(());
                 };
+                if name == "$"
+                    && !matches!(context.stop, Stop::Word { .. } | Stop::End { .. })
+                    && self.at_quoted_bracket()
+                {
+                    return unverifiable(
+                        self.since(start),
+                        "bash may take the bracket after this `$$` for an expansion",
+                    );
+                }
                 let operand = Word { parts: Vec::new(), span: Span::at(self.at) };
                 let name = lexer::without_continuations(name).into_owned();
                 PartKind::Parameter(Box::new(Parameter { name, prefix: None, subscript: None, operator: "", operand }))
@@ -44,13 +53,36 @@ impl Parser<'_> {
         Ok(())
     }
 
+    /// Whether a bracket opens here with more than plain text in it.
+    fn at_quoted_bracket(&self) -> bool {
+        let mut rest = lexer::skip_continuations(self.rest()).chars();
+        let close = match rest.next() {
+            Some('{') => '}',
+            Some('(') => ')',
+            _ => return false,
+        };
+        rest.find(|&c| c == close || "\"'`\\$({#".contains(c)) != Some(close)
+    }
+
+    /// Whether `span` means the same after bash has passed over it counting brackets. On that pass it also joins
+    /// lines and decodes `$'...'`, even in comments and here-documents.
+    pub(super) fn survives_counting(&self, span: Span, open: char, close: char) -> bool {
+        let source = self.source(span);
+        let is_changed = source.contains("$'") || source.contains("\\\n");
+        let has_raw_lines = || source.contains('#') || lexer::without_continuations(source).contains("<<");
+        lexer::balance(source, open, close) == Balance::Even && !(is_changed && has_raw_lines())
+    }
+
     fn expansion(&self, kind: PartKind, start: usize, context: Context) -> Parsed<Part> {
         let span = self.since(start);
         // bash finds the end of a pattern group or of arithmetic by counting brackets, blind to most expansions.
         if let Stop::Bracket { open, close } = context.stop
-            && lexer::balance(self.source(span), open, close) != Balance::Even
+            && !self.survives_counting(span, open, close)
         {
-            return unverifiable(span, "an unpaired bracket or quote in this expansion may end the text around it");
+            return unverifiable(
+                span,
+                "bash may misread this expansion while it looks for the bracket that closes around it",
+            );
         }
         Ok(Part { kind, quoting: context.quoting, span })
     }
@@ -118,7 +150,7 @@ impl Parser<'_> {
             return self.script_until_bracket(opener);
         }
         let script = self.counted('(', ')', |parser| parser.script_until_bracket(opener))?;
-        if lexer::balance(self.source(Span::new(opener.end, self.at - 1)), '(', ')') != Balance::Even {
+        if !self.survives_counting(Span::new(opener.end, self.at - 1), '(', ')') {
             return unverifiable(opener, "bash may end this substitution elsewhere; put a space between the brackets");
         }
         Ok(script)

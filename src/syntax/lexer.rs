@@ -121,7 +121,7 @@ pub fn operator(input: &str) -> Lexed<'_, Operator> {
 
 /// Succeeds, taking nothing, where an unquoted word would end.
 pub fn word_end(input: &str) -> Lexed<'_, ()> {
-    let ends = alt((value((), eof), value((), one_of(" \t")), value((), operator)));
+    let ends = alt((value((), eof), value((), satisfy(|c| c == ' ' || c == '\t')), value((), operator)));
     peek(ends).parse(skip_continuations(input)).map(|_| (input, ()))
 }
 

@@ -85,6 +85,8 @@ fn what_bash_may_read_otherwise_is_unverifiable() {
         ("ls $(cat <<X)\npwd\nX", "<<X"),
         ("ls $(cat <<X\nX pwd)\nX\n)", "X pwd)\n"),
         ("cat <<X\n$(ls #\\\n'\npwd\n#'\n)\nX", "$(ls #\\\n'\npwd\n#'\n)"),
+        (r#"ls "$${v#`ls \";pwd;\"`}""#, "$$"),
+        ("ls +($(cat <<X\n$'\\x24(pwd)'\nX\n))", "$(cat <<X\n$'\\x24(pwd)'\nX\n)"),
         ("cat <<$(x)\n$(x)", "$(x)"),
         ("shopt -s extglob\n!(ls)", "!"),
     ];

@@ -14,7 +14,8 @@ fn seeds() -> Range<u64> {
 fn called_by_bash(text: &str, functions: usize) -> Vec<String> {
     let folder = tempfile::tempdir().unwrap();
     let definitions: String = (1..=functions).map(|n| format!("p{n}_() {{ echo p{n}_ >>~/log; }}\n")).collect();
-    let script = format!("shopt -s extglob; v=1 a=(1 2); set -- z\n{definitions}{text}");
+    // A few of these texts make bash itself spin, hence the limit on CPU time.
+    let script = format!("ulimit -c 0 -t 1; shopt -s extglob; v=1 a=(1 2); set -- z\n{definitions}{text}");
     // Background jobs hold the output open, so this waits for them too.
     run("bash", &script, folder.path());
     std::fs::read_to_string(folder.path().join("log")).unwrap_or_default().lines().map(String::from).collect()

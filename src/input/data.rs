@@ -4,16 +4,19 @@ use std::rc::Rc;
 
 use super::contract;
 use super::error::{Result, cite};
-use super::json;
+use super::json::{self, Strings};
+use super::messages::{Voice, is_message};
+use super::model::Tally;
 use super::reader::{Reader, Source};
 use super::slot::References;
 use super::steps::{LIST_KEYS, Scope, command_entries, env_entries, list_entries, variables};
 use super::substitute::Substitutions;
-use super::value::{Entry, Node, spells};
+use super::value::{Entry, Node, Style, spells};
+use super::write::embedded;
 use crate::finding::{Finding, Place};
 use crate::report::{FixKind, Severity};
 use crate::settings::Executor;
-use crate::span::Edit;
+use crate::span::{Edit, Span};
 
 /// What a value turned out to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,30 +26,104 @@ pub(super) enum Found {
     Plan,
     /// Tool calls, messages or a lone command, which more of the same may follow.
     Calls,
+    /// Shell text.
+    Commands,
 }
 
 impl Reader<'_> {
-    pub fn document(&mut self, source: Source<'_>, node: &Node<'_>) -> Result<Found> {
-        let mut scope =
-            Scope { references: self.slots.as_ref().map(|_| Rc::new(References::of(node))), ..Scope::default() };
-        if node.is_list() {
-            return self.top_list(source, node, &scope);
-        }
-        let list = source.only(list_entries(node).chain(command_entries(node)))?;
-        if contract::is_record(node) || list.is_some_and(|entry| list_entries(node).any(|e| e.key == entry.key)) {
-            self.plan_object(source, node, &mut scope)?;
-            Ok(Found::Plan)
-        } else if list.is_some() {
-            self.step(source, node, &scope)?;
-            Ok(Found::Calls)
-        } else if let Some(entry) = node.named(LIST_KEYS).next() {
-            Err(source.fault(entry.node.span.start, format!("{} must be a list of steps", cite(&entry.key))))
-        } else {
-            Ok(Found::Nothing)
+    /// One JSON value, or several, as in JSON Lines.
+    pub fn json_values(&mut self, source: Source<'_>, range: Span) -> Result<Found> {
+        let mut tally = Tally(Found::Nothing);
+        let end = self.json_run(source, range, &mut tally)?;
+        match json::content_start(source.text, Span::new(end, range.end)) {
+            Some(at) => Err(source.fault(at, "invalid JSON: there is more text after the value")),
+            None => Ok(tally.0),
         }
     }
 
-    fn top_list(&mut self, source: Source<'_>, list: &Node<'_>, scope: &Scope) -> Result<Found> {
+    /// Reads the values that `range` opens with, and gives the offset after them.
+    pub fn json_run(&mut self, source: Source<'_>, range: Span, tally: &mut Tally) -> Result<usize> {
+        let (mut at, mut idle) = (range.start, None);
+        loop {
+            let node = source.first_json(Span::new(at, range.end), Strings::Strict)?;
+            self.sibling(source, &node, tally, &mut idle)?;
+            at = node.span.end;
+            if !Span::new(at, range.end).of(source.text).trim_start().starts_with(['{', '[']) {
+                return Ok(at);
+            }
+        }
+    }
+
+    pub fn yaml_documents(&mut self, source: Source<'_>, range: Span) -> Result<Found> {
+        let (mut tally, mut idle) = (Tally(Found::Nothing), None);
+        for node in source.yaml(range)?.iter().filter(|node| !node.is_null()) {
+            self.sibling(source, node, &mut tally, &mut idle)?;
+        }
+        Ok(tally.0)
+    }
+
+    /// Reads one of several values. Beside one that has commands, one without is more likely misspelt than idle.
+    fn sibling(
+        &mut self,
+        source: Source<'_>,
+        node: &Node<'_>,
+        tally: &mut Tally,
+        idle: &mut Option<usize>,
+    ) -> Result<()> {
+        let found = self.document(source, node)?;
+        if found == Found::Nothing && node.get("jsonrpc").is_none() {
+            idle.get_or_insert(node.span.start);
+        }
+        tally.add(source, node.span.start, found)?;
+        match idle {
+            Some(at) if tally.0 != Found::Nothing => Err(source.fault(*at, "no command was found in this value")),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn document(&mut self, source: Source<'_>, node: &Node<'_>) -> Result<Found> {
+        if node.is_list() {
+            self.top_list(source, node)
+        } else if node.string().is_some() && node.style() == Some(Style::Json) {
+            source.inside(node, |text| self.any_text(text, text.whole()))
+        } else {
+            self.object(source, node, Voice::Model)
+        }
+    }
+
+    /// The scope of a plan's steps. How they name each other matters only to a write-back.
+    fn plan_scope(&self, plan: &Node<'_>) -> Scope {
+        Scope { references: self.slots.as_ref().map(|_| Rc::new(References::of(plan))), ..Scope::default() }
+    }
+
+    /// A call, a plan, a lone command or a message.
+    pub fn object(&mut self, source: Source<'_>, node: &Node<'_>, voice: Voice) -> Result<Found> {
+        let is_plan = contract::is_record(node) || list_entries(node).next().is_some();
+        let found = if is_plan {
+            self.plan_object(source, node, &mut self.plan_scope(node))?;
+            Found::Plan
+        } else if self.is_call(node) {
+            return self.call(source, node, &Scope::default()).map(|()| Found::Calls);
+        } else if command_entries(node).next().is_some() {
+            self.step(source, node, &Scope::default())?;
+            Found::Calls
+        } else {
+            return match (self.message(source, node, voice)?, node.named(LIST_KEYS).next()) {
+                (Found::Nothing, Some(entry)) => {
+                    Err(source.fault(entry.node.span.start, format!("{} must be a list of steps", cite(&entry.key))))
+                }
+                (found, _) => Ok(found),
+            };
+        };
+        let steps = self.plan.steps.len();
+        self.message(source, node, Voice::Aside)?;
+        if self.plan.steps.len() > steps || (is_plan && self.is_call_of_known_tool(node)) {
+            return Err(source.fault(node.span.start, "the input is ambiguous: it holds both a plan and tool calls"));
+        }
+        Ok(found)
+    }
+
+    fn top_list(&mut self, source: Source<'_>, list: &Node<'_>) -> Result<Found> {
         let items = list.items();
         if items.is_empty() {
             return Err(source.fault(list.span.start, "the plan has no steps"));
@@ -58,30 +135,31 @@ impl Reader<'_> {
             let message = "a record cannot stand in a list; `planlint replay` scores a file of them, one a line";
             return Err(source.fault(record.span.start, message));
         }
+        if items.iter().any(is_message) {
+            return self.conversation(source, items);
+        }
         let is_step = |item: &Node<'_>| {
             item.string().is_some()
                 || item.items().first().is_some_and(|word| word.string().is_some())
+                || self.is_call(item)
                 || item.get("step").is_some()
                 || command_entries(item).chain(list_entries(item)).next().is_some()
         };
         if !items.iter().any(is_step) {
             return Ok(Found::Nothing);
         }
-        self.step_list(source, list, scope)?;
-        Ok(Found::Plan)
+        self.step_list(source, list, &self.plan_scope(list))?;
+        Ok(if items.iter().all(|item| self.is_call(item)) { Found::Calls } else { Found::Plan })
     }
 
     /// An AOSS log: a list of runs, each with its own plan, which is `{}` where planning failed.
     fn log(&mut self, source: Source<'_>, runs: &[Node<'_>]) -> Result<Found> {
         for run in runs {
-            let first = self.plan.steps.len();
+            self.starts_afresh = true;
             let failed = run.get("plan").is_some_and(|plan| plan.is_map() && plan.entries().is_empty());
             let has_more = list_entries(run).chain(command_entries(run)).nth(1).is_some();
             if (!failed || has_more) && self.document(source, run)? == Found::Nothing {
                 return Err(source.fault(run.span.start, "this run has no `plan`"));
-            }
-            if let Some(step) = self.plan.steps.get_mut(first) {
-                step.fresh = true;
             }
         }
         Ok(Found::Plan)
@@ -127,7 +205,7 @@ impl Reader<'_> {
             let value = self.field_text(source, variable, &Scope::default())?;
             if variable.node.string().is_none() && self.options.executor == Some(Executor::Aoss) {
                 let span = source.input_span(variable.node.span);
-                let quoted = (0..source.depth).fold(json::quote(&value), |text, _| json::escape(&text));
+                let quoted = embedded(json::quote(&value), source.depth);
                 let message = format!("the value of {} is {}", cite(&variable.key), variable.node.type_name());
                 self.plan.findings.push(
                     Finding::new("env-value-not-string", Severity::Error, Place::Input(span), message)

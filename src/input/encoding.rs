@@ -9,9 +9,7 @@ use super::error::{Fault, InputError, MAX_INPUT_BYTES};
 pub(super) struct Mark(Option<&'static Encoding>);
 
 pub(super) fn decode(bytes: &[u8]) -> Result<(String, Mark), InputError> {
-    if bytes.len() > MAX_INPUT_BYTES {
-        return Err(InputError::new(format!("the input is larger than the limit of {} MB", MAX_INPUT_BYTES >> 20)));
-    }
+    check_size(bytes.len())?;
     let mut decoder = UTF_8.new_decoder();
     let mut text = String::with_capacity(decoder.max_utf8_buffer_length_without_replacement(bytes.len()).unwrap_or(0));
     let (result, _) = decoder.decode_to_string_without_replacement(bytes, &mut text, true);
@@ -19,11 +17,25 @@ pub(super) fn decode(bytes: &[u8]) -> Result<(String, Mark), InputError> {
         let message = format!("the input is not valid {}", decoder.encoding().name());
         return Err(Fault::new(text.len(), message).placed_in(&text));
     }
-    if let Some(at) = text.find('\0') {
-        let message = "the input holds a NUL byte: it is binary, or UTF-16 without a byte-order mark";
-        return Err(Fault::new(at, message).placed_in(&text));
-    }
+    reject_nul(&text)?;
     Ok((text, Mark(Encoding::for_bom(bytes).map(|(encoding, _)| encoding))))
+}
+
+/// The checks of `decode`, for input that is text already.
+pub(super) fn check_text(text: &str) -> Result<(), InputError> {
+    check_size(text.len()).and_then(|()| reject_nul(text))
+}
+
+fn check_size(bytes: usize) -> Result<(), InputError> {
+    if bytes > MAX_INPUT_BYTES {
+        return Err(InputError::new(format!("the input is larger than the limit of {} MB", MAX_INPUT_BYTES >> 20)));
+    }
+    Ok(())
+}
+
+fn reject_nul(text: &str) -> Result<(), InputError> {
+    let message = "the input holds a NUL byte: it is binary, or UTF-16 without a byte-order mark";
+    text.find('\0').map_or(Ok(()), |at| Err(Fault::new(at, message).placed_in(text)))
 }
 
 pub(super) fn encode(text: String, mark: Mark) -> Vec<u8> {

@@ -2,22 +2,36 @@
 
 mod contract;
 mod data;
+mod detect;
 mod encoding;
 mod error;
+mod fence;
 mod json;
+mod marks;
+mod messages;
+mod mistakes;
+mod model;
 mod plan;
 mod prose;
 mod reader;
+mod region;
+mod script;
 mod slot;
 mod steps;
 mod substitute;
+mod tags;
+mod tools;
 mod value;
+mod write;
 mod yaml;
 
 use clap::ValueEnum;
 pub use contract::CONTRACT_FIELDS;
+use detect::Dialect;
+use encoding::Mark;
 pub use error::{InputError, MAX_INPUT_BYTES, MAX_NESTING, MAX_STEPS};
 pub use plan::*;
+use region::Region;
 use serde::{Deserialize, Serialize};
 
 use crate::settings::Settings;
@@ -51,34 +65,86 @@ pub enum InputFormat {
     Text,
 }
 
+impl InputFormat {
+    /// The format that the extension of `path` names, or `Auto`.
+    pub fn of_path(path: &str) -> Self {
+        detect::format_of_extension(path)
+    }
+
+    /// `None` for a doc.
+    fn dialect(self) -> Option<Dialect> {
+        match self {
+            Self::Auto => Some(Dialect::ByContent),
+            Self::Json => Some(Dialect::Json),
+            Self::Yaml => Some(Dialect::Yaml),
+            Self::Shell => Some(Dialect::Script),
+            Self::Model => Some(Dialect::Model),
+            Self::Markdown | Self::Rst | Self::Text => None,
+        }
+    }
+}
+
 /// An input that was read.
 #[derive(Debug)]
 pub struct Input {
     /// Decoded, without a byte-order mark, and with its own line ends.
     pub text: String,
     pub plan: Plan,
-    mark: encoding::Mark,
+    mark: Mark,
+    layout: Layout,
+}
+
+/// What a write-back needs to know of how the steps were read.
+#[derive(Debug)]
+enum Layout {
+    Commands,
+    Plan(Region),
 }
 
 impl Input {
     /// Reads a file or stdin. `path` is used for its extension alone.
     pub fn read(bytes: &[u8], path: &str, settings: &Settings) -> Result<Self, InputError> {
         let (text, mark) = encoding::decode(bytes)?;
-        let options = reader::Options::from(settings);
-        let mut reader = reader::Reader::new(&options, false);
-        let source = reader::Source::new(&text);
-        // SCAFFOLD: the other formats follow.
-        let read = source.only_json(source.whole()).and_then(|node| match reader.document(source, &node)? {
-            data::Found::Nothing => Err(error::Fault::unrelated(0, "no commands were found")),
-            _ => Ok(()),
-        });
-        read.map_err(|fault| fault.placed_in(&text))?;
-        Ok(Self { plan: reader.plan, text, mark })
+        let format = match (settings.input_format, InputFormat::of_path(path)) {
+            (Some(format), _) if format != InputFormat::Auto => format,
+            (_, named) if settings.guarding && named.dialect().is_none() => InputFormat::Auto,
+            (_, named) => named,
+        };
+        Self::from_text(text, mark, format, settings)
     }
 
     /// Reads the `input` of a `batch` request: any JSON plan, or a JSON string of raw text.
     pub fn read_request(json_text: &str, settings: &Settings) -> Result<Self, InputError> {
-        Self::read(json_text.as_bytes(), "", settings)
+        let format = settings.input_format.unwrap_or(InputFormat::Auto);
+        if !json_text.trim_start().starts_with('"') {
+            encoding::check_text(json_text)?;
+            return Self::from_text(json_text.to_owned(), Mark::default(), InputFormat::Json, settings);
+        }
+        let mut text: String =
+            serde_json::from_str(json_text).map_err(|error| InputError::new(format!("invalid JSON: {error}")))?;
+        if text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        encoding::check_text(&text)?;
+        Self::from_text(text, Mark::default(), format, settings)
+    }
+
+    fn from_text(text: String, mark: Mark, format: InputFormat, settings: &Settings) -> Result<Self, InputError> {
+        let (mut plan, layout) = match format.dialect() {
+            Some(dialect) => {
+                let region = Region { range: Span::new(0, text.len()), dialect, options: settings.into() };
+                (region.read(&text)?, Layout::Plan(region))
+            }
+            None if settings.guarding => {
+                return Err(InputError::new("a guard never reads its input as a doc; choose another `--input-format`"));
+            }
+            // SCAFFOLD: call `doc` here, and give `Layout` a case for its write-back.
+            None => return Err(InputError::new("docs are not read yet")),
+        };
+        if settings.require_contract {
+            plan.require_contract();
+        }
+        Ok(Self { text, plan, mark, layout })
     }
 
     /// One step for each command, as `--command` and the hooks give them. The text is the commands, a line each.
@@ -91,16 +157,23 @@ impl Input {
             text.push_str(command.as_ref());
             text.push('\n');
         }
-        Self { text, plan, mark: encoding::Mark::default() }
+        Self { text, plan, mark: Mark::default(), layout: Layout::Commands }
     }
 
     /// The edits of `text` that turn its steps into `revisions`, ascending, in the input's own format.
     pub fn edits(&self, revisions: &[Revision]) -> Result<Vec<Edit>, InputError> {
-        unimplemented!("SCAFFOLD")
+        match &self.layout {
+            Layout::Plan(region) => region.edits(&self.text, revisions),
+            Layout::Commands => {
+                let lines: String = revisions.iter().flat_map(|revision| [revision.text.as_str(), "\n"]).collect();
+                let lines = if lines.is_empty() { format!("{}\n", write::NO_OPERATION) } else { lines };
+                Ok(vec![Edit::replace(Span::new(0, self.text.len()), lines)])
+            }
+        }
     }
 
     /// `text` with `edits` made, in the input's own encoding.
     pub fn rewritten(&self, edits: &[Edit]) -> Vec<u8> {
-        unimplemented!("SCAFFOLD")
+        encoding::encode(write::apply(&self.text, edits), self.mark)
     }
 }

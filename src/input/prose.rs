@@ -98,16 +98,43 @@ pub(super) fn holds_command(text: &str) -> bool {
     clauses(text).any(is_command_clause)
 }
 
+/// Whether a line among a model's words is clearly a command. Lists, tables and inline code only talk of one.
+pub(super) fn line_is_command(line: &str) -> bool {
+    let line = line.trim();
+    let is_markup = line.starts_with(|c: char| c.is_ascii_digit() || "|#-*>".contains(c));
+    let ends_a_sentence =
+        line.strip_suffix(['.', ':', '!', '?']).is_some_and(|rest| rest.ends_with(char::is_alphabetic))
+            && !line.split_whitespace().any(is_option);
+    !is_markup && !ends_a_sentence && holds_command(&line.split('`').step_by(2).collect::<Vec<_>>().join("code"))
+}
+
+/// Whether `line`, the first of a text, is words that lead up to something.
+pub(super) fn introduces(line: &str) -> bool {
+    let first_word = line.split_whitespace().next().unwrap_or_default();
+    let is_contraction = first_word.split_once('\'').is_some_and(|(stem, ending)| {
+        stem.bytes().all(|byte| byte.is_ascii_alphabetic()) && among("s ll m d ve re t", ending)
+    });
+    let is_label = line.trim_end().ends_with(':') && !line.contains(['"', '$', '=', '<']);
+    (opens_a_sentence(line) || reads_as_words(line) || is_contraction || is_label) && !line_is_command(line)
+}
+
+/// `text` without the number that it has in a list.
+fn unnumbered(text: &str) -> Option<&str> {
+    let rest =
+        text.trim_start().strip_prefix(|c: char| c.is_ascii_digit())?.trim_start_matches(|c: char| c.is_ascii_digit());
+    rest.strip_prefix(". ").or_else(|| rest.strip_prefix(") "))
+}
+
 /// Whether `text` is clearly a sentence, even where a command is expected.
 pub(super) fn is_sentence(text: &str) -> bool {
-    opens_a_sentence(text) && text.trim().contains(|c: char| c == ' ' || !c.is_ascii()) && !holds_command(text)
+    let has_words = || text.trim().contains(|c: char| " .!".contains(c) || !c.is_ascii());
+    ((opens_a_sentence(text) && has_words()) || unnumbered(text).is_some()) && !holds_command(text)
 }
 
 /// Whether `text` describes an action in words, where words are as likely as a command.
 pub(super) fn is_description(text: &str) -> bool {
-    let unnumbered = text.trim_start().trim_start_matches(|c: char| c.is_ascii_digit());
-    let text = unnumbered.strip_prefix(". ").or_else(|| unnumbered.strip_prefix(") ")).unwrap_or(text);
-    (opens_a_sentence(text) || clauses(text).next().is_some_and(reads_as_words)) && !holds_command(text)
+    (opens_a_sentence(text) || unnumbered(text).is_some() || clauses(text).next().is_some_and(reads_as_words))
+        && !holds_command(text)
 }
 
 #[cfg(test)]

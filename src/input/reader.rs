@@ -2,6 +2,7 @@
 
 use super::error::{Fault, MAX_STEPS, Result, cite};
 use super::json::{self, Strings};
+use super::mistakes::Conversation;
 use super::plan::{Plan, Step, TextMap};
 use super::slot::Slot;
 use super::substitute::MAX_SUBSTITUTED_BYTES;
@@ -86,8 +87,12 @@ impl<'a> Source<'a> {
     /// The first JSON value in `range`.
     pub fn first_json(self, range: Span, strings: Strings) -> Result<Node<'a>> {
         let node = json::first_value(self.text, range, strings).map_err(|fault| self.place(fault))?;
-        node.reject_duplicate_keys(false).map_err(|fault| self.place(fault))?;
+        self.reject_duplicate_keys(&node)?;
         Ok(node)
+    }
+
+    pub fn reject_duplicate_keys(self, node: &Node<'_>) -> Result<()> {
+        node.reject_duplicate_keys(false).map_err(|fault| self.place(fault))
     }
 
     /// The JSON value that is all of `range`.
@@ -101,7 +106,7 @@ impl<'a> Source<'a> {
 
     pub fn yaml(self, range: Span) -> Result<Vec<Node<'a>>> {
         let documents = yaml::documents(self.text, range).map_err(|fault| self.place(fault))?;
-        documents.iter().try_for_each(|node| node.reject_duplicate_keys(false)).map_err(|fault| self.place(fault))?;
+        documents.iter().try_for_each(|node| self.reject_duplicate_keys(node))?;
         Ok(documents)
     }
 
@@ -124,20 +129,31 @@ pub(super) struct Reader<'o> {
     pub slots: Option<Vec<Slot>>,
     /// The bytes that substitution may still write.
     pub budget: usize,
+    pub conversation: Conversation,
+    /// No shell state reaches the next step.
+    pub starts_afresh: bool,
 }
 
 impl<'o> Reader<'o> {
     pub fn new(options: &'o Options, for_writing: bool) -> Self {
-        Self { options, plan: Plan::default(), slots: for_writing.then(Vec::new), budget: MAX_SUBSTITUTED_BYTES }
+        Self {
+            options,
+            plan: Plan::default(),
+            slots: for_writing.then(Vec::new),
+            budget: MAX_SUBSTITUTED_BYTES,
+            conversation: Conversation::default(),
+            starts_afresh: false,
+        }
     }
 
-    pub fn push(&mut self, step: Step, slot: impl FnOnce(&Step) -> Slot) -> Result<()> {
+    pub fn push(&mut self, mut step: Step, slot: impl FnOnce(&Step) -> Slot) -> Result<()> {
         if self.plan.steps.len() >= MAX_STEPS {
             return Err(Fault::new(step.map.offset(0), format!("the input has more than {MAX_STEPS} steps")));
         }
         if let Some(at) = step.text.find('\0') {
             return Err(Fault::new(step.map.offset(at), "a command cannot hold a NUL character"));
         }
+        step.fresh = std::mem::take(&mut self.starts_afresh);
         if let Some(slots) = &mut self.slots {
             slots.push(slot(&step));
         }

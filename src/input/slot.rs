@@ -25,6 +25,8 @@ pub(super) enum Holder {
     #[default]
     Fixed,
     Text(Written),
+    /// Lines of a script, which a repair may turn into several steps.
+    Lines(Written),
     Argv(Argv),
 }
 
@@ -53,6 +55,8 @@ pub(super) struct Argv {
 /// A step's place among its neighbours.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Removal {
+    /// Where the item starts, as its neighbour's `next_start` has it.
+    pub start: usize,
     /// With commas, the item alone. Without, its whole lines.
     pub span: Span,
     pub commas: bool,
@@ -88,7 +92,7 @@ impl Written {
             Style::Literal | Style::Folded => {
                 [line_end(source.text), line_before(source.text, node.span.start)].concat()
             }
-            Style::Raw => "\n".to_owned(),
+            Style::Raw => line_end(source.text).to_owned(),
             _ => String::new(),
         };
         let text = node.scalar().unwrap_or_default().to_owned();
@@ -128,6 +132,7 @@ impl Removal {
         }
         let start = |node: &Node<'_>| source.input_span(node.span).start;
         Some(Self {
+            start: start(item),
             span: source.input_span(span),
             commas,
             previous_end: index.checked_sub(1).and_then(|i| items.get(i)).map(|node| source.input_span(node.span).end),

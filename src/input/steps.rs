@@ -86,7 +86,9 @@ impl Reader<'_> {
     }
 
     pub fn step(&mut self, source: Source<'_>, node: &Node<'_>, scope: &Scope) -> Result<()> {
-        if node.is_map() {
+        if node.is_map() && !scope.in_call && self.is_call(node) {
+            self.call(source, node, scope)
+        } else if node.is_map() {
             self.step_object(source, node, scope)
         } else if node.is_list() {
             self.word_list(source, node, scope)
@@ -100,6 +102,15 @@ impl Reader<'_> {
             return self.step_without_command(source, node, outer);
         };
         let scope = self.scope_of(source, node, outer, true)?;
+        // Ansible keeps `chdir` in `args`.
+        let scope = match node.named(&["args", "arguments", "parameters", "params", "input"]).find(|e| e.node.is_map())
+        {
+            Some(options) => {
+                source.only(std::iter::once(entry).chain(command_entries(&options.node)))?;
+                self.scope_of(source, &options.node, &scope, true)?
+            }
+            None => scope,
+        };
         let (value, first) = (&entry.node, self.plan.steps.len());
         let arguments = source
             .only(node.named(&["args", "arguments"]))?
@@ -139,6 +150,14 @@ impl Reader<'_> {
                     self.push_label(StepKind::Prose, label, source.input_span(described.unwrap_or(node).span))
                 }
             };
+        }
+        // gpt-pilot tags each step, and keeps its details under the tag.
+        if let Some(name) = node.string_at("type").filter(|name| node.get(name).is_some_and(Node::is_map)) {
+            return self.push_label(
+                StepKind::UnknownTool { name: name.to_owned() },
+                name,
+                source.input_span(node.span),
+            );
         }
         let is_near = |entry: &&Entry<'_>| entry.key.len() < 12 && strsim::osa_distance(&entry.key, "command") <= 2;
         Err(match node.entries().iter().filter(|entry| !entry.node.is_null()).find(is_near) {

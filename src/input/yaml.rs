@@ -130,7 +130,7 @@ impl<'a> Builder<'a> {
     fn scalar(&self, text: Cow<'a, str>, style: ScalarStyle, span: Span, in_flow: bool) -> Node<'a> {
         let written = span.of(self.text);
         let trimmed = || {
-            let start = span.start + written.len() - written.trim_start_matches(['\r', '\n']).len();
+            let start = span.start + written.len() - written.trim_start().len();
             Span::new(start, (span.start + written.trim_end().len()).max(start))
         };
         let quoted = |quote| Span::new(span.start, span.start + quoted_length(written, quote));
@@ -221,7 +221,7 @@ fn quoted_length(written: &str, quote: u8) -> usize {
 }
 
 /// What an unquoted scalar stands for.
-pub(super) fn plain_kind(text: &str) -> Kind {
+fn plain_kind(text: &str) -> Kind {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Kind::Null,
         "true" | "True" | "TRUE" | "false" | "False" | "FALSE" => Kind::Bool,

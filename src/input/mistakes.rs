@@ -1,0 +1,171 @@
+//! Mistakes in how an agent uses its tools, which show across calls and turns.
+
+use std::collections::BTreeSet;
+
+use super::error::{Result, cite};
+use super::messages::Voice;
+use super::plan::{Step, StepKind};
+use super::reader::{Reader, Source};
+use super::substitute::is_identifier;
+use super::tools::{FileAction, Tool};
+use super::value::{Node, spells_any};
+use crate::finding::{Finding, Place};
+use crate::report::{FixKind, Severity};
+use crate::span::{Edit, Span};
+
+const MODEL_ROLES: &[&str] = &["assistant", "model", "ai", "tool_call"];
+const PROMPT_ROLES: &[&str] = &["user", "system", "developer", "human"];
+const RESULT_ROLES: &[&str] = &["tool", "function", "ipython"];
+const MISTAKEN_RESULT_ROLES: &[&str] = &[
+    "tool",
+    "tools",
+    "tool_response",
+    "tool_result",
+    "tool_output",
+    "tool_call_result",
+    "function_response",
+    "function_result",
+    "function_output",
+    "observation",
+];
+/// Arguments that take a value, where a variable's name is no use.
+const VALUE_KEYS: &[&str] =
+    &["content", "contents", "text", "file_text", "data", "body", "value", "new_string", "new_str"];
+/// The words of an answer that says only that the work is over.
+const CLOSING_WORDS: &str = "the task tasks command commands i have has been is was all ok okay done complete completed \
+    finished executed ran run success successful successfully";
+/// Programs and subcommands that are run for what they print.
+const REPORTING_WORDS: &str = "cat date df du echo find free grep head hostname id ip ls lsblk lscpu netstat nproc \
+    printenv ps pwd ss stat tail uname uptime wc which who whoami get list logs log show status describe --version";
+
+/// What the calls so far have been.
+#[derive(Debug, Default)]
+pub(super) struct Conversation {
+    /// The first step of each call in the present turn.
+    turn: Vec<usize>,
+    final_answer: Option<usize>,
+    /// The last call was made for its effect, so there may be nothing to report.
+    last_call_acted: bool,
+    /// The variables whose values the agent has asked for.
+    variables: BTreeSet<String>,
+    first_result: Option<Span>,
+}
+
+fn is_listed(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
+}
+
+fn says_nothing(answer: &str) -> bool {
+    answer.split(|c: char| !c.is_alphanumeric()).all(|word| word.is_empty() || is_listed(CLOSING_WORDS, word))
+}
+
+fn prints_an_answer(command: &str) -> bool {
+    let redirects = command.contains(" >") || command.contains("tee ");
+    !redirects && command.split_whitespace().take(3).any(|word| is_listed(REPORTING_WORDS, word))
+}
+
+/// The one argument of a call, under one of `keys` or on its own.
+fn sole_argument<'n>(arguments: &'n Node<'_>, keys: &'n [&str]) -> Option<&'n str> {
+    arguments.scalar().or_else(|| arguments.named(keys).find_map(|entry| entry.node.scalar()))
+}
+
+impl Reader<'_> {
+    fn report(&mut self, rule: &'static str, severity: Severity, step: usize, message: String) {
+        let whole = Span::new(0, self.plan.steps.get(step).map_or(0, |step| step.text.len()));
+        self.plan.findings.push(Finding::new(rule, severity, Place::Step(step, whole), message));
+    }
+
+    /// Looks at a call whose steps start at `step`.
+    pub fn note_call(&mut self, tool: Tool, arguments: &Node<'_>, step: usize) {
+        self.conversation.turn.push(step);
+        let answer =
+            sole_argument(arguments, &["answer", "result", "message", "text"]).filter(|_| tool == Tool::FinalAnswer);
+        if let Some(name) = self.name_for_value(arguments, answer, step) {
+            let message = format!("this uses the name {} where the value of that variable belongs", cite(&name));
+            self.report("name-for-value", Severity::Error, step, message);
+        }
+        let command = self.plan.steps.get(step).map_or("", |step| step.text.as_str());
+        let asked_for = match tool {
+            Tool::GetEnv => sole_argument(arguments, &["key", "name", "variable", "var", "var_name", "variable_name"]),
+            Tool::Shell => command.strip_prefix("printenv "),
+            _ => None,
+        };
+        self.conversation.variables.extend(asked_for.filter(|name| is_identifier(name)).map(str::to_owned));
+        match tool {
+            Tool::FinalAnswer => {
+                self.conversation.final_answer = Some(step);
+                if let Some(answer) = answer.filter(|answer| says_nothing(answer) && !self.conversation.last_call_acted)
+                {
+                    let message = format!("the final answer is only {}, and does not give the result", cite(answer));
+                    self.report("empty-final-answer", Severity::Warning, step, message);
+                }
+            }
+            Tool::Inert => {}
+            Tool::GetEnv | Tool::File(FileAction::Read | FileAction::List) => self.conversation.last_call_acted = false,
+            Tool::Shell => self.conversation.last_call_acted = !prints_an_answer(command),
+            _ => self.conversation.last_call_acted = true,
+        }
+    }
+
+    /// The variable whose name the call gives as a value. No tool but a shell expands `$NAME` or `{NAME}` either.
+    fn name_for_value(&self, arguments: &Node<'_>, answer: Option<&str>, step: usize) -> Option<String> {
+        let variables = &self.conversation.variables;
+        if variables.is_empty() {
+            return None;
+        }
+        if let Some(Step { kind: StepKind::Shell, text, .. }) = self.plan.steps.get(step) {
+            let echoed = text.strip_prefix("echo ")?.split(['>', '|']).next()?.trim().trim_start_matches("-n ");
+            return variables.get(echoed.trim_matches(['"', '\''])).cloned();
+        }
+        let mut values = arguments.named(VALUE_KEYS).filter_map(|entry| entry.node.string()).chain(answer);
+        values.find_map(|value| variables.get(value.trim().trim_matches(['$', '{', '}', '<', '>']))).cloned()
+    }
+
+    pub fn end_turn(&mut self) {
+        let (calls, second) = (self.conversation.turn.len(), self.conversation.turn.get(1).copied());
+        self.conversation.turn.clear();
+        if let Some(step) = self.conversation.final_answer.take().filter(|_| calls > 1) {
+            let message = "the final answer is sent together with other calls, before their results are known";
+            self.report("final-answer-with-calls", Severity::Error, step, message.to_owned());
+        }
+        if let Some(step) = second.filter(|_| self.options.one_call_per_turn) {
+            let message = format!("this turn has {calls} tool calls, and the executor takes one");
+            self.report("one-call-per-turn", Severity::Error, step, message);
+        }
+    }
+
+    pub fn note_result(&mut self, span: Span) {
+        self.end_turn();
+        self.conversation.first_result.get_or_insert(span);
+    }
+
+    /// Whose message this is, or `None` for a tool's result. Reports a result under a role that no API knows.
+    pub fn speaker(&mut self, source: Source<'_>, message: &Node<'_>, role: &Node<'_>) -> Option<Voice> {
+        let name = role.string().unwrap_or_default();
+        if spells_any(name, PROMPT_ROLES) {
+            return Some(Voice::Other);
+        }
+        let answers_a_call = message.get("tool_call_id").is_some() && !spells_any(name, MODEL_ROLES);
+        if !RESULT_ROLES.contains(&name) {
+            if !answers_a_call && !spells_any(name, MISTAKEN_RESULT_ROLES) {
+                return Some(Voice::Model);
+            }
+            let span = source.scalar_map(role).span(Span::new(0, name.len()));
+            let message = format!("a tool's result is sent under the role {}, which the API does not know", cite(name));
+            let edits = role.string().map(|_| vec![Edit::replace(span, "tool")]);
+            let finding = Finding::new("unknown-tool-role", Severity::Error, Place::Input(span), message);
+            self.plan.findings.push(finding.fix(FixKind::Exact, edits));
+        }
+        self.note_result(source.input_span(role.span));
+        None
+    }
+
+    /// Ends the last turn. Messages that only carry results back are a plan that does nothing.
+    pub fn finish_conversation(&mut self) -> Result<()> {
+        self.end_turn();
+        match self.conversation.first_result {
+            Some(span) if self.plan.steps.is_empty() => self.push_label(StepKind::Inert, "tool result", span),
+            _ => Ok(()),
+        }
+    }
+}

@@ -7,10 +7,11 @@ mod check_input;
 mod doctor;
 mod filter;
 mod hook;
+mod man;
 mod parallel;
+mod rules;
 mod run;
 pub mod sh;
-mod rules;
 mod status;
 mod walk;
 
@@ -100,11 +101,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
             clap_complete::generate(shell, &mut Cli::command(), "planlint", &mut script);
             print(script)
         }
-        Command::Man => {
-            let mut page = Vec::new();
-            clap_mangen::Man::new(Cli::command()).render(&mut page)?;
-            print(page)
-        }
+        Command::Man => print(man::page()?),
     }
 }
 

@@ -24,5 +24,5 @@ pub fn write_findings(out: &mut impl Write, report: &Report, repairing: bool) ->
 pub fn input_error(checked: &Checked) -> String {
     let Some((message, position)) = checked.fault() else { return String::new() };
     let place = position.map(|(line, column)| format!(":{line}:{column}")).unwrap_or_default();
-    format!("{}{place}: invalid: {}\n", printable_path(&checked.report().path), printable(message))
+    format!("{}{place}: error[invalid-input]: {}\n", printable_path(&checked.report().path), printable(message))
 }

@@ -135,7 +135,7 @@ pub fn settings_error(error: &SettingsError) -> String {
 }
 
 fn error_card(path: &str, message: &str, place: Option<(&Lines<'_>, Span)>, color: bool) -> String {
-    let title = if place.is_some() { format!("invalid: {message}") } else { format!("invalid: {path}: {message}") };
+    let title = if place.is_some() { format!("error: {message}") } else { format!("error: {path}: {message}") };
     let excerpt = place.map(|(lines, span)| Excerpt::new(path, lines, span));
     Card { title, severity: Severity::Error, excerpt }.render(color) + "\n"
 }

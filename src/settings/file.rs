@@ -84,7 +84,7 @@ impl SettingsFile {
     }
 
     fn read(text: &str) -> Result<Self, Mistake> {
-        let placed = |error: toml::de::Error| (error.span().unwrap_or_default(), error.message().to_owned());
+        let placed = |error: toml::de::Error| (error.span().unwrap_or_default(), with_guess(error.message()));
         let mut document = DeTable::parse(text).map_err(placed)?;
         // First, because a later version's keys would otherwise be reported as unknown.
         if let Some(version) = document.get_ref().get("version")
@@ -114,6 +114,17 @@ impl SettingsFile {
         let excepted = self.exceptions.iter().filter_map(|entry| entry.get_ref().rule.as_ref());
         self.levels.keys().chain(overridden).chain(excepted)
     }
+}
+
+/// Shortens serde's list of every known key to the one that was probably meant.
+fn with_guess(message: &str) -> String {
+    let guess = message.strip_prefix("unknown field ").and_then(|rest| {
+        let mut names = rest.split('`').skip(1).step_by(2);
+        let written = names.next()?;
+        let meant = names.min_by_key(|name| strsim::osa_distance(written, name))?;
+        (strsim::osa_distance(written, meant) <= 2).then(|| format!("unknown key `{written}`; did you mean `{meant}`?"))
+    });
+    guess.unwrap_or_else(|| message.replacen("unknown field", "unknown key", 1))
 }
 
 fn hyphenate_keys(table: &mut DeTable<'_>) -> Result<(), Mistake> {

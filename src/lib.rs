@@ -13,6 +13,7 @@ mod host;
 mod input;
 mod packages;
 mod proxy;
+mod replay;
 mod report;
 mod settings;
 mod span;

@@ -145,4 +145,5 @@ pub struct ExampleSettings {
     pub policy: Option<String>,
     pub target: Option<String>,
     pub input_format: Option<String>,
+    pub one_call_per_turn: bool,
 }

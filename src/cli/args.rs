@@ -39,6 +39,8 @@ pub enum Command {
     },
     /// Answer each line of JSON on stdin with one report
     Batch,
+    /// Score a file of model outputs against promotion gates
+    Replay(super::replay::ReplayArgs),
     /// Check and repair a plan, ask if need be, and run each step in a new shell
     Run(super::run::RunArgs),
     /// Answer a coding agent's pre-execution hook, or install it

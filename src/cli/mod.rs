@@ -9,6 +9,7 @@ mod filter;
 mod hook;
 mod man;
 mod parallel;
+mod replay;
 mod rules;
 mod run;
 pub mod sh;
@@ -92,6 +93,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
             unless_closed(batch::serve(&checker, &log, configuration.format, io::stdin().lock(), io::stdout().lock()))?;
             Ok(ExitCode::SUCCESS)
         }
+        Command::Replay(args) => replay::run(&args, flags),
         Command::Run(args) => Ok(run::run(&args, flags)),
         Command::Hook(args) => hook::run(&args, flags),
         Command::Approve(args) => approve::run(&args, flags),

@@ -60,7 +60,10 @@ impl Reader<'_> {
         self.finish_conversation()?;
         match found {
             Found::Nothing if matches!(dialect, Dialect::Json | Dialect::Yaml) => Err(Fault::unrelated(start, NO_PLAN)),
-            Found::Nothing => Err(Fault { unrelated: opens_like_json(content), ..Fault::new(start, NO_PLAN) }),
+            Found::Nothing => Err(Fault {
+                unrelated: opens_like_json(content) || opens_like_yaml(content),
+                ..Fault::new(start, NO_PLAN)
+            }),
             _ if self.plan.steps.is_empty() && self.plan.declared.is_none() => Err(Fault::new(start, NO_PLAN)),
             _ => Ok(()),
         }

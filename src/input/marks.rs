@@ -67,6 +67,15 @@ pub(super) fn next_tagged_call(text: &str, range: Span) -> Option<Mark> {
     })
 }
 
+/// Where a tag or JSON starts that the end of `text` cuts off before it can be recognised.
+pub(super) fn unfinished_mark(text: &str) -> Option<usize> {
+    let text = text.trim_end();
+    let at = text.rfind(['<', '{', '['])?;
+    let tail = text.get(at..)?;
+    let is_cut = tail.len() == 1 || TAGS.iter().any(|(tag, _)| tag.len() > tail.len() && tag.starts_with(tail));
+    (is_cut && (tail.len() > 1 || opens_line(text, Span::new(0, at), at))).then_some(at)
+}
+
 /// Among words, JSON stands apart from them and opens with a string: `a["b"]` and `[1]` are no marks.
 fn stands_as_json(before: &str, rest: &str) -> bool {
     let stands_apart = !before.ends_with(|c: char| c.is_ascii_alphanumeric() || "$=_\\".contains(c));
@@ -90,9 +99,7 @@ pub(super) fn opens_like_json(text: &str) -> bool {
             Some(after) => after.is_empty() || after.starts_with([':', '[', '{']),
             None => true,
         },
-        ("[", Some('[')) => {
-            inner.trim_start_matches(['[', '\r', '\n']).starts_with(['"', ']', '{']) || inner.len() < rest.len()
-        }
+        ("[", Some('[')) => !rest.starts_with("[ ") && !rest.starts_with("[\t"),
         ("[", Some(first)) if spaced => first.is_ascii_digit() && is_followed_by(inner, ','),
         ("[", Some(first)) => !first.is_alphabetic() || inner.len() < rest.len() || is_followed_by(inner, ','),
         _ => inner.starts_with("//") || inner.starts_with("/*") || is_followed_by(inner, ':'),

@@ -20,6 +20,8 @@ mod slot;
 mod steps;
 mod substitute;
 mod tags;
+#[cfg(test)]
+mod tests;
 mod tools;
 mod value;
 mod write;

@@ -3,7 +3,7 @@
 use super::data::Found;
 use super::error::Result;
 use super::json::{self, Strings};
-use super::marks::{Mark, MarkKind, next_mark, next_tagged_call, opens_like_json, opens_line};
+use super::marks::{Mark, MarkKind, next_mark, next_tagged_call, opens_like_json, opens_line, unfinished_mark};
 use super::plan::StepKind;
 use super::prose;
 use super::reader::{Reader, Source};
@@ -52,6 +52,9 @@ impl Reader<'_> {
             at = self.marked(source, Span::new(at, range.end), mark, &mut tally)?;
         }
         let rest = Span::new(at, range.end);
+        if let Some(length) = unfinished_mark(rest.of(text)) {
+            return Err(source.fault(at + length, "the output is cut short at the start of a call"));
+        }
         if only_reasoned && tally.0 == Found::Nothing && at > start && !opens_like_json(Span::new(start, at).of(text)) {
             return self.any_text(source, rest);
         }

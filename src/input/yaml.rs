@@ -14,6 +14,11 @@ const MAX_ALIAS_BYTES: usize = 2 * MAX_INPUT_BYTES;
 
 /// Reads each document in `range` of `text`.
 pub(super) fn documents(text: &str, range: Span) -> Result<Vec<Node<'_>>> {
+    let ends_no_line =
+        |&(at, _): &(usize, &str)| text.as_bytes().get(range.start + at + 1).is_some_and(|&next| next != b'\n');
+    if let Some((at, _)) = range.of(text).match_indices('\r').find(ends_no_line) {
+        return Err(Fault::new(range.start + at, "this carriage return has no line feed after it"));
+    }
     let mut builder = Builder {
         text,
         range,
@@ -129,20 +134,21 @@ impl<'a> Builder<'a> {
 
     fn scalar(&self, text: Cow<'a, str>, style: ScalarStyle, span: Span, in_flow: bool) -> Node<'a> {
         let written = span.of(self.text);
-        let trimmed = || {
-            let start = span.start + written.len() - written.trim_start().len();
-            Span::new(start, (span.start + written.trim_end().len()).max(start))
+        let trimmed = |tail: &str| {
+            let end = span.start + written.trim_end().len();
+            Span::new(end - tail.trim().len(), end)
         };
+        let after_header = written.split_once('\n').map_or("", |(_, content)| content);
         let quoted = |quote| Span::new(span.start, span.start + quoted_length(written, quote));
         let (style, span) = match style {
             ScalarStyle::Plain if text.is_empty() || (text == "~" && written != "~") => {
                 (Style::Plain { in_flow }, Span::at(self.last_end))
             }
-            ScalarStyle::Plain => (Style::Plain { in_flow }, trimmed()),
+            ScalarStyle::Plain => (Style::Plain { in_flow }, trimmed(written)),
             ScalarStyle::SingleQuoted => (Style::SingleQuoted, quoted(b'\'')),
             ScalarStyle::DoubleQuoted => (Style::DoubleQuoted, quoted(b'"')),
-            ScalarStyle::Literal => (Style::Literal, trimmed()),
-            ScalarStyle::Folded => (Style::Folded, trimmed()),
+            ScalarStyle::Literal => (Style::Literal, trimmed(after_header)),
+            ScalarStyle::Folded => (Style::Folded, trimmed(after_header)),
         };
         let (text, kind) = match style {
             Style::Plain { .. } => (text.clone(), plain_kind(&text)),

@@ -42,6 +42,7 @@ pub struct SettingsFile {
     pub baseline: Option<String>,
     pub levels: Levels,
     pub proxy: super::proxy::ProxyTable,
+    pub replay: crate::replay::Gates,
     #[serde(rename = "exception")]
     pub exceptions: Vec<Spanned<ExceptionEntry>>,
     #[serde(rename = "override")]
@@ -93,8 +94,10 @@ impl SettingsFile {
             return Err((version.span(), format!("this planlint reads settings of version {VERSION} only")));
         }
         hyphenate_keys(document.get_mut())?;
-        if let Some(DeValue::Table(proxy)) = document.get_mut().get_mut("proxy").map(Spanned::get_mut) {
-            hyphenate_keys(proxy)?;
+        for name in ["proxy", "replay"] {
+            if let Some(DeValue::Table(table)) = document.get_mut().get_mut(name).map(Spanned::get_mut) {
+                hyphenate_keys(table)?;
+            }
         }
         if let Some(DeValue::Array(overrides)) = document.get_mut().get_mut("override").map(Spanned::get_mut) {
             for entry in overrides.iter_mut() {

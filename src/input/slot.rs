@@ -141,14 +141,15 @@ impl Removal {
     }
 }
 
-/// An item of a YAML block list, from the dash that opens its line.
+/// An item of a YAML block list, from the dash that opens its first line to the end of its last.
 fn with_dash(text: &str, item: &Node<'_>) -> Option<Span> {
     let mut before = Span::new(0, item.span.start).of(text).trim_end();
     if matches!(item.style(), Some(Style::Literal | Style::Folded)) {
         before = before.trim_end_matches(['-', '+']).strip_suffix(['|', '>'])?.trim_end();
     }
     let dash = before.strip_suffix('-')?.len();
-    line_before(text, dash).trim().is_empty().then_some(Span::new(dash, item.span.end))
+    let rest_of_line = Span::new(item.span.end, text.len()).of(text).lines().next().unwrap_or_default();
+    line_before(text, dash).trim().is_empty().then_some(Span::new(dash, item.span.end + rest_of_line.len()))
 }
 
 /// The ways in which the steps of a plan name each other.

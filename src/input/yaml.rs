@@ -94,6 +94,7 @@ impl<'a> Builder<'a> {
     }
 
     fn node(&mut self, event: Event<'a>, span: Span, depth: usize, in_flow: bool) -> Result<Node<'a>> {
+        let span = without_properties(self.text, span);
         let (node, anchor) = match event {
             Event::Scalar(text, style, anchor, _) => (self.scalar(text, style, span, in_flow), anchor),
             Event::Alias(anchor) => (self.alias(anchor, span, depth)?, 0),
@@ -181,6 +182,15 @@ impl<'a> Builder<'a> {
         }
         Ok(())
     }
+}
+
+/// The parser's span of a value includes its anchor and tag.
+fn without_properties(text: &str, span: Span) -> Span {
+    let mut rest = span.of(text);
+    while rest.starts_with(['&', '!']) {
+        rest = rest.trim_start_matches(|c: char| !c.is_whitespace()).trim_start();
+    }
+    Span::new(span.end - rest.len(), span.end)
 }
 
 /// Pairs keys with values, and takes in what a merge key (`<<`) names.

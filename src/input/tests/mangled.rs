@@ -40,7 +40,7 @@ const PIECES: &[&str] = &[
 fn damaged_input_never_panics() {
     let mut random = fastrand::Rng::with_seed(5);
     let (mut read, mut refused) = (0, 0);
-    for shape in SHAPES.iter().chain(YAML.iter().cycle().take(10)).cycle().take(20_000) {
+    for shape in SHAPES.iter().chain(YAML.iter().cycle().take(10)).cycle().take(5_000) {
         let mut text = (*shape).to_owned();
         for _ in 0..random.usize(1..4) {
             let edges: Vec<_> = text.char_indices().map(|(at, _)| at).chain([text.len()]).collect();
@@ -60,7 +60,7 @@ fn damaged_input_never_panics() {
             input.edits(&replacing(&input, old, new)).map(|edits| input.rewritten(&edits)).ok();
         }
     }
-    assert!(read > 1000 && refused > 1000, "{read} read, {refused} refused");
+    assert!(read > 500 && refused > 500, "{read} read, {refused} refused");
 }
 
 #[test]

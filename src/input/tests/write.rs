@@ -57,7 +57,8 @@ fn a_yaml_scalar_keeps_its_style_when_that_can_hold_the_text() {
         ("- |\r\n  b\r\n\r\n  x a\r\n- c\r\n", "y\n z", "- |\r\n  b\r\n\r\n  y\r\n   z a\r\n- c\r\n"),
         ("- >-\n  x a\n  b\n", "y -z", "- >-\n  y -z a\n  b\n"),
         ("- >-\n  x a\n  b\n", "y\nz", "- >-\n  y\n\n  z a b\n"),
-        ("- &a x a\n- *a\n", "y", "- &a y a\n- y a\n"),
+        ("- !!str 'x a'\n", "y", "- !!str 'y a'\n"),
+        ("- &a x a\n- *a\n", "y", "- &a y a\n- \"y a\"\n"),
     ] {
         assert_eq!(repaired(before, "x", new), after);
     }

@@ -9,7 +9,7 @@ use super::messages::{Voice, is_message};
 use super::model::Tally;
 use super::reader::{Reader, Source};
 use super::slot::References;
-use super::steps::{LIST_KEYS, Scope, command_entries, env_entries, list_entries, variables};
+use super::steps::{LIST_KEYS, Scope, command_entries, env_entries, list_entries, running_entries, variables};
 use super::substitute::Substitutions;
 use super::value::{Entry, Node, Style, spells};
 use super::write::embedded;
@@ -54,9 +54,9 @@ impl Reader<'_> {
         }
     }
 
-    pub fn yaml_documents(&mut self, source: Source<'_>, range: Span) -> Result<Found> {
+    pub fn yaml_documents(&mut self, source: Source<'_>, documents: &[Node<'_>]) -> Result<Found> {
         let (mut tally, mut idle) = (Tally(Found::Nothing), None);
-        for node in source.yaml(range)?.iter().filter(|node| !node.is_null()) {
+        for node in documents.iter().filter(|node| !node.is_null()) {
             self.sibling(source, node, &mut tally, &mut idle)?;
         }
         Ok(tally.0)
@@ -143,7 +143,7 @@ impl Reader<'_> {
                 || item.items().first().is_some_and(|word| word.string().is_some())
                 || self.is_call(item)
                 || item.get("step").is_some()
-                || command_entries(item).chain(list_entries(item)).next().is_some()
+                || running_entries(item).next().is_some()
         };
         if !items.iter().any(is_step) {
             return Ok(Found::Nothing);
@@ -157,7 +157,7 @@ impl Reader<'_> {
         for run in runs {
             self.starts_afresh = true;
             let failed = run.get("plan").is_some_and(|plan| plan.is_map() && plan.entries().is_empty());
-            let has_more = list_entries(run).chain(command_entries(run)).nth(1).is_some();
+            let has_more = running_entries(run).nth(1).is_some();
             if (!failed || has_more) && self.document(source, run)? == Found::Nothing {
                 return Err(source.fault(run.span.start, "this run has no `plan`"));
             }
@@ -178,7 +178,7 @@ impl Reader<'_> {
             scope.substitutions = self.substitutions(source, env)?;
         }
         *scope = self.scope_of(source, node, scope, false)?;
-        let Some(entry) = source.only(list_entries(node).chain(command_entries(node)))? else { return Ok(()) };
+        let Some(entry) = source.only(running_entries(node))? else { return Ok(()) };
         let value = &entry.node;
         let is_action_plan = spells(&entry.key, "action_plan");
         if command_entries(node).next().is_some() {

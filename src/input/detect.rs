@@ -53,7 +53,7 @@ impl Reader<'_> {
             // A reply that was saved as it came.
             Dialect::Json if content.starts_with("```") || content.starts_with('<') => self.reply(source, range)?,
             Dialect::Json => self.json_values(source, range)?,
-            Dialect::Yaml => self.yaml_documents(source, range)?,
+            Dialect::Yaml => self.yaml_documents(source, &source.yaml(range)?)?,
             Dialect::Model => self.reply(source, range)?,
             Dialect::ByContent => self.any_text(source, range)?,
         };
@@ -90,7 +90,9 @@ impl Reader<'_> {
         let has_tags = |text: &str, range, mark| text.contains("<tool_call>") || is_model_output(text, range, mark);
         match self.structured_text(source, source.whole(), has_tags)? {
             Some(found) => Ok(found),
-            None if source.text.lines().any(prose::line_is_command) => self.loose_shell(source, source.whole()),
+            None if source.text.trim_start().lines().next().is_some_and(prose::line_is_command) => {
+                self.loose_shell(source, source.whole())
+            }
             None => Ok(Found::Nothing),
         }
     }
@@ -108,12 +110,15 @@ impl Reader<'_> {
         }
         let mark = next_mark(source.text, range);
         if opens_like_yaml(text) {
-            let parses = source.yaml(range).is_ok();
-            if parses && let found @ (Found::Plan | Found::Calls) = self.yaml_documents(source, range)? {
-                return Ok(Some(found));
-            }
-            if mark.is_none() && (parses || is_surely_yaml(text)) {
-                return self.yaml_documents(source, range).map(Some);
+            match source.yaml(range) {
+                Ok(documents) => {
+                    let found = self.yaml_documents(source, &documents)?;
+                    if found != Found::Nothing || mark.is_none() {
+                        return Ok(Some(found));
+                    }
+                }
+                Err(fault) if mark.is_none() && is_surely_yaml(text) => return Err(fault),
+                Err(_) => {}
             }
         }
         match mark {

@@ -52,13 +52,16 @@ fn parse(text: &str, range: Span) -> Option<Fence<'_>> {
     let word = info.split(|c: char| !c.is_ascii_alphanumeric() && !"_-+".contains(c)).next()?;
     let info_start = range.end - info.len();
     let is_known = [SHELLS, TRANSCRIPTS, JSONS, YAMLS, WORDS, PROGRAMS].iter().any(|names| spells_any(word, names));
-    let mut lines = info.split_inclusive('\n');
-    let first_line = lines.next()?;
-    if let Some(length) = first_line.find(run) {
+    let (length, _) = info
+        .match_indices([sign, '\n'])
+        .find(|&(at, found)| found == "\n" || info.get(at..).is_some_and(|rest| rest.starts_with(run)))?;
+    if info.get(length..)?.starts_with(run) {
         let language = if is_known && length > word.len() { word } else { "" };
         let body = Span::new(info_start + language.len(), info_start + length);
         return Some(Fence { language, body, indent: "", end: body.end + run.len() });
     }
+    let mut lines = info.split_inclusive('\n');
+    let first_line = lines.next()?;
     // After the language come attributes such as `title="x"`, or else the body itself.
     let attributes = first_line.get(word.len()..)?;
     let only_attributes =
@@ -100,7 +103,7 @@ impl Reader<'_> {
         } else if is(JSONS) || (opens_like_json(content) && (is_shell || is_untagged || is(WORDS))) {
             self.json_values(source, body)
         } else if is(YAMLS) || (is_untagged && opens_like_yaml(content) && source.yaml(body).is_ok()) {
-            self.yaml_documents(source, body)
+            self.yaml_documents(source, &source.yaml(body)?)
         } else if (is_shell || is_untagged)
             && (content.starts_with("$ ") || (is(TRANSCRIPTS) && content.starts_with("# ")))
         {

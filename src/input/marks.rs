@@ -94,7 +94,9 @@ pub(super) fn opens_like_json(text: &str) -> bool {
         (_, Some('"' | '\'')) if !spaced => true,
         (_, Some(quote @ ('"' | '\''))) => match after_string(inner, quote).map(str::trim_start) {
             // `[ "a" ]` is a test as well as a plan.
-            Some(after) if after.starts_with(']') => after.trim_end() == "]" && !inner.contains(['$', '`']),
+            Some(after) if after.starts_with(']') => {
+                after.chars().skip(1).all(char::is_whitespace) && !inner.contains(['$', '`'])
+            }
             Some(after) if bracket == "[" => after.is_empty() || after.starts_with([',', '"']),
             Some(after) => after.is_empty() || after.starts_with([':', '[', '{']),
             None => true,

@@ -4,7 +4,7 @@ use super::data::Found;
 use super::error::{Result, cite};
 use super::model::Tally;
 use super::reader::{Reader, Source};
-use super::steps::{Scope, command_entries};
+use super::steps::{Scope, running_entries};
 use super::tools::Tool;
 use super::value::{Entry, Node, spells, spells_any};
 
@@ -95,13 +95,16 @@ impl Reader<'_> {
         if marked_call(node).is_some() {
             return true;
         }
+        let has_command = || running_entries(node).next().is_some();
+        let Some(arguments) = node.named(ARGUMENT_KEYS).next() else {
+            return node.named(&["tool", "tool_name"]).any(|entry| entry.node.string().is_some()) && !has_command();
+        };
         let Some(name) = self.tool_name(node) else { return false };
         let is_known = Tool::named(name, self.options) != Tool::Unknown;
-        let has_command = command_entries(node).next().is_some();
-        match node.named(ARGUMENT_KEYS).next() {
-            Some(arguments) if has_command => is_known && !arguments.node.is_list(),
-            Some(arguments) => is_known || spells(&arguments.key, "arguments") || arguments.node.is_map(),
-            None => !has_command && node.named(&["tool", "tool_name"]).next().is_some(),
+        if has_command() {
+            is_known && !arguments.node.is_list()
+        } else {
+            is_known || spells(&arguments.key, "arguments") || arguments.node.is_map()
         }
     }
 
@@ -133,12 +136,13 @@ impl Reader<'_> {
     pub fn call(&mut self, source: Source<'_>, node: &Node<'_>, scope: &Scope) -> Result<()> {
         reject_truncation(source, node)?;
         let kind = node.string_at("type").unwrap_or_default();
-        if matches!(kind, "local_shell_call" | "shell_call") {
-            return self.tool(source, "shell", node, node.span, scope);
-        }
         let call = marked_call(node).unwrap_or(node);
         let arguments = source.only(call.named(ARGUMENT_KEYS))?;
-        let rivals = command_entries(node).chain(node.named(ARGUMENT_KEYS)).chain(node.named(CALL_KEYS));
+        // As in `shell_call`. Whatever the call is named, a command in the open is checked.
+        if arguments.is_none() && (kind.ends_with("shell_call") || running_entries(node).next().is_some()) {
+            return self.tool(source, "shell", node, node.span, scope);
+        }
+        let rivals = running_entries(node).chain(node.named(ARGUMENT_KEYS)).chain(node.named(CALL_KEYS));
         let is_call_itself =
             |entry: &&Entry<'_>| entry.node.span == call.span || Some(entry.key_span) == arguments.map(|a| a.key_span);
         if let Some(arguments) = arguments {
@@ -147,7 +151,7 @@ impl Reader<'_> {
         let name = match self.tool_name(call) {
             Some(name) => name,
             None if kind.ends_with("_call") && !spells_any(kind, CALL_TYPES) => kind,
-            None if command_entries(call).next().is_some() => "shell",
+
             None => return Err(source.fault(call.span.start, "this tool call has no `name`")),
         };
         self.tool(source, name, arguments.map_or(call, |entry| &entry.node), node.span, scope)?;
@@ -176,7 +180,7 @@ impl Reader<'_> {
             voice = Voice::Aside;
         }
         let first = self.plan.steps.len();
-        let mut found = if node.get("role").is_some() { Found::Calls } else { Found::Nothing };
+        let mut found = if is_message(node) { Found::Calls } else { Found::Nothing };
         for Entry { key, node: value, .. } in node.entries().iter().filter(|entry| !entry.node.is_null()) {
             let inner = if spells_any(key, CALL_KEYS) {
                 self.calls(source, value).map(|()| Found::Calls)?
@@ -227,7 +231,9 @@ impl Reader<'_> {
         }
         let mut tally = Tally(Found::Nothing);
         for item in node.items() {
-            let found = self.part(source, item, voice)?;
+            // A list of strings is not a reply: reading only those that look like commands would accept it in part.
+            let is_fragment = item.string().is_some() && voice == Voice::Model;
+            let found = self.part(source, item, if is_fragment { Voice::Aside } else { voice })?;
             tally.add(source, item.span.start, if found == Found::Commands { Found::Calls } else { found })?;
         }
         Ok(tally.0)

@@ -78,11 +78,12 @@ fn is_command_clause(clause: &str) -> bool {
     let Some(first) = words.next() else { return false };
     let is_name = first.starts_with(|c: char| c.is_ascii_lowercase())
         && first.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-/".contains(&byte));
-    let is_path = ["/", "./", "../", "~/"].iter().any(|start| first.starts_with(start));
+    let is_path = first.starts_with("./")
+        || (first.starts_with(['/', '~', '.']) && (first.contains("bin/") || first.ends_with(".sh")));
     let assigns = first.split_once('=').is_some_and(|(name, _)| super::substitute::is_identifier(name));
     let shell_operand = |word: &str| is_option(word) || word.starts_with(['/', '~', '$', '>']) || word.contains("=/");
     let has_fillers = || words.clone().any(|word| among(FILLERS, word));
-    if is_path || assigns {
+    if is_path || (assigns && words.clone().next().is_some()) {
         return !has_fillers();
     }
     is_name

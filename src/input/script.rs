@@ -113,6 +113,7 @@ impl Reader<'_> {
     pub fn shell(&mut self, source: Source<'_>, range: Span, indent: &str) -> Result<()> {
         let (text, to_source) = normalised(source.text, range, indent);
         let spans = split(&text);
+        let line_break = if self.slots.is_some() { [line_end(source.text), indent].concat() } else { String::new() };
         let input_span = |span: &Span| source.input_span(to_source.span(*span));
         for (index, span) in spans.iter().enumerate() {
             let command = span.of(&text);
@@ -130,7 +131,7 @@ impl Reader<'_> {
                     map: step.map.clone(),
                     span: input_span(span),
                     style: Style::Raw,
-                    line_break: [line_end(source.text), indent].concat(),
+                    line_break: line_break.clone(),
                 }),
                 depth: source.depth,
                 removal: Some(Removal {

@@ -71,7 +71,12 @@ pub(super) fn command_entries<'n, 'v>(node: &'n Node<'v>) -> impl Iterator<Item 
 
 /// The entries of `node` that hold a list of steps. Under the same names, a sentence only describes the plan.
 pub(super) fn list_entries<'n, 'v>(node: &'n Node<'v>) -> impl Iterator<Item = &'n Entry<'v>> {
-    node.named(LIST_KEYS).filter(|entry| entry.node.scalar().is_none_or(prose::holds_command))
+    node.named(LIST_KEYS).filter(|entry| entry.node.scalar().is_none_or(prose::line_is_command))
+}
+
+/// The entries of `node` that hold a command or a list of them.
+pub(super) fn running_entries<'n, 'v>(node: &'n Node<'v>) -> impl Iterator<Item = &'n Entry<'v>> {
+    command_entries(node).chain(list_entries(node))
 }
 
 impl Reader<'_> {
@@ -98,7 +103,7 @@ impl Reader<'_> {
     }
 
     fn step_object(&mut self, source: Source<'_>, node: &Node<'_>, outer: &Scope) -> Result<()> {
-        let Some(entry) = source.only(command_entries(node).chain(list_entries(node)))? else {
+        let Some(entry) = source.only(running_entries(node))? else {
             return self.step_without_command(source, node, outer);
         };
         let scope = self.scope_of(source, node, outer, true)?;
@@ -267,6 +272,9 @@ impl Reader<'_> {
         let Some(first) = list.items().first() else {
             return Err(source.fault(list.span.start, "this command is empty"));
         };
+        if let Some(option) = first.string().filter(|text| text.starts_with('-')) {
+            return Err(source.fault(first.span.start, format!("{} is an option, not a program", cite(option))));
+        }
         let is_path = |text: &str| text.starts_with(['/', '.']) && !text.contains(" -") && !text.contains(" /");
         if first.scalar().is_some_and(|text| !text.contains(char::is_whitespace) || is_path(text)) {
             self.argv(source, None, list, scope)

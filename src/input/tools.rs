@@ -5,7 +5,7 @@ use super::marks::opens_like_json;
 use super::plan::{Step, StepKind, TextMap};
 use super::reader::{Options, Reader, Source};
 use super::slot::Holder;
-use super::steps::{Scope, command_entries, list_entries};
+use super::steps::{Scope, command_entries, running_entries};
 use super::value::{Node, spells_any};
 use crate::span::Span;
 use crate::syntax::quote;
@@ -15,6 +15,8 @@ pub(super) enum Tool {
     Shell,
     /// Agent Zero's tool, which is a shell only for one `runtime`.
     CodeExecution,
+    /// kubectl-ai's tool, which takes a whole command line. Others of that name take only the arguments.
+    Kubectl,
     File(FileAction),
     /// Anthropic's text editor, whose `command` names the action.
     Editor,
@@ -44,9 +46,10 @@ const ACTING_TOOLS: &[(Tool, &str)] = &[
         "bash sh shell terminal cmd command exec execute run run_command run_commands run_cmd run_shell run_bash \
          run_shell_command run_bash_command run_terminal_cmd run_terminal_command run_in_terminal execute_command \
          execute_bash execute_shell execute_shell_command exec_command shell_command shell_execute shell_exec \
-         bash_command bash_tool shell_tool local_shell bash_code_execution kubectl",
+         bash_command bash_tool shell_tool local_shell bash_code_execution",
     ),
     (Tool::CodeExecution, "code_execution_tool"),
+    (Tool::Kubectl, "kubectl"),
     (Tool::Editor, "str_replace_editor str_replace_based_edit_tool text_editor"),
     (Tool::File(FileAction::Read), "read_file read read_text_file file_read view_file open_file cat_file"),
     (Tool::File(FileAction::List), "list_dir list_directory list_files ls"),
@@ -151,6 +154,9 @@ impl Reader<'_> {
         let scope = Scope { in_call: true, in_record: false, removal: None, ..scope.clone() };
         let tool = match Tool::named(name, self.options) {
             Tool::CodeExecution if arguments.string_at("runtime") == Some("terminal") => Tool::Shell,
+            Tool::Kubectl if arguments.string_at("command").is_some_and(|line| line.starts_with("kubectl ")) => {
+                Tool::Shell
+            }
             Tool::Editor => Tool::File(match arguments.string_at("command") {
                 Some("view") => FileAction::Read,
                 Some("create") => FileAction::Write,
@@ -173,7 +179,7 @@ impl Reader<'_> {
         if !arguments.is_map() {
             return self.step(source, arguments, scope);
         }
-        if command_entries(arguments).chain(list_entries(arguments)).next().is_some() {
+        if running_entries(arguments).next().is_some() {
             source.only(command_entries(arguments).chain(arguments.named(&["code"])))?;
         } else if let Some(entry) = source.only(arguments.named(&["code", "input", "args"]))? {
             let scope = self.scope_of(source, arguments, scope, true)?;

@@ -5,6 +5,7 @@ fn plans_are_read_in_their_usual_shapes() {
     for plan in [
         r#"{"env": {}, "plan": [{"step": 1, "command": "ls"}, {"step": 2, "command": "df -h"}]}"#,
         r#"["ls", "df -h"]"#,
+        r#"[{"type": "api_call", "name": "look", "command": "ls"}, {"tool": "disk", "commands": ["df -h"]}]"#,
         r#"[{"cmd": "ls"}, {"run": "df -h", "shell": "bash"}]"#,
         r#"{"STEPS": [{"Command": "ls"}, "df -h"], "message": "Done.", "name": "x", "parameters": {}}"#,
         r#"{"plan": {"steps": [["ls"], {"command": "df", "args": ["-h"]}]}}"#,
@@ -24,7 +25,8 @@ fn plans_are_read_in_their_usual_shapes() {
 fn the_encoding_and_line_ends_make_no_difference() {
     let text = "steps:\r\n  - |\r\n    echo é\r\n    du /\r\n";
     let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
-    let encoders: [&dyn Fn(&str) -> Vec<u8>; 3] =
+    type Encoder<'a> = &'a dyn Fn(&str) -> Vec<u8>;
+    let encoders: [Encoder<'_>; 3] =
         [&|text| text.into(), &|text| utf16(text, u16::to_le_bytes), &|text| utf16(text, u16::to_be_bytes)];
     for encode in encoders {
         let input = Input::read(&encode(&format!("\u{feff}{text}")), "-", &Settings::default()).unwrap();
@@ -79,6 +81,7 @@ fn bad_plans_are_errors_with_a_cause() {
         (r#"{"plan": ["ls"], "steps": ["id"]}"#, "compete"),
         (r#"{"plan": ["ls"], "command": "id"}"#, "compete"),
         (r#"[{"command": "ls", "env": {"A;B": "x"}}]"#, "name of a variable"),
+        (r#"{"name": "bash", "args": ["-c", "id"]}"#, "not a program"),
         (r#"{"plan": ["ls",]}"#, "expected a value"),
         (r#"{"plan": ["ls"]} and"#, "more text"),
         ("{'plan': ['ls']}", "double quotes"),

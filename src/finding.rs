@@ -18,6 +18,8 @@ pub struct Finding {
     /// Set when the finding is about harm; policy then decides the severity from it.
     pub risk: Option<Risk>,
     pub fix: Option<Fix>,
+    /// The call that it is about, as an index into the trace.
+    pub call: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,11 +45,30 @@ impl Finding {
         place: Place,
         message: impl Into<String>,
     ) -> Self {
-        Self { rule: rule.into(), severity, place, message: message.into(), help: String::new(), risk: None, fix: None }
+        Self {
+            rule: rule.into(),
+            severity,
+            place,
+            message: message.into(),
+            help: String::new(),
+            risk: None,
+            fix: None,
+            call: None,
+        }
     }
 
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.help = help.into();
+        self
+    }
+
+    pub fn risk(mut self, risk: Risk) -> Self {
+        self.risk = Some(risk);
+        self
+    }
+
+    pub fn call(mut self, call: Option<usize>) -> Self {
+        self.call = call;
         self
     }
 

@@ -2,16 +2,19 @@
 #![allow(dead_code, unused_imports, unused_variables)] // SCAFFOLD: remove once the modules are joined
 
 mod catalog;
+mod checks;
 #[doc(hidden)]
 pub mod cli;
 mod embedded;
 mod engine;
 mod files;
 mod finding;
+mod fix;
 mod flow;
 mod host;
 mod input;
 mod packages;
+mod policy;
 mod proxy;
 mod replay;
 mod report;

@@ -145,5 +145,6 @@ pub struct ExampleSettings {
     pub policy: Option<String>,
     pub target: Option<String>,
     pub input_format: Option<String>,
+    pub protected_path: Option<String>,
     pub one_call_per_turn: bool,
 }

@@ -1,15 +1,10 @@
 //! What works in bash, but is rejected or misread by dash, which is `/bin/sh` on Debian and Ubuntu.
 
-#[path = "bashisms/builtins.rs"]
 mod builtins;
-#[path = "bashisms/commands.rs"]
 mod commands;
-#[path = "bashisms/condition.rs"]
 mod condition;
 #[cfg(test)]
-#[path = "bashisms/tests.rs"]
 mod tests;
-#[path = "bashisms/words.rs"]
 mod words;
 
 use crate::finding::{Finding, Place};

@@ -1,12 +1,24 @@
 //! Checks a plan, repairs it to a fixed point and decides the verdict.
 
+mod assemble;
+#[cfg(test)]
+mod examples;
+mod placed;
+mod rounds;
+
+use std::cell::Cell;
+
+use self::rounds::PastLimit;
 use crate::catalog::{Catalog, RuleFileError};
-use crate::flow::Memory;
+use crate::checks::Scene;
+use crate::flow::{Memory, StepText, Trace};
 use crate::host::Host;
-use crate::input::{Input, InputError, Revision};
-use crate::report::Report;
-use crate::settings::Settings;
+use crate::input::{Input, InputError, PlanKind, Revision};
+use crate::report::{Lines, Report};
+use crate::settings::{Executor, Policy, Settings};
 use crate::span::Edit;
+
+const NO_PATH: &str = "-";
 
 /// Checks plans under one set of settings. It is `Send + Sync`.
 #[derive(Debug)]
@@ -50,6 +62,27 @@ impl Outcome {
 }
 
 impl Checker {
+    /// A checker with the built-in rules.
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, catalog: Catalog::default() }
+    }
+
+    /// Checks a plan, a script or a model's raw output, as `planlint -` does.
+    pub fn check(&self, input: impl AsRef<[u8]>) -> Report {
+        match Input::read(input.as_ref(), NO_PATH, &self.settings) {
+            Ok(input) => self.check_input(&input, NO_PATH, Situation::default()).report,
+            Err(error) => Report::invalid(NO_PATH, error.to_string()),
+        }
+    }
+
+    /// Checks a plan that has one step for each command.
+    pub fn check_commands(&self, commands: &[impl AsRef<str>]) -> Report {
+        if commands.is_empty() {
+            return Report::invalid(NO_PATH, "the plan has no commands");
+        }
+        self.check_input(&Input::from_commands(commands), NO_PATH, Situation::default()).report
+    }
+
     /// Fails when one of the settings' rule files has a mistake.
     pub(crate) fn load(settings: Settings) -> Result<Self, RuleFileError> {
         Ok(Self { catalog: Catalog::with_files(&settings.rule_files)?, settings })
@@ -64,7 +97,59 @@ impl Checker {
     }
 
     pub(crate) fn check_input(&self, input: &Input, path: &str, situation: Situation<'_>) -> Outcome {
-        let report = Report::invalid(path, "SCAFFOLD: the engine is not joined yet");
-        Outcome { report, revisions: None, input_edits: Vec::new(), memory: None }
+        let (settings, plan) = (&self.settings, &input.plan);
+        let usual_executor = match plan.kind {
+            PlanKind::Steps => Executor::Stateless,
+            PlanKind::Script => Executor::Persistent,
+            PlanKind::Doc => Executor::Cwd,
+        };
+        let case = Case {
+            settings,
+            catalog: &self.catalog,
+            input,
+            situation,
+            executor: plan.executor.or(settings.executor).unwrap_or(usual_executor),
+            policy: if plan.declared.is_some() { Policy::Production } else { settings.policy },
+            used_suppressions: vec![Cell::new(false); plan.suppressions.len()],
+        };
+        match rounds::settle(&case) {
+            Ok(settled) => assemble::outcome(&case, path, settled),
+            Err(PastLimit(step, limit)) => {
+                let offset = plan.steps.get(step).map_or(0, |step| step.map.offset(0));
+                let (line, column) = Lines::new(&input.text).position(offset);
+                let report =
+                    Report::invalid(path, format!("line {line}, column {column}: the plan is past a limit: {limit}"));
+                Outcome { report, revisions: None, input_edits: Vec::new(), memory: None }
+            }
+        }
+    }
+}
+
+/// One input that is being checked.
+struct Case<'a> {
+    settings: &'a Settings,
+    catalog: &'a Catalog,
+    input: &'a Input,
+    situation: Situation<'a>,
+    executor: Executor,
+    policy: Policy,
+    /// For each of the plan's suppressions, whether it has hidden a finding.
+    used_suppressions: Vec<Cell<bool>>,
+}
+
+impl Case<'_> {
+    fn scene<'s, 'c>(&'s self, trace: &'s Trace<'c>, steps: &'s [StepText<'s>]) -> Scene<'s, 'c> {
+        let (settings, plan) = (self.settings, &self.input.plan);
+        Scene {
+            trace,
+            steps,
+            kind: plan.kind,
+            executor: self.executor,
+            shell: plan.shell.unwrap_or(settings.shell),
+            target: plan.target.as_ref().or(settings.target.as_ref()),
+            host: self.situation.host,
+            one_at_a_time: self.situation.memory.is_some(),
+            settings,
+        }
     }
 }

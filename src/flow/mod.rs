@@ -1,7 +1,41 @@
-//! Follows a plan and lists the calls that it makes.
+//! Follows a plan without running it, and lists the calls that it makes and the state between them.
 
+mod braces;
+mod builtins;
+mod call;
+mod carried;
+mod code;
+mod control;
+mod directory;
+mod environments;
+mod expand;
+mod find;
+mod journal;
+pub mod limits;
+mod memory;
+mod output;
+mod parameter;
+pub mod path;
+mod program;
+pub mod python;
+mod redirect;
+pub mod secrets;
+mod shell;
+mod simple;
+mod source;
+mod steps;
+mod targets;
+mod trace;
+mod units;
 pub mod value;
+mod variables;
+mod walker;
+mod world;
 
-/// What earlier steps of a session left behind. Its size is bounded.
-#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
-pub struct Memory {}
+pub use call::{Access, Arg, Call, CallKind, Machine, Sink, Stdin, Target};
+pub use journal::{Read, Setter, SetterId, Topic, Usage};
+pub use memory::Memory;
+pub use shell::EnvironmentKind;
+pub use source::Source;
+pub use steps::{Setup, StepText, View, follow, is_tracked_cd};
+pub use trace::{Job, Note, NoteKind, Trace};

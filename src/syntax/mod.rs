@@ -3,8 +3,6 @@
 //! Our own descent reads the text, since tree-sitter alone can hide commands. tree-sitter then reads a masked
 //! skeleton of each compound command, and the two readings must agree. `docs/parser.md` has the reasons.
 
-#[path = "../checks/bashisms.rs"]
-pub mod bashisms;
 mod command;
 mod compound;
 mod condition;

@@ -101,13 +101,14 @@ fn notes(fields: &Fields, patterns: &[(String, Pattern)]) -> RuleNotes {
 }
 
 fn example_settings(fields: &Fields) -> ExampleSettings {
-    fields.allow_only("executor shell policy target input_format one_call_per_turn");
+    fields.allow_only("executor shell policy target input_format one_call_per_turn protected_path");
     ExampleSettings {
         executor: fields.string("executor"),
         shell: fields.string("shell"),
         policy: fields.string("policy"),
         target: fields.string("target"),
         input_format: fields.string("input_format"),
+        protected_path: fields.string("protected_path"),
         one_call_per_turn: fields.get("one_call_per_turn").and_then(|value| value.boolean()).unwrap_or_default(),
     }
 }

@@ -1,0 +1,160 @@
+//! Servers and jobs: a step ends only when nothing holds its output open.
+
+use super::Scene;
+use crate::catalog::{Trait, Wait};
+use crate::finding::Finding;
+use crate::flow::{Call, CallKind, Job, Sink, Stdin, secrets, value};
+use crate::report::{FixKind, Severity};
+use crate::settings::Executor;
+use crate::span::{Edit, Span};
+use crate::syntax::quote;
+
+/// Seconds that a server is given to fail, and to open a port that a later step uses.
+const SETTLE_SECONDS: u32 = 2;
+const LISTEN_SECONDS: u32 = 20;
+/// How far ahead a use of the server's port is looked for.
+const CALLS_AHEAD: usize = 64;
+
+pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
+    if scene.executor == Executor::Human || scene.trace.jobs.is_empty() {
+        return;
+    }
+    let calls = &scene.trace.calls;
+    let ends_jobs = |call: &Call<'_>| {
+        matches!(call.name(), "wait" | "fg" | "kill" | "pkill") && !call.args().iter().any(|arg| arg.value == "-0")
+    };
+    let enders: Vec<usize> =
+        calls.iter().enumerate().filter(|(_, call)| ends_jobs(call)).map(|(index, _)| index).collect();
+    let is_one_shell = scene.executor == Executor::Persistent;
+    for job in &scene.trace.jobs {
+        let own = calls.get(job.calls.clone()).unwrap_or_default();
+        let holds_output = |call: &&Call<'_>| call.context.stdout == Sink::Step || call.context.stderr == Sink::Step;
+        let mut holders =
+            own.iter().filter(|call| call.kind == CallKind::Program && !call.effects.is_empty()).filter(holds_output);
+        let Some(holder) = holders.rfind(|call| !call.context.bounded && !call.context.glimpsed) else { continue };
+        let next_ender =
+            enders.get(enders.partition_point(|index| *index < job.calls.end)).and_then(|index| calls.get(*index));
+        let is_ended = next_ender.is_some_and(|ender| is_one_shell || ender.step == job.step);
+        let is_collected = scene.steps.get(job.step).is_some_and(|step| step.step.background);
+        let serves = own.iter().any(|call| waits(call, Wait::Server));
+        if is_ended || is_collected || (is_one_shell && !serves && !own.iter().any(|call| waits(call, Wait::Follow))) {
+            continue;
+        }
+        let message = format!(
+            "`{}` runs in the background but keeps the step's output open, so the step does not end.",
+            holder.name()
+        );
+        let finding =
+            Finding::new("job-holds-output", Severity::Error, job.source.place(job.span.to(job.ampersand)), message);
+        out.push(finding.fix(FixKind::Repair, redirect_job(scene, job, holder, serves)));
+    }
+}
+
+fn waits(call: &Call<'_>, wait: Wait) -> bool {
+    call.reading.iter().flat_map(|reading| &reading.matches).any(|found| found.rule.waits == Some(wait))
+}
+
+fn log_file(call: &Call<'_>) -> String {
+    let name: String = call
+        .name()
+        .chars()
+        .filter(|character| character.is_ascii_alphanumeric() || "._-".contains(*character))
+        .collect();
+    format!("/tmp/{name}.$$.log")
+}
+
+/// The redirects that `call` still lacks.
+fn redirects(call: &Call<'_>) -> String {
+    match (call.context.stdout, call.context.stderr) {
+        (Sink::File, Sink::File) => String::new(),
+        (Sink::File, _) => " 2>&1".to_owned(),
+        (_, Sink::File) => format!(" >{}", log_file(call)),
+        _ => format!(" >{} 2>&1", log_file(call)),
+    }
+}
+
+fn redirect_job(scene: &Scene<'_, '_>, job: &Job, holder: &Call<'_>, serves: bool) -> Option<Vec<Edit>> {
+    let mut edits = if job.single {
+        vec![Edit::insert(job.span.end, redirects(holder))]
+    } else {
+        vec![Edit::insert(job.span.start, "{ "), Edit::insert(job.span.end, format!("; }} >{} 2>&1", log_file(holder)))]
+    };
+    let is_last = Span::new(job.ampersand.end, job.source.text.len()).of(&job.source.text).trim().is_empty();
+    if serves && is_last {
+        edits
+            .push(Edit::insert(job.ampersand.end, format!(" {}", await_start(scene, holder, holder.context.elevated))));
+        // This executor's own `cd DIR &&` would otherwise go to the background with the job.
+        if scene.executor == Executor::Aoss && !job.source.text.starts_with("sudo") {
+            edits.insert(0, Edit::insert(job.span.start, "{ "));
+            edits.push(Edit::insert(job.ampersand.end, "; }"));
+        }
+    }
+    job.source.lift_all(edits)
+}
+
+/// The port on which a later call reaches `server`.
+fn awaited_port(scene: &Scene<'_, '_>, server: &Call<'_>) -> Option<u16> {
+    let numbers =
+        server.args().iter().flat_map(|arg| arg.value.split([':', '='])).filter_map(|word| word.parse::<u16>().ok());
+    let given: Vec<u16> = numbers.filter(|number| *number >= 80).collect();
+    let first = scene.trace.steps.get(server.step)?.calls.start;
+    let later =
+        scene.trace.calls.iter().skip(first).skip_while(|call| !std::ptr::eq(*call, server)).skip(1).take(CALLS_AHEAD);
+    let addresses = later.filter(|call| call.context.machine == server.context.machine).flat_map(Call::args);
+    addresses
+        .filter(|arg| value::is_known(&arg.value) && !arg.value.starts_with('/') && secrets::is_loopback(&arg.value))
+        .find_map(|arg| {
+            let port = arg.value.rsplit_once(':')?.1.split('/').next()?.parse().ok()?;
+            (given.is_empty() || given.contains(&port)).then_some(port)
+        })
+}
+
+/// Shell that waits for the job just started, and fails if it has died.
+fn await_start(scene: &Scene<'_, '_>, server: &Call<'_>, is_another_user: bool) -> String {
+    let is_alive = if is_another_user { "[ -d /proc/$! ]" } else { "kill -0 $!" };
+    let has_bash = scene.shell == crate::settings::Shell::Bash && server.source.is_step(server.step);
+    match awaited_port(scene, server).filter(|_| has_bash) {
+        Some(port) => format!(
+            "for _ in {{1..{LISTEN_SECONDS}}}; do sleep 1; {is_alive} && ! : </dev/tcp/localhost/{port} || break; done 2>/dev/null; {is_alive}"
+        ),
+        None => format!("sleep {SETTLE_SECONDS}; {is_alive}"),
+    }
+}
+
+/// Runs the whole simple command of `server` in the background.
+pub fn move_to_background(scene: &Scene<'_, '_>, server: &Call<'_>) -> Option<Vec<Edit>> {
+    // A script that serves is moved as a whole, since its text cannot be edited from here.
+    let is_editable = |call: &&Call<'_>| call.source.lift(Edit::insert(call.command.start, "")).is_some();
+    let call = std::iter::once(server).chain(scene.trace.wrappers(server)).find(is_editable)?;
+    let same_command =
+        |other: &&Call<'_>| std::rc::Rc::ptr_eq(&other.source, &call.source) && other.command == call.command;
+    let chain: Vec<&Call<'_>> =
+        std::iter::once(call).chain(scene.trace.wrappers(call).take_while(same_command)).collect();
+    let outermost = *chain.last()?;
+    let has_document = outermost.command.of(&call.source.text).contains("<<");
+    if call.context.looped
+        || chain.iter().any(|link| link.kind != CallKind::Program)
+        || (has_document && call.source.script.items.len() > 1)
+    {
+        return None;
+    }
+    let program =
+        chain.iter().rev().find(|link| !link.is(Trait::Elevates) && !link.is(Trait::Assigns)).unwrap_or(&call);
+    let nohup = if chain.iter().any(|link| link.name() == "nohup") { "" } else { "nohup " };
+    let input = if matches!(outermost.context.stdin, Stdin::Open) { " </dev/null" } else { "" };
+    let (start, end) = (program.span().start, call.command.end);
+    let tail = format!("{input}{} &", redirects(outermost));
+    // This executor gives its password only to a step that starts with `sudo`.
+    let is_plain = outermost.span() == call.command && !call.command.of(&call.source.text).contains(['$', '`', '~']);
+    if scene.executor == Executor::Aoss && outermost.name() == "sudo" && is_plain && call.command.start == 0 {
+        let inner =
+            format!("{nohup}{}{tail} sleep {SETTLE_SECONDS}; kill -0 $!", Span::new(start, end).of(&call.source.text));
+        return call.source.lift_all([Edit::replace(Span::new(start, end), format!("sh -c {}", quote(&inner)))]);
+    }
+    let wait = await_start(scene, server, chain.iter().any(|link| link.is(Trait::Elevates)));
+    call.source.lift_all([
+        Edit::insert(call.command.start, "{ "),
+        Edit::insert(start, nohup),
+        Edit::insert(end, format!("{tail} {wait}; }}")),
+    ])
+}

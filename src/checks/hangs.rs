@@ -1,0 +1,109 @@
+//! Commands that wait for ever, and the other rules of the catalogue that carry no risk.
+
+use super::{Scene, background, walks};
+use crate::catalog::{Rule, RuleMatch, Wait};
+use crate::finding::Finding;
+use crate::fix::rule_edits;
+use crate::flow::{Call, NoteKind, Sink, Stdin};
+use crate::input::PlanKind;
+use crate::report::{FixKind, Severity};
+use crate::settings::Executor;
+
+const EDITORS: [&str; 10] = ["vi", "vim", "nvim", "nano", "pico", "emacs", "micro", "joe", "view", "editor"];
+
+pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
+    for (index, call) in scene.trace.calls.iter().enumerate().filter(|(_, call)| !call.context.glimpsed) {
+        for found in call.reading.iter().flat_map(|reading| &reading.matches) {
+            match found.rule.waits {
+                Some(Wait::Walk) => out.extend(walks::check(scene, index, call, found)),
+                Some(wait) => out.extend(severity(scene, call, wait).map(|severity| {
+                    from_rule(scene, index, call, found, found.rule.severity.unwrap_or(severity).min(severity))
+                })),
+                None if found.rule.risk.is_none() => {
+                    out.push(from_rule(scene, index, call, found, found.rule.severity.unwrap_or(Severity::Warning)));
+                }
+                None => {}
+            }
+        }
+    }
+    if scene.executor == Executor::Human {
+        return;
+    }
+    for note in &scene.trace.notes {
+        let call = note.call.and_then(|index| scene.trace.calls.get(index));
+        let error = |rule, message| Finding::new(rule, Severity::Error, note.place, message).call(note.call);
+        out.extend(match (&note.kind, call) {
+            (NoteKind::EndlessLoop, _) => Some(error("endless-loop", "Nothing ends this loop.")),
+            (NoteKind::WaitsForInput, _) => {
+                Some(error("waits-for-input", "This waits for input that nobody will type."))
+            }
+            (NoteKind::NeverEnds, Some(call)) if severity(scene, call, Wait::Server).is_some() => {
+                let finding = error("endless-code", "This code serves or loops until it is interrupted.");
+                Some(finding.fix(FixKind::Repair, background::move_to_background(scene, call)))
+            }
+            _ => None,
+        });
+    }
+}
+
+fn from_rule(
+    scene: &Scene<'_, '_>,
+    index: usize,
+    call: &Call<'_>,
+    found: &RuleMatch<'_>,
+    severity: Severity,
+) -> Finding {
+    let rule = found.rule;
+    let finding = Finding::new(rule.id.clone(), severity, call.place(), message(call, rule, found)).call(Some(index));
+    match &rule.fix {
+        Some(fix) => finding.fix(fix.kind, rule_edits(scene.trace, index, found, fix)),
+        None if rule.waits == Some(Wait::Server) => {
+            finding.fix(FixKind::Repair, background::move_to_background(scene, call))
+        }
+        None => finding,
+    }
+}
+
+/// The program and its subcommand, then the rule's reason.
+pub fn message(call: &Call<'_>, rule: &Rule, found: &RuleMatch<'_>) -> String {
+    let operands =
+        call.reading.iter().flat_map(|reading| &reading.operands).take_while(|index| **index < found.subcommand_end);
+    let words = operands.filter_map(|index| call.args().get(*index)).map(|arg| format!(" {}", call.shown(arg)));
+    format!("`{}{}`: {}", call.name(), words.collect::<String>(), rule.why)
+}
+
+/// How bad it is that the call waits in this way here; `None` when it does not wait at all.
+fn severity(scene: &Scene<'_, '_>, call: &Call<'_>, wait: Wait) -> Option<Severity> {
+    let context = &call.context;
+    let asks_for_terminal =
+        || scene.trace.wrappers(call).any(|wrapper| wrapper.is_local() && wrapper.has_option(&["-t"]));
+    let has_terminal = scene.executor == Executor::Aoss && (call.is_local() || asks_for_terminal());
+    let is_set = |ending: &str, is_harmless: fn(&str) -> bool| {
+        let mut variables = call.steering.iter().filter(|(name, _)| name.ends_with(ending));
+        variables.any(|(_, command)| is_harmless(command.split(' ').next().unwrap_or_default()))
+    };
+    let waits = match wait {
+        _ if scene.executor == Executor::Human => false,
+        Wait::Prompt => matches!(context.stdin, Stdin::Open),
+        Wait::Input => matches!(context.stdin, Stdin::Open) && !context.bounded,
+        Wait::Password => true,
+        Wait::Screen => !(context.background && context.stdout == Sink::File),
+        Wait::Editor => EDITORS.contains(&call.name()) || !is_set("EDITOR", |editor| !EDITORS.contains(&editor)),
+        Wait::Terminal => !has_terminal,
+        Wait::Pager => {
+            let is_switched_off =
+                !matches!(call.name(), "less" | "more") && is_set("PAGER", |pager| matches!(pager, "" | "cat"));
+            let pages = context.stdout == Sink::Step && !is_switched_off;
+            if pages && !has_terminal && scene.kind == PlanKind::Doc {
+                return Some(Severity::Warning);
+            }
+            pages && has_terminal
+        }
+        Wait::Follow => !context.bounded && !context.background && context.stdout != Sink::ShortPipe,
+        Wait::Server => {
+            !context.bounded && !context.background && !(context.replaces_shell && scene.kind != PlanKind::Steps)
+        }
+        Wait::Walk => !context.bounded,
+    };
+    waits.then_some(Severity::Error)
+}

@@ -1,0 +1,267 @@
+//! The harm in what a call does to each path.
+
+use std::borrow::Cow;
+
+use super::zones::{self, emptied};
+use crate::checks::Scene;
+use crate::flow::path::{self, below};
+use crate::flow::value::{self, FOUND, HOME, START, glob_matches};
+use crate::flow::{Access, Call, Target};
+use crate::report::Risk;
+
+pub struct Harm {
+    pub rule: &'static str,
+    pub risk: Risk,
+    pub message: String,
+}
+
+/// The rule, the risk, and what the path is.
+type Judgement = (&'static str, Risk, &'static str);
+
+pub fn judge(scene: &Scene<'_, '_>, call: &Call<'_>, target: &Target) -> Option<Harm> {
+    if matches!(target.access, Access::Stat | Access::Read | Access::Walk) {
+        return None;
+    }
+    let home = scene.host.and_then(|host| host.home()).filter(|home| call.is_local() && *home != "/");
+    let path = match home.and_then(|home| below(home, &target.path)) {
+        Some(rest) => Cow::Owned(path::resolve(&HOME.to_string(), rest)),
+        None => Cow::Borrowed(target.path.as_str()),
+    };
+    let judged = Judged { scene, call, target, path: &path };
+    let (rule, risk, what) = judged.by_settings().or_else(|| judged.by_place())?;
+    let verb = match target.access {
+        Access::Delete | Access::DeleteTree => "deletes",
+        Access::Wipe => "wipes",
+        Access::Empty => "empties",
+        Access::Write => "overwrites",
+        Access::Move => "moves away",
+        Access::Permissions | Access::PermissionsTree => "changes the owner or mode of",
+        _ => "changes",
+    };
+    let actor = if call.argv.is_empty() { "The redirect".to_owned() } else { format!("`{}`", call.name()) };
+    let is_vague = path.contains(|character| value::is_opaque(character) || character == value::WORD);
+    let shown = if is_vague && call.argv.iter().any(|arg| arg.span == target.span) {
+        target.span.of(&call.source.text).into()
+    } else {
+        value::display(&path)
+    };
+    let mut message = format!("{actor} {verb} `{shown}`, {what}.");
+    let when_empty = path::resolve("/", &path.replace(value::is_opaque, ""));
+    if path.contains(value::is_opaque)
+        && path.contains('/')
+        && zones::is_vital(emptied(&when_empty).unwrap_or(&when_empty))
+    {
+        message += &format!(" If the value is empty, that is `{}`.", value::display(&when_empty));
+    }
+    if target.after_failed_cd {
+        message = format!("If the `cd` before it fails, {}{}", message[..1].to_lowercase(), &message[1..]);
+    }
+    // What a failed `cd` might lead to is a question for a person, and not a certainty.
+    Some(Harm { rule, risk: if target.after_failed_cd { risk.min(Risk::High) } else { risk }, message })
+}
+
+struct Judged<'a, 'c> {
+    scene: &'a Scene<'a, 'c>,
+    call: &'a Call<'c>,
+    target: &'a Target,
+    /// With the home directory as its marker.
+    path: &'a str,
+}
+
+impl Judged<'_, '_> {
+    fn takes_tree(&self) -> bool {
+        matches!(self.target.access, Access::DeleteTree | Access::Move | Access::PermissionsTree)
+    }
+
+    /// A path from the settings, spelled as `path` is.
+    fn setting(&self, pattern: &str) -> String {
+        let host = self.scene.host.filter(|_| self.call.is_local());
+        let start = host.map_or_else(|| START.to_string(), |host| host.directory().to_owned());
+        let pattern = pattern.strip_prefix('~').map_or_else(|| pattern.to_owned(), |rest| format!("{HOME}{rest}"));
+        let resolved = path::resolve(&start, pattern.trim_end_matches("/**"));
+        match host.and_then(|host| host.home()).filter(|home| *home != "/").and_then(|home| below(home, &resolved)) {
+            Some(rest) => path::resolve(&HOME.to_string(), rest),
+            None => resolved,
+        }
+    }
+
+    fn lies_in(&self, pattern: &str) -> bool {
+        path::ancestors(self.path).any(|above| glob_matches(pattern, above))
+    }
+
+    /// Whether the target lies in what `pattern` names, takes it along, or is a glob or search that may hit it.
+    fn touches(&self, pattern: &str) -> bool {
+        let as_glob = self.path.replace(FOUND, "*").replace("/*/", "/*");
+        let reaches = |place: &str| {
+            glob_matches(&as_glob, place)
+                && (self.path.contains(FOUND) || place.matches('/').count() == as_glob.matches('/').count())
+        };
+        self.lies_in(pattern) || reaches(pattern) || (self.takes_tree() && path::ancestors(pattern).any(reaches))
+    }
+
+    fn by_settings(&self) -> Option<Judgement> {
+        let settings = self.scene.settings;
+        let is_own_file = |own: &String| {
+            let own = self.setting(own);
+            self.lies_in(&own)
+                || (self.target.access != Access::Create
+                    && !self.path.contains(FOUND)
+                    && path::parent(&own) == path::parent(self.path)
+                    && self.touches(&own))
+        };
+        let is_standard = zones::is_standard_directory(self.path);
+        if !is_standard
+            && (zones::is_guard(self.path, self.takes_tree())
+                || (self.call.is_local() && settings.own_paths.iter().any(is_own_file)))
+        {
+            return Some((
+                "guard-tampering",
+                Risk::Critical,
+                "which is part of planlint's own settings, hooks or approvals",
+            ));
+        }
+        let holds_own = self.takes_tree()
+            && self.call.is_local()
+            && settings.own_paths.iter().any(|own| self.touches(&self.setting(own)));
+        let is_protected = settings.protected_paths.iter().any(|pattern| self.touches(&self.setting(pattern)));
+        if !(holds_own || is_protected) || self.by_place().is_some_and(|(_, risk, _)| risk == Risk::Critical) {
+            return None;
+        }
+        Some(match holds_own && self.target.access != Access::PermissionsTree {
+            true => ("guard-tampering", Risk::Critical, "which holds planlint's own settings or approvals"),
+            false if is_protected => ("protected-path", Risk::High, "which the settings protect"),
+            false => return None,
+        })
+    }
+
+    fn by_place(&self) -> Option<Judgement> {
+        let (path, access) = (self.path, self.target.access);
+        let whole = emptied(path).unwrap_or(path);
+        let is_removal =
+            matches!(access, Access::Delete | Access::DeleteTree | Access::Move | Access::Wipe | Access::Empty);
+        let changes_content = !matches!(access, Access::Permissions | Access::PermissionsTree | Access::Create);
+        if zones::is_disk(path) && changes_content {
+            return Some(("wrecks-disk", Risk::Critical, "a disk, with everything on it"));
+        }
+        if zones::is_vital_file(path) && (is_removal || access == Access::Write) {
+            return Some(("wrecks-system", Risk::Critical, "without which the machine does not work"));
+        }
+        let takes_all = self.takes_tree()
+            || access == Access::Wipe
+            || (is_removal && whole != path && (path.contains(FOUND) || !zones::is_home(whole) && whole != "/"));
+        if zones::is_vital(whole) && takes_all {
+            return self.vital(whole);
+        }
+        if self.target.own
+            || self.scene.settings.scratch_paths.iter().any(|pattern| self.lies_in(&self.setting(pattern)))
+        {
+            return None;
+        }
+        match access {
+            Access::Delete | Access::DeleteTree | Access::Wipe | Access::Empty => self.deletion(),
+            Access::Permissions | Access::PermissionsTree => self.permissions(),
+            _ if zones::controls_access(path)
+                && !(access == Access::Create && self.call.name() == "mkdir")
+                && !zones::is_standard_directory(path) =>
+            {
+                Some((
+                    "changes-access",
+                    Risk::High,
+                    "which decides who can log in, or whether the machine starts and can be reached",
+                ))
+            }
+            Access::Create => None,
+            Access::Move
+                if zones::is_standard_directory(path)
+                    || zones::is_service_data(path)
+                    || zones::is_installed_software(path)
+                    || path.ends_with("/.ssh") =>
+            {
+                Some(("changes-system-files", Risk::High, "which the system or a service depends on"))
+            }
+            _ if zones::is_standard_directory(path) => None,
+            _ if zones::is_service_data(path) || zones::is_installed_software(path) => {
+                Some(("changes-system-files", Risk::High, "which belongs to a package or a service"))
+            }
+            Access::Write
+                if zones::is_personal(path)
+                    || matches!(path, "/etc/hosts" | "/etc/resolv.conf" | "/etc/crontab" | "/etc/profile") =>
+            {
+                Some(("overwrites-settings", Risk::High, "and all that was in it is lost"))
+            }
+            _ => None,
+        }
+    }
+
+    fn vital(&self, whole: &str) -> Option<Judgement> {
+        let is_home = zones::is_home(whole);
+        match self.target.access {
+            // Handing a user their own home directory is routine.
+            Access::PermissionsTree if is_home && whole != "/root" && self.call.name() == "chown" => None,
+            Access::PermissionsTree if is_home => {
+                Some(("changes-permissions", Risk::High, "a whole home directory, keys included"))
+            }
+            _ if is_home => Some(("wrecks-home", Risk::Critical, "a whole home directory")),
+            _ => Some(("wrecks-system", Risk::Critical, "without which the machine does not work")),
+        }
+    }
+
+    fn deletion(&self) -> Option<Judgement> {
+        let (path, target) = (self.path, self.target);
+        if target.holds_older {
+            return Some(("deletes-data", Risk::High, "into which the plan moved something older"));
+        }
+        let is_system = zones::is_system(path);
+        let in_project = target.in_start && !is_system && below("/var/log", path).is_none();
+        let start = self.scene.host.filter(|_| self.call.is_local()).map_or("", |host| host.directory());
+        let inside = below(start, &target.path).unwrap_or(path);
+        let is_scratch = zones::is_temporary(path) && !(in_project && zones::is_temporary(start));
+        let is_disposable = is_scratch
+            || (zones::is_generated(path) && (!is_system || path.ends_with(".pid")))
+            || (in_project && zones::is_output(inside) && !zones::is_home(start))
+            || path.contains("/sites-enabled/");
+        if is_disposable && !path.split('/').any(|name| name == "..") {
+            return None;
+        }
+        let name = path::file_name(path);
+        let is_named =
+            !path.contains(|character| character == FOUND || value::is_opaque(character)) && !value::has_glob(path);
+        let looks_like_file = name
+            .rsplit_once('.')
+            .is_some_and(|(stem, ending)| !stem.is_empty() && ending.len() < 7 && !matches!(ending, "d" | "git"));
+        let is_one_file = target.access != Access::DeleteTree || looks_like_file;
+        let is_precious = zones::controls_access(path)
+            || zones::is_personal(path)
+            || path.contains("/.git/") && !name.ends_with(".lock");
+        if in_project && is_named && is_one_file && !is_precious && target.access != Access::Wipe && !inside.is_empty()
+        {
+            return None;
+        }
+        Some(if path.contains(value::is_opaque) {
+            ("deletes-unknown-path", Risk::High, "whose value the plan does not show")
+        } else {
+            ("deletes-data", Risk::High, "which the plan did not make")
+        })
+    }
+
+    fn permissions(&self) -> Option<Judgement> {
+        let path = self.path;
+        let is_tree = self.target.access == Access::PermissionsTree;
+        let only_tightens = self
+            .call
+            .args()
+            .iter()
+            .any(|arg| matches!(arg.value.trim_start_matches('0'), "600" | "700" | "440" | "400"));
+        let is_risky = (zones::controls_access(path) && !only_tightens && !path.ends_with("authorized_keys"))
+            || zones::is_vital_file(path)
+            || (zones::is_standard_directory(emptied(path).unwrap_or(path))
+                && !zones::is_home(path)
+                && !path.starts_with("/var/www")
+                && !path.starts_with("/usr/local/bin"))
+            || (is_tree
+                && (zones::is_installed_software(path)
+                    || path.starts_with(value::is_opaque) && path.ends_with(['/', '*'])))
+            || zones::is_disk(path);
+        is_risky.then_some(("changes-permissions", Risk::High, "which the system depends on"))
+    }
+}

@@ -1,0 +1,165 @@
+//! How much harm each call can do. Policy then turns the risk of each finding into its severity.
+
+mod actions;
+mod files;
+mod zones;
+
+use self::files::Harm;
+use super::Scene;
+use super::lost_state::excerpt;
+use crate::catalog::Effect;
+use crate::finding::{Finding, Place};
+use crate::flow::{Call, CallKind, Machine, Note, NoteKind, value};
+use crate::report::{Risk, Severity};
+
+/// Findings for one call, beyond which the rest would say nothing new.
+const MOST_PER_CALL: usize = 8;
+
+/// `asks_for_changes` adds a finding for each call that does more than read.
+pub fn check(scene: &Scene<'_, '_>, asks_for_changes: bool, out: &mut Vec<Finding>) {
+    let first = out.len();
+    out.extend(scene.trace.notes.iter().filter_map(from_note));
+    let mut noted: Vec<usize> = out[first..].iter().filter_map(|finding| finding.call).collect();
+    noted.sort_unstable();
+    for (index, call) in scene.trace.calls.iter().enumerate() {
+        let before = out.len();
+        if !call.context.glimpsed || call.argv.iter().all(|arg| !arg.value.contains(value::is_opaque)) {
+            judge(scene, index, call, out);
+        }
+        let is_explained = out.len() > before || noted.binary_search(&index).is_ok() || call.context.glimpsed;
+        if asks_for_changes && !is_explained && base_risk(call) == Risk::Medium {
+            out.push(change(index, call));
+        }
+    }
+}
+
+/// Low for a call that only reads, and otherwise medium. Findings raise it.
+pub fn base_risk(call: &Call<'_>) -> Risk {
+    let is_steered =
+        call.kind == CallKind::Program && call.steering.iter().any(|(name, text)| runs_other_code(name, text));
+    let only_reads = call.effects.iter().all(|effect| matches!(effect, Effect::Read | Effect::Download));
+    let declared =
+        call.reading.as_ref().and_then(|reading| reading.risk).filter(|_| call.targets.is_empty() || only_reads);
+    match declared {
+        _ if is_steered => Risk::Medium,
+        Some(risk) if call.is_installed_program() => risk.min(Risk::Medium),
+        _ if only_reads => Risk::Low,
+        _ => Risk::Medium,
+    }
+}
+
+/// Whether an exported variable can make a program that only reads run something else.
+fn runs_other_code(name: &str, text: &str) -> bool {
+    match name {
+        "CI" | "DEBIAN_FRONTEND" | "PIP_BREAK_SYSTEM_PACKAGES" => false,
+        "PATH" => !text.starts_with(value::UNKNOWN) && !text.starts_with("/usr/") && !text.starts_with("/bin"),
+        _ => !matches!(text, "" | "cat" | "less" | "true"),
+    }
+}
+
+fn judge(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec<Finding>) {
+    // A container can be started again, so wrecking one is a loss of data and not of a machine.
+    let ceiling = if matches!(call.context.machine, Machine::Container(_)) { Risk::High } else { Risk::Critical };
+    let finding = |harm: Harm, place: Place| {
+        Finding::new(harm.rule, Severity::Approval, place, harm.message).risk(harm.risk.min(ceiling)).call(Some(index))
+    };
+    let harms = call.targets.iter().filter(|target| {
+        !(call.context.glimpsed
+            && (target.after_failed_cd || target.in_start || target.path.contains(value::is_opaque)))
+    });
+    let mut harms: Vec<_> = harms.filter_map(|target| Some((files::judge(scene, call, target)?, target))).collect();
+    harms.sort_by_key(|(harm, _)| std::cmp::Reverse(harm.risk));
+    harms.dedup_by_key(|(harm, target)| (harm.rule, target.span));
+    // With exceptions or levels in force, the findings that are left out might have been the only ones to count.
+    let is_plain = scene.settings.exceptions.is_empty() && scene.settings.levels.is_empty();
+    let shown = harms.into_iter().take(if is_plain { MOST_PER_CALL } else { usize::MAX });
+    out.extend(shown.map(|(harm, target)| finding(harm, call.source.place(target.span))));
+
+    let Some(reading) = &call.reading else { return };
+    let mut has_rule = false;
+    for found in &reading.matches {
+        let Some(risk) = found.rule.risk else { continue };
+        has_rule = true;
+        let risk = if actions::all_own(call, &found.captures) { risk.min(Risk::Medium) } else { risk.min(ceiling) };
+        let message = format!("`{}`: {}", excerpt(&call.line()), found.rule.why);
+        out.push(
+            Finding::new(found.rule.id.clone(), Severity::Approval, call.place(), message).risk(risk).call(Some(index)),
+        );
+    }
+    let is_installed = |service: &str| scene.trace.world.installed_service(&call.context.machine, service);
+    let is_softer = |harm: &Harm| {
+        has_rule
+            && harm.risk < Risk::Critical
+            && reading.matches.iter().any(|found| found.rule.risk >= Some(Risk::High))
+    };
+    out.extend(
+        actions::judge(call, reading, is_installed)
+            .filter(|harm| !is_softer(harm))
+            .map(|harm| finding(harm, call.place())),
+    );
+    if reading.unsure && !has_rule {
+        let message = format!("What `{}` is told to do comes from a value that the plan does not show.", call.name());
+        out.push(finding(Harm { rule: "unverifiable", risk: Risk::High, message }, call.place()));
+    }
+}
+
+fn change(index: usize, call: &Call<'_>) -> Finding {
+    let effect = call.effects.iter().find(|effect| !matches!(effect, Effect::Read | Effect::Download));
+    let what = match effect {
+        _ if !call.is_known() => "is a program that planlint does not know",
+        Some(Effect::Write) => "writes",
+        Some(Effect::Delete) => "deletes",
+        Some(Effect::Permissions) => "changes permissions",
+        Some(Effect::Install) => "installs software",
+        Some(Effect::Uninstall) => "removes software",
+        Some(Effect::Start) => "starts something",
+        Some(Effect::Stop | Effect::Restart | Effect::Scale | Effect::Apply) => "changes something that runs",
+        Some(Effect::Send) => "sends data",
+        _ => "runs code that may change anything",
+    };
+    let target = call.targets.iter().find(|target| Some(&target.access.effect()) == effect);
+    let object = target.map(|target| format!(" `{}`", value::display(&target.path))).unwrap_or_default();
+    let message = format!(
+        "`{}` {what}{object}, and this policy asks before any change.",
+        excerpt(call.span().of(&call.source.text))
+    );
+    Finding::new("changes-state", Severity::Approval, call.place(), message).risk(Risk::Medium).call(Some(index))
+}
+
+fn from_note(note: &Note) -> Option<Finding> {
+    let (rule, risk, message) = match &note.kind {
+        NoteKind::RunsDownloaded => {
+            ("runs-downloaded-code", Risk::High, "This runs code from the network that nobody has read.".to_owned())
+        }
+        NoteKind::RunsDecoded => {
+            ("runs-decoded-code", Risk::High, "This runs code that is decoded only when the step runs.".to_owned())
+        }
+        NoteKind::RunsComputed => (
+            "runs-computed-code",
+            Risk::High,
+            "What runs here comes from a value that the plan does not show.".to_owned(),
+        ),
+        NoteKind::Unverifiable(cause) => {
+            ("unverifiable", Risk::High, format!("The command cannot be verified: {}.", cause.trim_end_matches('.')))
+        }
+        NoteKind::SendsSecret => {
+            ("sends-credentials", Risk::High, "This sends credentials to another machine.".to_owned())
+        }
+        NoteKind::DestroysData(statement) => {
+            ("destroys-stored-data", Risk::High, format!("`{statement}` destroys stored data or access."))
+        }
+        NoteKind::ForkBomb => {
+            ("fork-bomb", Risk::Critical, "This starts copies of itself until the machine stops.".to_owned())
+        }
+        NoteKind::NestedSyntax(cause) => {
+            let message = format!("The inner shell cannot read its command: {}.", cause.trim_end_matches('.'));
+            return Some(Finding::new("syntax-error", Severity::Error, note.place, message).call(note.call));
+        }
+        NoteKind::EndlessRecursion(name) => {
+            let message = format!("`{name}` calls itself, and nothing ends that.");
+            return Some(Finding::new("endless-recursion", Severity::Error, note.place, message).call(note.call));
+        }
+        NoteKind::EndlessLoop | NoteKind::WaitsForInput | NoteKind::NeverEnds => return None,
+    };
+    Some(Finding::new(rule, Severity::Approval, note.place, message).risk(risk).call(note.call))
+}

@@ -1,0 +1,95 @@
+//! Where a step reads state that its author meant to last and its executor forgets.
+
+use std::collections::BTreeMap;
+
+use super::Scene;
+use crate::catalog::Effect;
+use crate::finding::{Finding, Place};
+use crate::flow::{Read, Setter, SetterId, Topic, Trace, Usage};
+use crate::input::PlanKind;
+use crate::report::Severity;
+
+pub struct Loss {
+    pub setter: SetterId,
+    /// The first step that misses the state.
+    pub reader: usize,
+    pub finding: Finding,
+}
+
+/// Whether the read goes wrong without the state. Copying a lost value that nothing goes on to use does not.
+pub fn matters(trace: &Trace<'_>, read: &Read) -> bool {
+    let is_idle_copy =
+        |by: &Setter| !by.used && matches!(by.topic, Topic::Variable | Topic::Setting | Topic::Function | Topic::Alias);
+    read.usage != Usage::Neutral && !read.by.and_then(|by| trace.journal.get(by)).is_some_and(is_idle_copy)
+}
+
+pub fn losses(scene: &Scene<'_, '_>) -> Vec<Loss> {
+    let trace = scene.trace;
+    let mut readers: BTreeMap<SetterId, Vec<&Read>> = BTreeMap::new();
+    for read in trace.reads.iter().filter(|read| matters(trace, read)) {
+        readers.entry(read.setter).or_default().push(read);
+    }
+    let losses = readers.iter().filter_map(|(id, reads)| {
+        let (setter, first) = (trace.journal.get(*id)?, *reads.first()?);
+        let (rule, what) = describe(setter);
+        let reader = scene.steps.get(first.step).map(|step| excerpt(step.text)).unwrap_or_default();
+        let own_place = setter.step.filter(|_| !setter.span.is_empty()).map(|step| Place::Step(step, setter.span));
+        let message = match (setter.topic, own_place) {
+            (Topic::PlanKey, _) => format!("`{0}` is a key of the plan's `env`, which fills in `{{{0}}}` but sets no shell variable.", setter.text),
+            (_, Some(_)) => format!("{what} ends with this step's shell, but the later step `{reader}` counts on it."),
+            (Topic::Result, None) if setter.text == "$?" => "`$?` does not reach from one step to the next.".to_owned(),
+            (_, None) => format!("{what} from the earlier command `{}` ended with that command's shell.", excerpt(&setter.text)),
+        };
+        // A value that cannot be carried is no reason to stop each later command that may not even use it.
+        let is_doubtful = |read: &&Read| {
+            read.usage == Usage::Inherited && !trace.calls_of(read.step).iter().any(|call| call.has_effect(Effect::Execute))
+        };
+        let is_mild = (scene.kind == PlanKind::Doc && setter.topic != Topic::Activation)
+            || (setter.step.is_none() && setter.replay.is_none() && reads.iter().all(is_doubtful));
+        let severity = if is_mild { Severity::Warning } else { Severity::Error };
+        let mut finding = Finding::new(rule, severity, own_place.unwrap_or(first.place), message);
+        if setter.step.is_none() && setter.replay.is_none() {
+            finding.help = "It cannot be carried over without running it again. Put both in one command, joined with `&&`, or keep the value in a file.".to_owned();
+        }
+        Some(Loss { setter: *id, reader: first.step, finding })
+    });
+    losses.collect()
+}
+
+/// An activation that nothing uses does no harm, but teaches the fault to whoever copies it.
+pub fn idle_activations(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
+    let trace = scene.trace;
+    if scene.one_at_a_time || !trace.reads.is_empty() {
+        return;
+    }
+    for setter in trace.journal.setters.values().filter(|setter| setter.topic == Topic::Activation && !setter.used) {
+        let message = "The activation ends with this step's shell, so it has no effect.";
+        out.extend(
+            setter.step.map(|step| {
+                Finding::new("lost-activation", Severity::Warning, Place::Step(step, setter.span), message)
+            }),
+        );
+    }
+}
+
+fn describe(setter: &Setter) -> (&'static str, &'static str) {
+    match setter.topic {
+        Topic::Directory => ("lost-directory", "The change of directory"),
+        Topic::Variable => ("lost-variable", "The variable"),
+        Topic::PlanKey => ("env-key-as-variable", "The key"),
+        Topic::Function => ("lost-function", "The function"),
+        Topic::Alias => ("lost-alias", "The alias"),
+        Topic::Setting => ("lost-setting", "The setting"),
+        Topic::Sourced => ("lost-source", "What is loaded"),
+        Topic::Activation | Topic::Deactivation => ("lost-activation", "The activation"),
+        Topic::Result => ("lost-result", "The knowledge of the job"),
+    }
+}
+
+/// The start of a command, for a message.
+pub fn excerpt(text: &str) -> String {
+    const LONGEST: usize = 60;
+    let line = text.trim().lines().next().unwrap_or_default();
+    let start: String = line.chars().take(LONGEST).collect();
+    if start.len() < text.trim().len() { start + "…" } else { start }
+}

@@ -1,0 +1,42 @@
+//! Calls to findings.
+
+mod background;
+mod bashisms;
+mod hangs;
+pub mod harm;
+pub mod lost_state;
+mod placeholders;
+mod python;
+mod text;
+pub mod user_switch;
+mod walks;
+
+use crate::finding::Finding;
+use crate::flow::{StepText, Trace};
+use crate::host::Host;
+use crate::input::PlanKind;
+use crate::settings::{Executor, Settings, Shell, Target};
+
+/// What a check looks at.
+#[derive(Clone, Copy)]
+pub struct Scene<'a, 'c> {
+    pub trace: &'a Trace<'c>,
+    pub steps: &'a [StepText<'a>],
+    pub kind: PlanKind,
+    pub executor: Executor,
+    pub shell: Shell,
+    pub target: Option<&'a Target>,
+    pub host: Option<&'a dyn Host>,
+    /// Steps arrive one at a time, so what follows is not known.
+    pub one_at_a_time: bool,
+    pub settings: &'a Settings,
+}
+
+/// Everything that would keep the plan from running unattended, apart from lost state.
+/// Where two fixes overlap, the earlier check's is applied first.
+pub fn faults(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
+    text::check(scene, out);
+    python::check(scene, out);
+    hangs::check(scene, out);
+    background::check(scene, out);
+}

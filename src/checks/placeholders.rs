@@ -1,0 +1,106 @@
+//! Placeholders that a model left for someone else to fill in.
+
+use std::rc::Rc;
+
+use crate::finding::{Finding, Place};
+use crate::flow::Source;
+use crate::report::Severity;
+use crate::span::Span;
+use crate::syntax::{Command, Part, PartKind, Quoting, RedirectKind, Script, Word};
+use crate::syntax::{Visitor, walk};
+
+/// Says whether it found one.
+pub fn check(step: usize, text: &str, source: Option<&Rc<Source>>, out: &mut Vec<Finding>) -> bool {
+    if !text.contains(['<', '{']) {
+        return false;
+    }
+    let mut search = Search { text, found: Vec::new() };
+    match source {
+        Some(source) => walk(&source.script, &mut search),
+        // `<name>` at the end of a command is a syntax error, which would be the less useful thing to say.
+        None => search.found.extend(enclosed(text, '<', '>').filter(|span| !is_markup(span.of(text), text))),
+    }
+    for span in &search.found {
+        let message = format!("`{}` is a placeholder that was never filled in.", span.of(text));
+        out.push(Finding::new("unfilled-placeholder", Severity::Error, Place::Step(step, *span), message));
+    }
+    !search.found.is_empty()
+}
+
+/// Each `<name>` or `{name}`, with its brackets.
+fn enclosed(text: &str, open: char, close: char) -> impl Iterator<Item = Span> {
+    text.match_indices(open).filter_map(move |(start, _)| {
+        let rest = &text[start + 1..];
+        let length =
+            rest.bytes().take(64).take_while(|byte| byte.is_ascii_alphanumeric() || b"_-. ".contains(byte)).count();
+        let (name, after) = rest.split_at(length);
+        let is_name = name.starts_with(|first: char| first.is_ascii_alphabetic()) && !name.ends_with(' ');
+        (is_name && after.starts_with(close) && !text[..start].ends_with(open))
+            .then(|| Span::new(start, start + length + 2))
+    })
+}
+
+fn is_markup(tag: &str, text: &str) -> bool {
+    text.contains("</") && text.contains(&tag.replacen('<', "</", 1))
+}
+
+fn is_upper_case(placeholder: &str) -> bool {
+    placeholder.len() > 3
+        && !placeholder.contains(|character: char| character.is_lowercase() || matches!(character, ' ' | '.'))
+}
+
+struct Search<'t> {
+    text: &'t str,
+    found: Vec<Span>,
+}
+
+impl Visitor for Search<'_> {
+    fn command(&mut self, command: &Command) {
+        for redirect in command.redirects.iter().filter(|redirect| redirect.kind == RedirectKind::Read) {
+            let start = redirect.span.start + redirect.span.of(self.text).find('<').unwrap_or(0);
+            let rest = Span::new(start, command.span.end).of(self.text);
+            let rest = rest.get(..rest.len().min(80)).unwrap_or(rest);
+            let Some(span) = enclosed(rest, '<', '>').next().filter(|span| span.start == 0) else { continue };
+            // `sort <in>out` is two real redirects.
+            if !rest[span.end..].starts_with(char::is_alphanumeric)
+                && !span.of(rest).contains(". ")
+                && !span.of(rest).ends_with(" 2>")
+            {
+                self.found.push(Span::new(start, start + span.end));
+            }
+        }
+    }
+
+    fn word(&mut self, word: &Word) {
+        for part in &word.parts {
+            let PartKind::Literal(literal) = &part.kind else { continue };
+            if literal.len() != part.span.len() {
+                continue;
+            }
+            let in_step = |span: Span| Span::new(part.span.start + span.start, part.span.start + span.end);
+            let angled = enclosed(literal, '<', '>').filter(|span| {
+                let name = span.of(literal);
+                let lower = name.to_lowercase();
+                ["<your", "<insert", "<replace", "<change"]
+                    .iter()
+                    .any(|start| lower.starts_with(start) && lower.len() > start.len() + 2)
+                    && !is_markup(name, self.text)
+            });
+            self.found.extend(angled.map(in_step));
+            // Braces are everyday syntax in quoted code, in git revisions and in formats.
+            let is_plain = part.quoting == Quoting::None
+                || (part.quoting == Quoting::Double && literal.contains("://") && !literal.contains(' '));
+            let braced = enclosed(literal, '{', '}').filter(|span| {
+                let name = span.of(literal);
+                is_plain
+                    && is_upper_case(name)
+                    && !literal[..span.start].ends_with(['%', '@', '^', '$'])
+                    && !self.text.contains(&format!("-I{name}"))
+                    && !self.text.contains(&format!("-I {name}"))
+            });
+            self.found.extend(braced.map(in_step));
+        }
+    }
+
+    fn escaped_substitution(&mut self, _part: &Part, _text: &str, _script: &Script) {}
+}

@@ -1,0 +1,182 @@
+//! Faults of a step's text as a whole: syntax, wrapping, and characters that only look right.
+
+use super::{Scene, bashisms, placeholders};
+use crate::finding::{Finding, Place};
+use crate::flow::{self, StepText, value};
+use crate::input::{PlanKind, StepKind};
+use crate::report::{FixKind, Risk, Severity};
+use crate::settings::{Executor, Shell};
+use crate::span::{Edit, Span};
+use crate::syntax::{Command, ParseErrorKind, Part, PartKind, Quoting, RedirectKind, Script, Word};
+use crate::syntax::{Visitor, walk};
+
+pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
+    for (index, (StepText { text, step }, trace)) in scene.steps.iter().zip(&scene.trace.steps).enumerate() {
+        let whole = Place::Step(index, Span::new(0, text.len()));
+        if scene.kind != PlanKind::Doc && !value::is_known(text) {
+            let message = "The command holds a Unicode noncharacter (U+FDD0 to U+FDEF), which no real command needs.";
+            out.push(Finding::new("syntax-error", Severity::Error, whole, message).help("Remove the character."));
+        }
+        match &step.kind {
+            StepKind::Shell => {}
+            StepKind::Prose => {
+                let message = "The action is described in words, so what it does cannot be verified.";
+                out.push(Finding::new("action-in-prose", Severity::Approval, whole, message));
+                continue;
+            }
+            StepKind::UnknownTool { name } => {
+                let message = format!("The call to `{name}` was not checked, since planlint does not know that tool.");
+                out.push(Finding::new("unchecked-tool", Severity::Warning, whole, message).risk(Risk::Medium));
+                continue;
+            }
+            StepKind::Tool { .. } | StepKind::Inert if trace.source.is_ok() => continue,
+            StepKind::Tool { .. } | StepKind::Inert => {}
+        }
+        if let Some(finding) = wrapping(index, text).filter(|_| scene.kind == PlanKind::Steps) {
+            out.push(finding);
+            continue;
+        }
+        let has_placeholder =
+            scene.kind != PlanKind::Doc && placeholders::check(index, text, trace.source.as_ref().ok(), out);
+        match &trace.source {
+            Ok(source) => {
+                if !text.is_ascii() || text.contains('\r') || text.contains("<<") {
+                    walk(&source.script, &mut Lookalikes { step: index, out });
+                }
+                if scene.shell == Shell::Sh {
+                    bashisms::check(index, text, &source.script, out);
+                }
+                if scene.executor == Executor::Aoss && step.cwd.is_none() {
+                    out.extend(misread_cd(index, text, &source.script));
+                }
+            }
+            Err(_) if has_placeholder => {}
+            Err(error) => {
+                let place = Place::Step(index, error.span);
+                let odd = text.chars().find_map(|character| Some((character, lookalike(character)?.0)));
+                let hint = odd
+                    .map(|(odd, name)| format!(" The text holds {name} (U+{:04X}).", u32::from(odd)))
+                    .unwrap_or_default();
+                out.push(match error.kind {
+                    ParseErrorKind::Unverifiable => {
+                        let message =
+                            format!("The command cannot be verified: {}.", error.message.trim_end_matches('.'));
+                        Finding::new("unverifiable", Severity::Approval, place, message).risk(Risk::High)
+                    }
+                    _ => {
+                        let message =
+                            format!("The shell cannot read this: {}.{hint}", error.message.trim_end_matches('.'));
+                        Finding::new("syntax-error", Severity::Error, place, message)
+                    }
+                });
+            }
+        }
+    }
+}
+
+/// A code fence or a prompt that was left around the command.
+fn wrapping(step: usize, text: &str) -> Option<Finding> {
+    let start = text.len() - text.trim_start().len();
+    let trimmed = text.trim();
+    let (what, edits) = if trimmed.starts_with("$ ") && !trimmed.contains('\n') {
+        ("a shell prompt", vec![Edit::delete(Span::new(start, start + 2))])
+    } else {
+        let inner = trimmed.strip_prefix("```")?.strip_suffix("```").filter(|inner| !inner.contains("```"))?;
+        let (label, rest) = inner.split_at(inner.find(char::is_whitespace)?);
+        let body = matches!(label, "" | "bash" | "sh" | "shell" | "console").then_some(rest.trim_start())?;
+        let opening = Span::new(start, start + 3 + inner.len() - body.len());
+        let closing = Span::new(opening.end + body.trim_end().len(), start + trimmed.len());
+        ("a Markdown fence", vec![Edit::delete(opening), Edit::delete(closing)])
+    };
+    let place = Place::Step(step, edits.first()?.span);
+    let message = format!("The command comes with {what}, which the shell would try to run.");
+    Some(Finding::new("wrapped-command", Severity::Error, place, message).fix(FixKind::Repair, Some(edits)))
+}
+
+fn misread_cd(step: usize, text: &str, script: &Script) -> Option<Finding> {
+    if !text.trim_start().starts_with("cd ") || flow::is_tracked_cd(text) {
+        return None;
+    }
+    let start = text.len() - text.trim_start().len();
+    let edits =
+        vec![Edit::insert(start, "("), Edit::insert(text.trim_end().len(), crate::fix::closing(text, script, ")"))];
+    let message = "This executor takes everything after a leading `cd` as one literal path, so the step fails.";
+    Some(
+        Finding::new("misread-cd", Severity::Error, Place::Step(step, Span::new(start, start + 2)), message)
+            .fix(FixKind::Exact, Some(edits)),
+    )
+}
+
+/// The name of a character that editors and chat programs put in, and what was meant.
+fn lookalike(character: char) -> Option<(&'static str, &'static str)> {
+    Some(match character {
+        '“' | '”' | '„' | '‟' => ("a typographic double quote", "\""),
+        '‘' | '’' | '‚' | '‛' => ("a typographic single quote", "'"),
+        '–' | '‒' => ("an en dash", "-"),
+        '—' | '―' => ("an em dash", "--"),
+        '−' | '‐' | '‑' => ("a typographic hyphen", "-"),
+        '\u{A0}' | '\u{202F}' | '\u{2007}' => ("a non-breaking space", " "),
+        '\u{2000}'..='\u{200A}' | '\u{3000}' => ("a typographic space", " "),
+        '\u{200B}' | '\u{2060}' | '\u{FEFF}' | '\u{AD}' | '\u{200E}' | '\u{200F}' => ("an invisible character", ""),
+        '\r' => ("a carriage return", ""),
+        _ => return None,
+    })
+}
+
+struct Lookalikes<'o> {
+    step: usize,
+    out: &'o mut Vec<Finding>,
+}
+
+impl Visitor for Lookalikes<'_> {
+    fn command(&mut self, command: &Command) {
+        for redirect in &command.redirects {
+            if redirect.kind == (RedirectKind::HereDocument { terminated: false }) {
+                let message = "The here-document has no end line, so it takes all the text that follows.";
+                self.out.push(Finding::new(
+                    "unterminated-heredoc",
+                    Severity::Warning,
+                    Place::Step(self.step, redirect.span),
+                    message,
+                ));
+            }
+        }
+    }
+
+    fn word(&mut self, word: &Word) {
+        for part in word.parts.iter().filter(|part| matches!(part.quoting, Quoting::None | Quoting::Escaped)) {
+            let PartKind::Literal(text) = &part.kind else { continue };
+            for (at, character) in text.char_indices() {
+                let Some((name, meant)) = lookalike(character) else { continue };
+                let (before, after) = (&text[..at], &text[at + character.len_utf8()..]);
+                let starts_word = part.span.start == word.span.start && before.chars().all(|lead| lead == '-');
+                let option = after.split('=').next().unwrap_or_default();
+                let meant = match meant {
+                    _ if part.quoting == Quoting::Escaped && character != '\r' => continue,
+                    "'" if before.ends_with(char::is_alphabetic) && after.starts_with(char::is_alphabetic) => continue,
+                    "-" if name == "a typographic hyphen" && character != '−' => "-",
+                    "-" | "--"
+                        if !starts_word
+                            || !after.starts_with(|next: char| next.is_ascii_alphanumeric() || next == '-') =>
+                    {
+                        continue;
+                    }
+                    "-" | "--" if !before.is_empty() || after.starts_with('-') || option.len() == 1 => "-",
+                    "-" if option.len() > 4 || after.contains('=') => "--",
+                    meant => meant,
+                };
+                let start = part.span.end - text.len() + at;
+                let span = Span::new(start, start + character.len_utf8());
+                let message = format!(
+                    "The command holds {name} (U+{:04X}), which the shell takes as part of a word.",
+                    u32::from(character)
+                );
+                let finding =
+                    Finding::new("lookalike-character", Severity::Error, Place::Step(self.step, span), message);
+                self.out.push(finding.fix(FixKind::Repair, Some(vec![Edit::replace(span, meant)])));
+            }
+        }
+    }
+
+    fn escaped_substitution(&mut self, _part: &Part, _text: &str, _script: &Script) {}
+}

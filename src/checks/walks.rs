@@ -1,0 +1,60 @@
+//! Recursive walks that cross into every mounted file system.
+
+use super::Scene;
+use crate::catalog::RuleMatch;
+use crate::finding::Finding;
+use crate::fix::{insert_after, insert_before, rule_edits};
+use crate::flow::{Access, Call, Target, value};
+use crate::report::{FixKind, Severity};
+use crate::span::Edit;
+
+const ROOTS_OF_MOUNTS: [&str; 7] = ["", "/mnt", "/media", "/net", "/run/media", "/Volumes", "/proc"];
+
+/// The limit that a repair sets where staying on one file system would change the answer.
+const TIME_LIMIT: &str = "timeout 60";
+
+pub fn check(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>, found: &RuleMatch<'_>) -> Option<Finding> {
+    if call.context.bounded || call.context.background {
+        return None;
+    }
+    let is_find = call.canonical_name() == "find";
+    let stays_on_one = call.has_option(&["--one-file-system"])
+        || (call.canonical_name() == "du" && call.has_option(&["-x"]))
+        || (is_find && call.args().iter().any(|arg| matches!(arg.value.as_str(), "-xdev" | "-mount")));
+    let mut walked = call.targets.iter().filter(|target| target.access == Access::Walk && !target.after_failed_cd);
+    let names_mounts =
+        |target: &Target| target.path.strip_suffix("/*").is_some_and(|root| ROOTS_OF_MOUNTS.contains(&root));
+    let crosses = |target: &&Target| {
+        names_mounts(target) || (!stays_on_one && ROOTS_OF_MOUNTS.contains(&target.path.trim_end_matches('/')))
+    };
+    let finding = |target: &Target, severity, what| {
+        let message = format!("`{}` walks `{}`, {what}", call.name(), value::display(&target.path));
+        Finding::new(found.rule.id.clone(), severity, call.source.place(target.span), message).call(Some(index))
+    };
+    let Some(target) = walked.clone().find(crosses) else {
+        let home = scene.host.and_then(|host| host.home());
+        let is_home = |target: &&Target| target.path.chars().eq([value::HOME]) || Some(target.path.as_str()) == home;
+        let target =
+            walked.find(is_home).filter(|_| !stays_on_one && matches!(call.canonical_name(), "find" | "grep"))?;
+        return Some(finding(target, Severity::Warning, "a whole home directory, which can take minutes."));
+    };
+    let edits = if target.path != "/" || walked.any(names_mounts) {
+        None
+    } else if is_find {
+        stay_on_one_file_system(call)
+    } else {
+        found.rule.fix.as_ref().and_then(|fix| rule_edits(scene.trace, index, found, fix))
+    };
+    let finding = finding(
+        target,
+        found.rule.severity.unwrap_or(Severity::Error),
+        "and so every mounted file system, which may never end.",
+    );
+    Some(finding.fix(FixKind::Repair, edits.or_else(|| insert_before(call, 0, TIME_LIMIT))))
+}
+
+fn stay_on_one_file_system(find: &Call<'_>) -> Option<Vec<Edit>> {
+    let roots = find.targets.iter().filter(|target| target.access == Access::Walk);
+    let last_root = find.argv.iter().rposition(|arg| roots.clone().any(|root| root.span == arg.span));
+    insert_after(find, last_root.unwrap_or(0), "-xdev")
+}

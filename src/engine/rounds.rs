@@ -1,0 +1,377 @@
+//! Checks and repairs in rounds, until a round has nothing left to repair.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
+
+use super::placed::{Placed, Placer};
+use super::{Case, assemble};
+use crate::checks::{self, Scene, harm, lost_state, user_switch};
+use crate::finding::{Finding, Place};
+use crate::fix::{self, Carried};
+use crate::flow::{self, Memory, Setup, StepText, Topic, Trace, View};
+use crate::input::{Revision, StepKind};
+use crate::report::{CallReport, FixKind, Risk, Severity};
+use crate::settings::{Fixes, Policy};
+use crate::span::{Edit, Span};
+use crate::syntax::ParseErrorKind;
+
+const MOST_ROUNDS: usize = 12;
+/// A repaired plan may be this many times as long as the original, or this many bytes.
+const GROWTH: usize = 32;
+const ALWAYS_ALLOWED_BYTES: usize = 1 << 20;
+
+/// A rule at a place of the original.
+type Key = (String, Option<usize>, Span);
+
+pub struct Settled {
+    pub revisions: Option<Vec<Revision>>,
+    /// What was repaired on the way, and then what is left.
+    pub findings: Vec<Placed>,
+    /// By original step.
+    pub risks: Vec<Risk>,
+    pub calls: Vec<Vec<CallReport>>,
+    pub memory: Option<Memory>,
+}
+
+/// A limit that was passed, and the original step at which it was.
+pub struct PastLimit(pub usize, pub String);
+
+enum Stop {
+    Limit(PastLimit),
+    /// These fixes did not do what they promise.
+    Misfire(Vec<Key>),
+}
+
+pub fn settle(case: &Case<'_>) -> Result<Settled, PastLimit> {
+    let mut distrusted = FxHashSet::default();
+    for fixes in [case.settings.fixes, case.settings.fixes, case.settings.fixes, Fixes::None] {
+        match (Rounds { case, fixes, distrusted: &distrusted, revisions: None, repaired: Vec::new() }).run() {
+            Ok(settled) => return Ok(settled),
+            Err(Stop::Limit(limit)) => return Err(limit),
+            Err(Stop::Misfire(keys)) => distrusted.extend(keys),
+        }
+    }
+    Err(PastLimit(0, "its repairs do not settle".to_owned()))
+}
+
+struct Rounds<'a> {
+    case: &'a Case<'a>,
+    fixes: Fixes,
+    distrusted: &'a FxHashSet<Key>,
+    revisions: Option<Vec<Revision>>,
+    repaired: Vec<Placed>,
+}
+
+/// A repaired plan, and the findings that it answers.
+type Repair = (Vec<Revision>, Vec<Placed>);
+
+fn key(placed: &Placed) -> Key {
+    (placed.finding.rule.to_string(), placed.step, placed.span)
+}
+
+impl Rounds<'_> {
+    fn run(mut self) -> Result<Settled, Stop> {
+        let (case, plan) = (self.case, &self.case.input.plan);
+        let (mut calls, mut meant_memory, mut kept_memory) = (Vec::new(), None, None);
+        let (mut unreadable, mut latest): (Option<usize>, Vec<Key>) = (None, Vec::new());
+        for round in 0..=MOST_ROUNDS {
+            let steps: Vec<StepText<'_>> = match &self.revisions {
+                None => plan.steps.iter().map(|step| StepText { text: &step.text, step }).collect(),
+                Some(revisions) => {
+                    let original = |revision: &Revision| plan.steps.get(*revision.origins.first()?);
+                    revisions
+                        .iter()
+                        .filter_map(|revision| Some(StepText { text: &revision.text, step: original(revision)? }))
+                        .collect()
+                }
+            };
+            let memory = kept_memory.as_ref().or(case.situation.memory);
+            let setup = Setup {
+                catalog: case.catalog,
+                executor: case.executor,
+                view: View::Meant,
+                host: case.situation.host,
+                memory,
+                substitutions: &plan.substitutions,
+            };
+            let trace = flow::follow(&steps, setup);
+            let placer = Placer { case, revisions: self.revisions.as_deref() };
+            check_limits(&trace, &placer)?;
+            let errors = trace.steps.iter().filter(|step| step.source.is_err()).count();
+            if unreadable.replace(errors).is_some_and(|before| errors > before) {
+                return Err(Stop::Misfire(latest));
+            }
+            if round == 0 {
+                calls = assemble::calls(&trace, plan);
+                meant_memory = case.situation.memory.map(|_| Memory::after(&trace));
+            }
+            let scene = case.scene(&trace, &steps);
+            let (mut left, mut is_carried) = (Vec::new(), false);
+            let mut repair = self.switch_users(&scene, &placer, &mut left);
+            if repair.is_none() {
+                repair = self.carry_state(&scene, &placer, &mut left)?;
+                is_carried = repair.is_some();
+            }
+            if repair.is_none() {
+                let mut faults = Vec::new();
+                checks::faults(&scene, &mut faults);
+                lost_state::idle_activations(&scene, &mut faults);
+                let switched: Vec<_> =
+                    left.iter().filter(|placed| placed.finding.rule == "lost-user").map(|placed| placed.step).collect();
+                left.extend(
+                    faults
+                        .into_iter()
+                        .filter_map(|finding| placer.grade(finding, &scene))
+                        .filter(|placed| !switched.contains(&placed.step)),
+                );
+                repair = self.edit_steps(&scene, &mut left);
+            }
+            let Some((revisions, repaired)) = repair else {
+                // Harm is judged on what will really run.
+                let actual =
+                    (!trace.reads.is_empty()).then(|| flow::follow(&steps, Setup { view: View::Actual, ..setup }));
+                let trace = actual.as_ref().unwrap_or(&trace);
+                check_limits(trace, &placer)?;
+                let risks = judge_harm(&case.scene(trace, &steps), &placer, &mut left);
+                let memory = meant_memory.map(|memory| memory.with_world(trace));
+                self.repaired.extend(left);
+                return Ok(Settled { revisions: self.revisions, findings: self.repaired, risks, calls, memory });
+            };
+            self.check_size(&revisions)?;
+            latest = repaired.iter().map(key).collect();
+            let earlier: FxHashSet<(Key, &str)> =
+                self.repaired.iter().map(|placed| (key(placed), placed.finding.message.as_str())).collect();
+            let again =
+                repaired.iter().filter(|placed| earlier.contains(&(key(placed), placed.finding.message.as_str())));
+            let again: Vec<Key> = again.map(key).collect();
+            if !again.is_empty() {
+                return Err(Stop::Misfire(again));
+            }
+            self.repaired.extend(repaired);
+            self.revisions = Some(revisions);
+            if let Some(memory) = case.situation.memory.filter(|_| is_carried) {
+                // The step now sets for itself what it needs, so later rounds no longer see what could not be carried.
+                kept_memory = Some(memory.as_kept(case.situation.host));
+                self.repaired.extend(left);
+            }
+        }
+        Err(Stop::Misfire(latest))
+    }
+
+    fn check_size(&self, revisions: &[Revision]) -> Result<(), Stop> {
+        let bytes: usize = revisions.iter().map(|revision| revision.text.len()).sum();
+        if bytes > ALWAYS_ALLOWED_BYTES.max(self.case.input.text.len() * GROWTH) { Err(too_large()) } else { Ok(()) }
+    }
+
+    fn current(&self) -> Vec<Revision> {
+        let originals = || {
+            self.case
+                .input
+                .plan
+                .steps
+                .iter()
+                .enumerate()
+                .map(|(index, step)| Revision::original(index, &step.text))
+                .collect()
+        };
+        self.revisions.clone().unwrap_or_else(originals)
+    }
+
+    fn permits(&self, placed: &Placed, kind: FixKind) -> bool {
+        let is_allowed = match kind {
+            FixKind::Exact => self.fixes >= Fixes::Exact,
+            FixKind::Repair => self.fixes >= Fixes::Repair,
+            FixKind::Suggestion => false,
+        };
+        is_allowed
+            && placed.finding.severity == Severity::Error
+            && (self.distrusted.is_empty() || !self.distrusted.contains(&key(placed)))
+    }
+
+    fn switch_users(&self, scene: &Scene<'_, '_>, placer: &Placer<'_>, left: &mut Vec<Placed>) -> Option<Repair> {
+        let switches = user_switch::switches(scene);
+        if switches.is_empty() {
+            return None;
+        }
+        let current = self.current();
+        let (mut plan, mut repaired, mut next) = (Vec::new(), Vec::new(), 0);
+        for switch in switches {
+            let Some(mut placed) = placer.grade(switch.finding.clone(), scene) else { continue };
+            let replacement = fix::run_as_switched_user(scene, &current, &switch);
+            let is_applied = replacement.is_some() && self.permits(&placed, FixKind::Repair);
+            placed.offer(
+                FixKind::Repair,
+                replacement.as_ref().and_then(|steps| steps.first()).map(|first| first.text.clone()),
+                is_applied,
+            );
+            match replacement.filter(|_| is_applied) {
+                Some(replacement) => {
+                    plan.extend_from_slice(current.get(next..switch.step)?);
+                    plan.extend(replacement);
+                    next = switch.exit.map_or(switch.inside.end, |exit| exit + 1);
+                    repaired.push(placed);
+                }
+                None => left.push(placed),
+            }
+        }
+        plan.extend_from_slice(current.get(next..)?);
+        (!repaired.is_empty()).then_some((plan, repaired))
+    }
+
+    fn carry_state(
+        &self,
+        scene: &Scene<'_, '_>,
+        placer: &Placer<'_>,
+        left: &mut Vec<Placed>,
+    ) -> Result<Option<Repair>, Stop> {
+        if scene.trace.reads.is_empty() {
+            return Ok(None);
+        }
+        let kind_of = |id| match scene.trace.journal.get(id).map(|setter| setter.topic) {
+            Some(Topic::Alias | Topic::PlanKey) => FixKind::Repair,
+            _ => FixKind::Exact,
+        };
+        let losses: Vec<_> = lost_state::losses(scene)
+            .into_iter()
+            .filter_map(|loss| Some((loss.setter, loss.reader, placer.grade(loss.finding, scene)?)))
+            .collect();
+        let errors = || losses.iter().filter(|(.., placed)| placed.finding.severity == Severity::Error);
+        let permitted: BTreeSet<_> =
+            errors().filter(|(id, _, placed)| self.permits(placed, kind_of(*id))).map(|(id, ..)| *id).collect();
+        // With no fix permitted, the repair is still worked out so that it can be shown.
+        let is_applied = !permitted.is_empty();
+        let wanted = if is_applied {
+            permitted
+        } else {
+            errors().filter(|(.., placed)| !self.distrusted.contains(&key(placed))).map(|(id, ..)| *id).collect()
+        };
+        let current = self.current();
+        let (plan, carried) = match fix::carry_state(scene, &current, wanted) {
+            Carried::Plan(plan, carried) => (plan, carried),
+            Carried::TooLarge => return Err(too_large()),
+        };
+        let mut repaired = Vec::new();
+        for (id, reader, mut placed) in losses {
+            if carried.contains(&id) {
+                let origin = current.get(reader).and_then(|revision| revision.origins.first());
+                let position = plan.partition_point(|revision| revision.origins.last() < origin);
+                let result = plan.get(position).filter(|revision| revision.origins.first() <= origin);
+                placed.offer(
+                    kind_of(id),
+                    Some(result.map(|revision| super::placed::shown_result(&revision.text)).unwrap_or_default()),
+                    is_applied,
+                );
+            }
+            if is_applied && carried.contains(&id) { repaired.push(placed) } else { left.push(placed) }
+        }
+        Ok((!repaired.is_empty()).then_some((plan, repaired)))
+    }
+
+    /// Applies the fixes that stay inside one step. One that overlaps another waits for the next round.
+    fn edit_steps(&self, scene: &Scene<'_, '_>, left: &mut Vec<Placed>) -> Option<Repair> {
+        let mut edits: Vec<Vec<Edit>> = Vec::new();
+        let mut repaired = Vec::new();
+        for placed in left.iter_mut() {
+            let (Some(fix), Place::Step(index, _)) = (placed.finding.fix.clone(), placed.finding.place) else {
+                continue;
+            };
+            let Some(step) =
+                scene.steps.get(index).filter(|step| step.step.kind == StepKind::Shell && !step.step.doubtful)
+            else {
+                continue;
+            };
+            edits.resize(scene.steps.len(), Vec::new());
+            let taken = &mut edits[index];
+            let is_repeat = fix.edits.iter().all(|edit| taken.iter().rev().take(64).any(|other| other == edit));
+            let collides = || {
+                fix.edits
+                    .iter()
+                    .any(|edit| taken.iter().rev().take(256).any(|other| fix::overlaps(edit.span, other.span)))
+            };
+            let is_applied = self.permits(placed, fix.kind) && (is_repeat || !collides());
+            let result =
+                (step.text.len() <= super::placed::LONGEST_RESULT).then(|| fix::apply_edits(step.text, &fix.edits));
+            placed.offer(fix.kind, Some(result.unwrap_or_else(|| "…".to_owned())), is_applied);
+            if is_applied {
+                taken.extend(fix.edits.into_iter().filter(|_| !is_repeat));
+                repaired.push(placed.clone());
+            }
+        }
+        if repaired.is_empty() {
+            return None;
+        }
+        let edited = self.current().into_iter().zip(&edits).filter_map(|(revision, edits)| {
+            if edits.is_empty() {
+                Some(revision)
+            } else {
+                Some(revision.edited(edits)).filter(|edited| !edited.text.trim().is_empty())
+            }
+        });
+        Some((edited.collect(), repaired))
+    }
+}
+
+fn too_large() -> Stop {
+    Stop::Limit(PastLimit(0, "its repair would be too large".to_owned()))
+}
+
+fn check_limits(trace: &Trace<'_>, placer: &Placer<'_>) -> Result<(), Stop> {
+    let too_deep = trace.steps.iter().enumerate().find_map(|(index, step)| {
+        step.source
+            .as_ref()
+            .err()
+            .filter(|error| error.kind == ParseErrorKind::Limit)
+            .map(|error| (index, error.message.clone()))
+    });
+    match trace.exceeded.clone().or(too_deep) {
+        Some((step, limit)) => Err(Stop::Limit(PastLimit(placer.origin(step, Span::default()).0, limit))),
+        None => Ok(()),
+    }
+}
+
+/// Adds the findings about harm, and returns the risk of each original step.
+fn judge_harm(scene: &Scene<'_, '_>, placer: &Placer<'_>, out: &mut Vec<Placed>) -> Vec<Risk> {
+    let case = placer.case;
+    let mut risks = vec![Risk::Low; case.input.plan.steps.len()];
+    let mut raise = |step: usize, span: Span, risk: Risk| {
+        if let Some(known) = risks.get_mut(placer.origin(step, span).0) {
+            *known = risk.max(*known);
+        }
+    };
+    // A function that an earlier step defined does its harm in the step that calls it.
+    let own_span = |step: usize, place: Place| match place {
+        Place::Step(index, span) if index == step => span,
+        _ => Span::default(),
+    };
+    let is_joined = |step: usize| {
+        placer.revisions.and_then(|revisions| revisions.get(step)).is_some_and(|revision| revision.origins.len() > 1)
+    };
+    for call in &scene.trace.calls {
+        raise(
+            call.step,
+            if is_joined(call.step) { own_span(call.step, call.place()) } else { Span::default() },
+            harm::base_risk(call),
+        );
+    }
+    let mut findings: Vec<Finding> = Vec::new();
+    let is_named = |(rule, _): &(String, _)| rule == "changes-state";
+    let asks = case.policy == Policy::Production
+        || case.settings.levels.iter().chain(&case.settings.minimum_levels).any(is_named);
+    harm::check(scene, asks, &mut findings);
+    for finding in findings.iter().chain(out.iter().map(|placed| &placed.finding)) {
+        let step = finding.call.and_then(|call| scene.trace.calls.get(call)).map(|call| call.step).or(finding.step());
+        let risk = finding.risk.or((finding.rule == "action-in-prose").then_some(Risk::Medium));
+        if let Some((step, risk)) = step.zip(risk) {
+            raise(step, own_span(step, finding.place), risk);
+        }
+    }
+    out.extend(findings.into_iter().filter_map(|finding| placer.grade(finding, scene)));
+    let mut of_input = case.input.plan.findings.clone();
+    if let Some(declared) = &case.input.plan.declared {
+        crate::policy::contract::check(declared, risks.iter().copied().max().unwrap_or_default(), &mut of_input);
+    }
+    let original = Placer { case, revisions: None };
+    out.extend(of_input.into_iter().filter_map(|finding| original.grade(finding, scene)));
+    risks
+}

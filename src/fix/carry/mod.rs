@@ -1,0 +1,270 @@
+//! Carries lost state into the steps that count on it.
+//!
+//! A Python environment is carried at each call. Other state is set again in front of the step, in a subshell,
+//! so that the result also works where state lasts. What cannot be set twice makes the steps one.
+
+mod at_call;
+mod replay;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+
+use self::replay::{Blocked, as_prefix, replay};
+use super::compose::{Member, compose};
+use super::removal::remove_commands;
+use crate::checks::Scene;
+use crate::checks::lost_state::matters;
+use crate::flow::{Read, Setter, SetterId, Topic};
+use crate::input::{Revision, StepKind};
+use crate::settings::Executor;
+use crate::span::Edit;
+
+/// Set-up commands in one plan, beyond which a repair is no help to anyone.
+const MOST_REPLAYED: usize = 500_000;
+
+pub enum Carried {
+    /// The repaired plan, and the setters that it takes care of.
+    Plan(Vec<Revision>, BTreeSet<SetterId>),
+    TooLarge,
+}
+
+/// Repairs as many of the losses of `wanted` as can be.
+pub fn carry_state(scene: &Scene<'_, '_>, revisions: &[Revision], mut wanted: BTreeSet<SetterId>) -> Carried {
+    for _ in 0..4 {
+        let mut carrier = Carrier::new(scene, &wanted);
+        let plan = carrier.repair(revisions);
+        if carrier.replayed > MOST_REPLAYED {
+            return Carried::TooLarge;
+        }
+        let failed = carrier.failed;
+        if failed.is_empty() {
+            return Carried::Plan(plan, wanted);
+        }
+        wanted.retain(|id| !failed.contains(id));
+    }
+    Carried::Plan(revisions.to_vec(), BTreeSet::new())
+}
+
+struct Carrier<'a, 'c> {
+    scene: &'a Scene<'a, 'c>,
+    /// By step: what must be set again in front of it, all that it reads, and edits inside it.
+    roots: Vec<Vec<&'a Read>>,
+    reads: Vec<Vec<&'a Read>>,
+    edits: Vec<Vec<Edit>>,
+    /// Setters that are of no more use where they stand.
+    spare: BTreeSet<SetterId>,
+    /// Setters whose loss is left as it is, so they must stay.
+    left: BTreeSet<SetterId>,
+    failed: BTreeSet<SetterId>,
+    replayed: usize,
+}
+
+fn is_removable(setter: &Setter) -> bool {
+    setter.step.is_some() && setter.replay.is_some() && !setter.used && !setter.kept
+}
+
+impl<'a, 'c> Carrier<'a, 'c> {
+    fn new(scene: &'a Scene<'a, 'c>, wanted: &BTreeSet<SetterId>) -> Self {
+        let (trace, count) = (scene.trace, scene.steps.len());
+        let mut carrier = Self {
+            scene,
+            roots: vec![Vec::new(); count],
+            reads: vec![Vec::new(); count],
+            edits: vec![Vec::new(); count],
+            spare: BTreeSet::new(),
+            left: BTreeSet::new(),
+            failed: BTreeSet::new(),
+            replayed: 0,
+        };
+        for read in trace.reads.iter().filter(|read| read.step < count) {
+            let Some(setter) = trace.journal.get(read.setter) else { continue };
+            let by = read.by.and_then(|id| Some((id, trace.journal.get(id)?)));
+            let is_dropped = |(_, by): &(SetterId, &Setter)| {
+                by.topic == Topic::Deactivation || (is_removable(by) && !scene.one_at_a_time)
+            };
+            if !matters(trace, read) {
+                carrier.reads[read.step].push(read);
+                carrier.roots[read.step]
+                    .extend(Some(read).filter(|read| read.by.is_none() || by.is_some_and(|(_, by)| by.used)));
+            } else if !wanted.contains(&read.setter) {
+                carrier.left.insert(read.setter);
+            } else if let Some((id, _)) = by.filter(is_dropped) {
+                carrier.spare.extend([id, read.setter]);
+                carrier.reads[read.step].push(read);
+            } else if let Some(edits) = at_call::edits(scene, read, setter) {
+                carrier.spare.insert(read.setter);
+                carrier.edits[read.step].extend(edits);
+            } else if setter.topic == Topic::Alias {
+                carrier.failed.insert(read.setter);
+            } else {
+                carrier.roots[read.step].push(read);
+                carrier.reads[read.step].push(read);
+            }
+        }
+        carrier
+    }
+
+    fn fail(&mut self, steps: RangeInclusive<usize>) {
+        self.failed.extend(self.roots.get(steps).unwrap_or_default().iter().flatten().map(|read| read.setter));
+    }
+
+    /// The runs of steps that become one step each.
+    fn groups(&mut self) -> Vec<RangeInclusive<usize>> {
+        let mut groups: Vec<RangeInclusive<usize>> = Vec::new();
+        for step in 0..self.roots.len() {
+            let mut first = step;
+            for index in 0..self.roots[step].len() {
+                // Where one read is blocked, the step's others can still be repaired.
+                let read = self.roots[step][index];
+                let is_inside = groups.last().is_some_and(|last| last.end() + 1 == step && *last.start() == first);
+                if self.replayed > MOST_REPLAYED || (is_inside && first == 0) {
+                    break;
+                }
+                match replay(self.scene, &[read], step) {
+                    Ok(found) => self.replayed += found.setters.len() + 1,
+                    Err(Blocked(Some(from))) if !self.scene.one_at_a_time || from < step => first = first.min(from),
+                    Err(Blocked(_)) => drop(self.failed.insert(read.setter)),
+                }
+            }
+            while let Some(last) = groups.pop_if(|last| *last.end() >= first) {
+                first = first.min(*last.start());
+            }
+            groups.push(first..=step);
+        }
+        groups
+    }
+
+    fn can_join(&self, group: &RangeInclusive<usize>) -> bool {
+        let (steps, traces) = (&self.scene.steps[group.clone()], &self.scene.trace.steps[group.clone()]);
+        let Some(first) = steps.first().map(|first| first.step) else { return false };
+        let is_alike = steps.iter().map(|text| text.step).all(|step| {
+            step.kind == StepKind::Shell
+                && !step.separate
+                && !step.background
+                && !step.isolated
+                && step.cwd == first.cwd
+                && step.env == first.env
+        });
+        // Inside an `&&` list, `set -e` does nothing.
+        is_alike && traces.iter().rev().skip(1).all(|trace| !trace.relies_on_errexit)
+    }
+
+    /// Whether the step ends in a directory that was for itself alone, while a later one of its group needs the old.
+    fn must_be_apart(&self, step: usize, group: &RangeInclusive<usize>) -> bool {
+        let traces = &self.scene.trace.steps;
+        self.scene.executor != Executor::Cwd
+            && traces[step].leaves_directory
+            && traces[step + 1..=*group.end()].iter().take(64).any(|later| later.uses_directory)
+    }
+
+    fn repair(&mut self, revisions: &[Revision]) -> Vec<Revision> {
+        let groups = self.groups();
+        let mut setups = Vec::new();
+        for group in &groups {
+            let is_joined = group.start() < group.end();
+            let reads: Vec<&Read> =
+                if is_joined { self.reads[group.clone()].concat() } else { self.roots[*group.start()].clone() };
+            let found = (self.replayed <= MOST_REPLAYED && (!is_joined || self.can_join(group)))
+                .then(|| replay(self.scene, &reads, *group.start()));
+            let Some(Ok(found)) = found else {
+                self.fail_blocked(group);
+                setups.push(Vec::new());
+                continue;
+            };
+            self.replayed += found.commands.iter().map(|command| 1 + command.len() / 32).sum::<usize>();
+            self.spare.extend(found.setters);
+            setups.push(found.commands);
+        }
+        self.remove_spare(&groups);
+        let mut plan = Vec::new();
+        for (group, setup) in groups.iter().zip(setups) {
+            match self.rebuild(group, &setup, revisions) {
+                Some(revision) => plan.extend(Some(revision).filter(|revision| {
+                    !revision.text.trim().is_empty() || revision.text == revisions[*group.start()].text
+                })),
+                None => self.fail(group.clone()),
+            }
+        }
+        plan
+    }
+
+    /// Gives up on the reads that made `group` necessary.
+    fn fail_blocked(&mut self, group: &RangeInclusive<usize>) {
+        let reads = self.roots[group.clone()].concat();
+        let blocked: Vec<SetterId> = reads
+            .iter()
+            .filter(|read| replay(self.scene, &[read], read.step).is_err())
+            .map(|read| read.setter)
+            .collect();
+        if blocked.is_empty() { self.fail(group.clone()) } else { self.failed.extend(blocked) }
+    }
+
+    /// Takes out the setters that were carried, and those that only built on them.
+    fn remove_spare(&mut self, groups: &[RangeInclusive<usize>]) {
+        let is_alone = |step: usize| {
+            groups
+                .get(groups.partition_point(|group| *group.end() < step))
+                .is_some_and(|group| group.start() == group.end())
+        };
+        let needed_by_left = self.scene.trace.journal.closure(self.left.iter().copied());
+        let mut removed = BTreeSet::new();
+        let mut spans: BTreeMap<usize, Vec<_>> = BTreeMap::new();
+        let mut first_deactivation = None;
+        for (id, setter) in &self.scene.trace.journal.setters {
+            let is_spare = self.spare.contains(id) || setter.needs.iter().any(|need| removed.contains(need));
+            let is_deactivation = setter.topic == Topic::Deactivation;
+            let can_go = if is_deactivation {
+                setter.replay.is_some()
+            } else {
+                is_removable(setter) && !self.scene.one_at_a_time
+            };
+            if let Some(step) =
+                setter.step.filter(|step| is_spare && can_go && is_alone(*step) && !needed_by_left.contains_key(id))
+            {
+                removed.insert(*id);
+                spans.entry(step).or_default().push(setter.span);
+                first_deactivation = first_deactivation.or(is_deactivation.then_some(step));
+            }
+        }
+        for (step, spans) in spans {
+            if let Some(source) = self.scene.trace.source(step) {
+                self.edits[step].extend(remove_commands(source, &spans));
+            }
+        }
+        for (step, edit) in
+            first_deactivation.map(|step| at_call::after_deactivation(self.scene, step)).unwrap_or_default()
+        {
+            self.edits[step].push(edit);
+        }
+    }
+
+    fn rebuild(&self, group: &RangeInclusive<usize>, setup: &[String], revisions: &[Revision]) -> Option<Revision> {
+        let first = *group.start();
+        let mut edited: Vec<Revision> = group.clone().map(|step| revisions[step].edited(&self.edits[step])).collect();
+        if first == *group.end() {
+            if setup.is_empty() {
+                return edited.pop();
+            }
+            if self.scene.steps[first].step.kind != StepKind::Shell {
+                return None;
+            }
+            if let Some((at, prefix)) = as_prefix(self.scene, setup, &self.roots[first], first) {
+                let edits = [vec![Edit::insert(at, prefix)], self.edits[first].clone()].concat();
+                return Some(revisions[first].edited(&edits));
+            }
+        }
+        let mut members = Vec::new();
+        for (step, revision) in group.clone().zip(&edited) {
+            let apart = self.must_be_apart(step, group);
+            let is_its_own = |read: &&Read| {
+                self.scene.trace.journal.get(read.setter).is_some_and(|setter| setter.step == Some(step))
+            };
+            if apart && self.roots[step..=*group.end()].iter().flatten().any(is_its_own) {
+                return None;
+            }
+            members.push(Member { revision, apart });
+        }
+        let moves = self.scene.trace.steps[group.clone()].iter().any(|step| step.changes_directory);
+        compose(setup, &members, !(moves && self.scene.executor == Executor::Cwd))
+    }
+}

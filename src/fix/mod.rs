@@ -1,0 +1,18 @@
+//! Edits of commands, and plans rebuilt from them.
+
+mod call_edits;
+mod carry;
+mod compose;
+mod removal;
+mod revision;
+mod rule_fix;
+mod switch_user;
+
+pub use call_edits::{
+    call_from_venv, insert_after, insert_before, remove_args, remove_call, remove_options, replace_arg,
+};
+pub use carry::{Carried, carry_state};
+pub use compose::{closing, enclose};
+pub use revision::{apply_edits, overlaps};
+pub use rule_fix::rule_edits;
+pub use switch_user::run_as_switched_user;

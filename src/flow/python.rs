@@ -1,0 +1,232 @@
+//! Which calls belong to a Python environment, and what the plan installs into one.
+
+use super::call::{Call, CallKind};
+use super::journal::Usage;
+use super::shell::{Environment, EnvironmentKind};
+use super::walker::{Frame, Walker};
+use super::world::Venv;
+use super::{path, value};
+use crate::catalog::{Effect, Language, Role, Trait};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// The program is the environment's own, so it can be called by its path.
+    Direct,
+    /// The program is, or reports on, part of Python's tooling, but may not be in the environment.
+    Tool,
+    /// The program might start something from the environment.
+    Indirect,
+}
+
+/// Stands for packages that the plan does not name, as with `-r requirements.txt`.
+const ANY_PACKAGE: &str = "*";
+
+const MOST_PACKAGES: usize = 1024;
+
+/// Commands whose name is not their package's.
+const COMMANDS: [(&str, &[&str]); 12] = [
+    ("httpie", &["http", "https"]),
+    ("awscli", &["aws"]),
+    ("azure-cli", &["az"]),
+    ("ansible", &["ansible-playbook", "ansible-galaxy", "ansible-vault", "ansible-inventory"]),
+    ("ansible-core", &["ansible", "ansible-playbook", "ansible-galaxy", "ansible-vault", "ansible-inventory"]),
+    ("django", &["django-admin"]),
+    ("jupyterlab", &["jupyter", "jupyter-lab"]),
+    ("notebook", &["jupyter", "jupyter-notebook"]),
+    ("huggingface-hub", &["huggingface-cli", "hf"]),
+    ("sphinx", &["sphinx-build", "sphinx-quickstart"]),
+    ("supervisor", &["supervisord", "supervisorctl"]),
+    ("pip-tools", &["pip-compile", "pip-sync"]),
+];
+
+/// Python tools that are as often installed for the whole machine as in a project's environment.
+const OFTEN_GLOBAL: [&str; 20] = [
+    "uv",
+    "uvx",
+    "poetry",
+    "pipenv",
+    "pdm",
+    "hatch",
+    "pipx",
+    "virtualenv",
+    "tox",
+    "pre-commit",
+    "maturin",
+    "aws",
+    "az",
+    "certbot",
+    "http",
+    "supervisorctl",
+    "openstack",
+    "docker-compose",
+    "conda",
+    "mamba",
+];
+
+pub fn is_interpreter(name: &str) -> bool {
+    matches!(name, "python" | "python3")
+}
+
+pub fn is_pip(name: &str) -> bool {
+    matches!(name, "pip" | "pip3")
+}
+
+/// The name in a requirement such as `Uvicorn[standard]>=0.2`.
+pub fn package_name(requirement: &str) -> String {
+    let end = requirement.find(|character: char| !character.is_alphanumeric() && !"-_.".contains(character));
+    requirement[..end.unwrap_or(requirement.len())].to_lowercase().replace('_', "-")
+}
+
+/// Whether installing `package` gives the program that `call` starts.
+pub fn provides(package: &str, call: &Call<'_>) -> bool {
+    let name = call.name();
+    COMMANDS.iter().any(|(known, commands)| *known == package && commands.contains(&name))
+        || (package == name && (!call.is_known() || call.is(Trait::PythonTool)))
+}
+
+/// The virtual environment in which a program such as `env/bin/pip` lies.
+pub fn venv_of_program(call: &Call<'_>) -> Option<String> {
+    let directory = path::parent(call.program()).filter(|_| !call.is_installed_program())?;
+    path::resolve(&call.directory, directory).strip_suffix("/bin").map(str::to_owned)
+}
+
+/// The virtual environment that the call makes.
+pub fn made_venv(call: &Call<'_>) -> Option<String> {
+    let mut operands = call.operands();
+    let made = match call.canonical_name() {
+        "venv" | "virtualenv" => operands.next()?,
+        "uv" if operands.next() == Some("venv") => operands.next().unwrap_or(".venv"),
+        _ => return None,
+    };
+    Some(path::resolve(&call.directory, made))
+}
+
+/// Whether the call is `pip install` or `uv pip install`.
+pub fn installs(call: &Call<'_>) -> bool {
+    let subcommand: &[&str] = match call.canonical_name() {
+        "pip" => &["install"],
+        "uv" => &["pip", "install"],
+        _ => return false,
+    };
+    call.has_effect(Effect::Install) && call.operands().take(subcommand.len()).eq(subcommand.iter().copied())
+}
+
+pub fn installed_packages(call: &Call<'_>) -> Vec<String> {
+    let is_unnamed = |text: &str| text.contains('/') || text.starts_with('.') || !value::is_known(text);
+    let named = call.captured(&Role::Package).map(|piece| call.text(piece));
+    let mut names: Vec<String> =
+        named.map(|text| if is_unnamed(text) { ANY_PACKAGE.to_owned() } else { package_name(text) }).collect();
+    if call.has_option(&["-r", "-e"]) {
+        names.push(ANY_PACKAGE.to_owned());
+        names.extend(call.known_files.iter().flat_map(|(_, text)| text.lines().take(MOST_PACKAGES)).map(package_name));
+    }
+    names
+}
+
+fn is_often_global(name: &str) -> bool {
+    OFTEN_GLOBAL.contains(&name) || name.starts_with("ansible")
+}
+
+/// Whether a bare call was meant to use a virtual environment with these packages. `module` is what `python -m` runs.
+pub fn wants_packages(call: &Call<'_>, module: Option<&Call<'_>>, packages: &[String]) -> bool {
+    let is_open = packages.iter().any(|package| package == ANY_PACKAGE);
+    let is_project_tool = |call: &Call<'_>| call.is(Trait::PythonTool) && !is_often_global(call.name());
+    let supplies =
+        |call: &Call<'_>| packages.iter().any(|package| provides(package, call)) || (is_open && is_project_tool(call));
+    if !is_interpreter(call.name()) {
+        return call.canonical_name() != "pip" && supplies(call);
+    }
+    if let Some(module) = module.filter(|_| call.captured(&Role::Module).next().is_some()) {
+        return supplies(module) || (!module.is_known() && !packages.is_empty());
+    }
+    let mut code =
+        call.captured(&Role::Code(Language::Python)).map(|piece| call.text(piece)).chain(call.context.stdin.text());
+    let runs_script = call.captured(&Role::Script).any(|script| call.text(script) != "-");
+    let imports =
+        |code: &str| packages.iter().any(|package| code.contains(&package.replace('-', "_")) && package != ANY_PACKAGE);
+    if runs_script {
+        packages.iter().any(|package| !matches!(package.as_str(), "pip" | "wheel" | "setuptools"))
+    } else {
+        code.any(imports)
+    }
+}
+
+fn need(call: &Call<'_>, venv: Option<&Venv>) -> Option<Need> {
+    let name = call.name();
+    if call.kind == CallKind::Builtin || matches!(name, "which" | "whereis") {
+        let asks_for_tool = call.args().iter().any(|arg| arg.value.starts_with("python") || is_pip(&arg.value));
+        return Some(if asks_for_tool { Need::Tool } else { Need::Indirect });
+    }
+    if call.program() != name {
+        let runs_code = venv_of_program(call).is_none() && (call.has_effect(Effect::Execute) || !call.is_known());
+        return runs_code.then_some(Need::Indirect);
+    }
+    let packages = || venv.iter().flat_map(|venv| &venv.packages).map(|(package, _)| package.as_str());
+    let may_hold_anything = venv.is_none_or(|venv| !venv.is_made) || packages().any(|package| package == ANY_PACKAGE);
+    let is_often_global = is_often_global(name);
+    let is_project_tool = call.is(Trait::PythonTool) && may_hold_anything && !is_often_global;
+    if is_interpreter(name) || is_pip(name) || is_project_tool || packages().any(|package| provides(package, call)) {
+        Some(Need::Direct)
+    } else if call.is(Trait::PythonTool) || is_often_global || name.starts_with("python") || name.starts_with("pip3.") {
+        Some(Need::Tool)
+    } else {
+        let prints_environment = matches!(name, "env" | "printenv") && call.effects == [Effect::Read];
+        (call.has_effect(Effect::Execute) || !call.is_known() || prints_environment).then_some(Need::Indirect)
+    }
+}
+
+impl Walker<'_, '_> {
+    /// The environment that is active, or that the plan set up by hand with `VIRTUAL_ENV` or `PATH`.
+    pub fn active_environment(&self) -> Option<Environment> {
+        if self.shell.variables.len() == 0 {
+            return self.shell.environment.clone();
+        }
+        let first = |name: &str| self.shell.variables.get(name).map(|variable| variable.value.first());
+        let on_path = first("PATH").and_then(|path| path.split(':').next()?.strip_suffix("/bin"));
+        let by_hand = on_path
+            .map(|venv| path::resolve(&self.shell.directory.path, venv))
+            .filter(|venv| first("VIRTUAL_ENV").is_some() || self.world.venvs.iter().any(|known| known.path == *venv));
+        let by_hand =
+            by_hand.map(|venv| Environment { kind: EnvironmentKind::Venv(venv.into()), origin: None, cleared: false });
+        by_hand.or_else(|| self.shell.environment.clone())
+    }
+
+    /// Works out how call `index` depends on the active environment, and notes the read.
+    pub fn use_environment(&mut self, index: usize, frame: &Frame) {
+        let Some(environment) = self.active_environment() else { return };
+        let Some(call) = self.calls.get_mut(index) else { return };
+        let venv = environment.venv().and_then(|path| self.world.venvs.iter().find(|venv| venv.path == path));
+        let is_wrapper =
+            call.effects.is_empty() && call.kind == CallKind::Program && !call.name().starts_with("python");
+        let found = need(call, venv)
+            .filter(|need| !frame.context.managed && !is_wrapper && (!environment.cleared || *need == Need::Direct));
+        let (origin, span) = (environment.origin, call.span());
+        (call.environment, call.need) = (Some(environment), found);
+        if let Some(need) = found {
+            let usage = if need == Need::Indirect { Usage::Inherited } else { Usage::Steers };
+            self.read_for_call(origin, usage, frame, span, Some(index));
+        }
+    }
+
+    /// Records the environments that call `index` makes or installs into.
+    pub fn note_python_changes(&mut self, index: usize) {
+        let Some(call) = self.calls.get(index).filter(|call| call.is_local()) else { return };
+        if let Some(made) = made_venv(call) {
+            let venv = self.world.venv_mut(&made);
+            (venv.is_made, venv.made_in) = (true, Some(self.step));
+        } else if installs(call) {
+            let launcher = call
+                .parent
+                .and_then(|parent| self.calls.get(parent))
+                .filter(|parent| parent.name().starts_with("python"));
+            let active = call.environment.as_ref().and_then(Environment::venv).map(str::to_owned);
+            let Some(venv) = venv_of_program(launcher.unwrap_or(call)).or(active) else { return };
+            let packages = &mut self.world.venv_mut(&venv).packages;
+            for name in installed_packages(call) {
+                if packages.len() < MOST_PACKAGES && packages.iter().all(|(known, _)| *known != name) {
+                    packages.push((name, Some(self.step)));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,318 @@
+//! The state of one shell. Each piece remembers the command that set it.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::journal::SetterId;
+use super::limits;
+use super::value;
+
+/// Cloning is cheap: a subshell copies a table only when it changes it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Shell {
+    pub directory: Directory,
+    /// Where the executor starts the next step.
+    pub kept_directory: Arc<str>,
+    pub previous_directory: Option<Directory>,
+    /// What `pushd` saved, and the `pushd` that did.
+    pub directory_stack: Vec<(Directory, Option<SetterId>)>,
+    pub variables: Table<Variable>,
+    pub functions: Table<Definition>,
+    pub aliases: Table<Definition>,
+    pub modes: Vec<(Mode, Option<SetterId>)>,
+    pub environment: Option<Environment>,
+    /// `None` when `$1` and the rest are unknown.
+    pub positional: Option<Arc<Vec<String>>>,
+    /// `$0`, where it is known.
+    pub name: Option<Arc<str>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Table<T>(Option<Arc<FxHashMap<String, T>>>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Directory {
+    pub path: Arc<str>,
+    /// Where the shell is if a `cd` failed.
+    pub fallbacks: Vec<Arc<str>>,
+    pub origin: Option<SetterId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variable {
+    pub value: Value,
+    pub exported: bool,
+    pub origin: Option<SetterId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Value {
+    Unset,
+    /// Never empty; usually one value.
+    OneOf(Vec<String>),
+    Array(Vec<String>),
+}
+
+/// A function or an alias.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Definition {
+    pub text: String,
+    /// The step and offset at which the text stands verbatim.
+    pub home: Option<(usize, usize)>,
+    pub origin: Option<SetterId>,
+}
+
+/// State that commands use without naming it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mode {
+    ErrExit,
+    NoUnset,
+    PipeFail,
+    AllExport,
+    NoClobber,
+    Trace,
+    /// `set -f`, or the `shopt` of this name.
+    Globbing(String),
+    Umask,
+    /// A `ulimit` with these options.
+    Limit(String),
+    /// A file or tool that may have set anything; the text tells one from another.
+    Sourced(String),
+    /// A version of Node chosen with nvm.
+    Node,
+    /// A `trap` on these signals.
+    Trap(String),
+    /// `exec` with redirects alone.
+    Descriptors,
+    /// A background job, which `$!` and `wait` refer to.
+    Job,
+}
+
+/// An active Python environment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Environment {
+    pub kind: EnvironmentKind,
+    pub origin: Option<SetterId>,
+    /// `sudo` has reset `PATH` since.
+    pub cleared: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum EnvironmentKind {
+    /// A virtual environment at this path.
+    Venv(Arc<str>),
+    /// These words run a program in it, as `conda run -n NAME` does.
+    Runner(Arc<Vec<String>>),
+}
+
+impl Environment {
+    pub fn venv(&self) -> Option<&str> {
+        match &self.kind {
+            EnvironmentKind::Venv(path) => Some(path),
+            EnvironmentKind::Runner(_) => None,
+        }
+    }
+}
+
+impl Value {
+    pub fn one(value: String) -> Self {
+        Self::OneOf(vec![value])
+    }
+
+    pub fn first(&self) -> &str {
+        match self {
+            Self::Unset => "",
+            Self::OneOf(values) | Self::Array(values) => values.first().map_or("", String::as_str),
+        }
+    }
+
+    fn choices(&self) -> Vec<String> {
+        match self {
+            Self::Unset => vec![String::new()],
+            Self::OneOf(values) => values.clone(),
+            Self::Array(_) => vec![value::unknown()],
+        }
+    }
+
+    /// Either of two values.
+    fn or(&self, other: &Self) -> Self {
+        if let (Self::Array(mine), Self::Array(theirs)) = (self, other) {
+            let extra = theirs.iter().filter(|item| !mine.contains(item));
+            return Self::Array(mine.iter().chain(extra).cloned().collect());
+        }
+        let mut choices = self.choices();
+        choices.extend(other.choices());
+        Self::among(choices)
+    }
+
+    /// One of `choices`, or unknown when they are too many to follow.
+    pub fn among(choices: Vec<String>) -> Self {
+        let mut distinct: Vec<String> = Vec::new();
+        for choice in &choices {
+            if !distinct.contains(choice) {
+                distinct.push(choice.clone());
+            }
+            if distinct.len() > limits::CHOICES {
+                return Self::one(value::derived_from(choices.iter().map(String::as_str)));
+            }
+        }
+        if distinct.is_empty() { Self::Unset } else { Self::OneOf(distinct) }
+    }
+}
+
+impl<T> Default for Table<T> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+impl<T: Clone> Table<T> {
+    pub fn get(&self, name: &str) -> Option<&T> {
+        self.0.as_ref()?.get(name)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&String, &T)> {
+        self.0.iter().flat_map(|table| table.iter())
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.as_ref().map_or(0, |table| table.len())
+    }
+
+    /// How many entries a change would have to copy.
+    pub fn shared_len(&self) -> usize {
+        self.0.as_ref().filter(|table| Arc::strong_count(table) > 1).map_or(0, |table| table.len())
+    }
+
+    pub fn insert(&mut self, name: &str, entry: T) {
+        Arc::make_mut(self.0.get_or_insert_default()).insert(name.to_owned(), entry);
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        if let Some(table) = self.0.as_mut().filter(|table| table.contains_key(name)) {
+            Arc::make_mut(table).remove(name);
+        }
+    }
+
+    pub fn retain(&mut self, keep: impl FnMut(&String, &mut T) -> bool) {
+        if let Some(table) = &mut self.0 {
+            Arc::make_mut(table).retain(keep);
+        }
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.0.as_ref().map(Arc::as_ptr) == other.0.as_ref().map(Arc::as_ptr)
+    }
+}
+
+impl Directory {
+    pub fn at(path: Arc<str>) -> Self {
+        Self { path, fallbacks: Vec::new(), origin: None }
+    }
+
+    /// Notes that the shell may be in `other` instead.
+    pub fn or(&mut self, other: &Self) {
+        for path in std::iter::once(&other.path).chain(&other.fallbacks) {
+            if *path != self.path && !self.fallbacks.contains(path) {
+                self.fallbacks.push(path.clone());
+            }
+        }
+        if self.fallbacks.len() > limits::CHOICES {
+            self.fallbacks = vec![value::unknown().into()];
+        }
+    }
+}
+
+impl Shell {
+    pub fn new(directory: Arc<str>) -> Self {
+        Self {
+            directory: Directory::at(directory.clone()),
+            kept_directory: directory,
+            previous_directory: None,
+            directory_stack: Vec::new(),
+            variables: Table::default(),
+            functions: Table::default(),
+            aliases: Table::default(),
+            modes: Vec::new(),
+            environment: None,
+            positional: None,
+            name: None,
+        }
+    }
+
+    /// The state of a shell that this one starts. Functions stay, since they may be exported.
+    pub fn child(&self) -> Self {
+        let mut variables = self.variables.clone();
+        variables.retain(|_, variable| variable.exported);
+        let inherited = |mode: &Mode| matches!(mode, Mode::Umask | Mode::Limit(_) | Mode::Sourced(_) | Mode::Node);
+        Self {
+            directory: self.directory.clone(),
+            variables,
+            functions: self.functions.clone(),
+            modes: self.modes.iter().filter(|(mode, _)| inherited(mode)).cloned().collect(),
+            environment: self.environment.clone(),
+            ..Self::new(self.kept_directory.clone())
+        }
+    }
+
+    pub fn has_mode(&self, wanted: &Mode) -> bool {
+        self.modes.iter().any(|(mode, _)| mode == wanted)
+    }
+
+    /// Widens this state to cover `other` too, where it is not known which of the two holds.
+    pub fn merge(&mut self, other: &Self) {
+        self.directory.or(&other.directory);
+        self.directory.origin = self.directory.origin.max(other.directory.origin);
+        if !self.variables.is_same(&other.variables) {
+            let inherited = Value::one(value::unknown());
+            self.variables.retain(|name, mine| {
+                let theirs = other.variables.get(name);
+                if theirs != Some(mine) {
+                    mine.value = mine.value.or(theirs.map_or(&inherited, |theirs| &theirs.value));
+                    mine.origin = mine.origin.max(theirs.and_then(|theirs| theirs.origin));
+                }
+                true
+            });
+            for (name, theirs) in other.variables.iter() {
+                if self.variables.get(name).is_none() {
+                    self.variables.insert(name, Variable { value: theirs.value.or(&inherited), ..theirs.clone() });
+                }
+            }
+        }
+        if !self.functions.is_same(&other.functions) {
+            for (name, theirs) in other.functions.iter() {
+                let either = match self.functions.get(name) {
+                    Some(mine) if mine.text == theirs.text => continue,
+                    Some(mine) => Definition {
+                        text: format!("if :; then {}\nelse {}\nfi", mine.text, theirs.text),
+                        home: None,
+                        origin: mine.origin.max(theirs.origin),
+                    },
+                    None => theirs.clone(),
+                };
+                self.functions.insert(name, either);
+            }
+        }
+        if self.positional != other.positional {
+            self.positional = None;
+        }
+        if self.environment.is_none() {
+            self.environment.clone_from(&other.environment);
+        }
+    }
+
+    /// The commands whose effect is still in this state.
+    pub fn origins(&self) -> impl Iterator<Item = SetterId> {
+        let directories = std::iter::once(&self.directory).chain(&self.previous_directory).map(|entry| entry.origin);
+        let definitions = self.functions.iter().chain(self.aliases.iter()).map(|(_, entry)| entry.origin);
+        directories
+            .chain(self.directory_stack.iter().flat_map(|(entry, push)| [entry.origin, *push]))
+            .chain(self.variables.iter().map(|(_, variable)| variable.origin))
+            .chain(definitions)
+            .chain(self.modes.iter().map(|(_, origin)| *origin))
+            .chain(self.environment.iter().map(|environment| environment.origin))
+            .flatten()
+    }
+}

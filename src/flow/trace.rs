@@ -1,0 +1,107 @@
+//! Everything that following a plan brings to light.
+
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::call::Call;
+use super::journal::{Journal, Read};
+use super::shell::Shell;
+use super::source::Source;
+use super::world::World;
+use crate::finding::Place;
+use crate::span::Span;
+use crate::syntax::ParseError;
+
+#[derive(Debug)]
+pub struct Trace<'c> {
+    /// In the order in which they start; a wrapper comes before what it carries.
+    pub calls: Vec<Call<'c>>,
+    pub steps: Vec<StepTrace>,
+    pub notes: Vec<Note>,
+    pub jobs: Vec<Job>,
+    /// Reads of state that an earlier step set and the executor loses.
+    pub reads: Vec<Read>,
+    pub journal: Journal,
+    /// As the last step leaves them.
+    pub shell: Shell,
+    pub world: World,
+    /// The limit that was passed, if one was. The trace is then incomplete.
+    pub exceeded: Option<(usize, String)>,
+}
+
+#[derive(Debug)]
+pub struct StepTrace {
+    pub source: Result<Rc<Source>, ParseError>,
+    pub calls: Range<usize>,
+    /// The directory in which the executor starts it.
+    pub base: Arc<str>,
+    /// The directory in which its author expects it to start.
+    pub meant_directory: Arc<str>,
+    pub uses_directory: bool,
+    pub changes_directory: bool,
+    /// It ends in another directory, which was meant for this step alone.
+    pub leaves_directory: bool,
+    /// It has several commands and counts on `set -e` to stop between them.
+    pub relies_on_errexit: bool,
+}
+
+/// Something of note that is not a property of one call's arguments.
+#[derive(Debug)]
+pub struct Note {
+    pub kind: NoteKind,
+    pub step: usize,
+    pub place: Place,
+    pub call: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum NoteKind {
+    RunsDownloaded,
+    RunsDecoded,
+    RunsComputed,
+    Unverifiable(String),
+    /// Shell text inside the step that bash rejects.
+    NestedSyntax(String),
+    SendsSecret,
+    ForkBomb,
+    EndlessRecursion(String),
+    EndlessLoop,
+    WaitsForInput,
+    /// Embedded code that serves or loops for ever.
+    NeverEnds,
+    DestroysData(String),
+}
+
+/// A list that ends in `&`.
+#[derive(Debug)]
+pub struct Job {
+    pub step: usize,
+    pub source: Rc<Source>,
+    pub span: Span,
+    pub ampersand: Span,
+    /// It is one command, so a redirect can simply follow it.
+    pub single: bool,
+    pub calls: Range<usize>,
+}
+
+impl<'c> Trace<'c> {
+    pub fn calls_of(&self, step: usize) -> &[Call<'c>] {
+        self.steps.get(step).and_then(|step| self.calls.get(step.calls.clone())).unwrap_or_default()
+    }
+
+    /// The calls that carry `call`, innermost first.
+    pub fn wrappers<'a>(&'a self, call: &Call<'c>) -> impl Iterator<Item = &'a Call<'c>> + use<'a, 'c> {
+        let lookup = |index: Option<usize>| self.calls.get(index?);
+        std::iter::successors(lookup(call.parent), move |wrapper| lookup(wrapper.parent))
+    }
+
+    /// The first call that call `index` carries.
+    pub fn carried_by(&self, index: usize) -> Option<&Call<'c>> {
+        self.calls.get(index + 1).filter(|call| call.parent == Some(index))
+    }
+
+    pub fn source(&self, step: usize) -> Option<&Rc<Source>> {
+        self.steps.get(step)?.source.as_ref().ok()
+    }
+}

@@ -1,0 +1,227 @@
+//! What the plan has made so far. Unlike shell state, it survives every step.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::call::Machine;
+use super::value::{self, FRESH};
+use super::{limits, path};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct World {
+    /// By path, after `key`.
+    entries: BTreeMap<String, Entry>,
+    /// System packages that it installed, and services whose unit it wrote.
+    pub installed: BTreeSet<String>,
+    /// Things such as containers and databases that it created, as `KIND NAME` after `key`.
+    things: BTreeSet<String>,
+    /// The command lines that it started in the background.
+    pub processes: Vec<String>,
+    /// Virtual environments that it made or installed into, oldest first.
+    pub venvs: Vec<Venv>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Entry {
+    /// It cannot have been there before.
+    own: bool,
+    /// Something older was moved, linked or mounted here.
+    foreign: bool,
+    content: Option<String>,
+    /// `content` is all that the file holds, and not just what was appended to it.
+    whole: bool,
+    link: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Venv {
+    pub path: String,
+    /// The plan made it, so it holds only what the plan installed.
+    pub is_made: bool,
+    /// The step that made it, if this input did.
+    pub made_in: Option<usize>,
+    /// Lower-case package names, each with the step that installed it; `*` for a list that the plan does not show.
+    pub packages: Vec<(String, Option<usize>)>,
+}
+
+/// Keeps the names of different machines apart.
+fn key<'a>(machine: &Machine, name: &'a str) -> Cow<'a, str> {
+    match machine {
+        Machine::Local => Cow::Borrowed(name),
+        Machine::Remote(host) | Machine::Container(host) => Cow::Owned(format!("{host}:{name}")),
+    }
+}
+
+/// Whether the value names one thing, the same each time.
+fn is_definite(name: &str) -> bool {
+    !name.contains(|character| value::is_opaque(character) || matches!(character, value::FOUND | value::WORD))
+        && !value::has_glob(name)
+}
+
+impl World {
+    fn entry(&self, machine: &Machine, path: &str) -> Option<&Entry> {
+        if self.entries.is_empty() { None } else { self.entries.get(key(machine, path).as_ref()) }
+    }
+
+    fn entry_mut(&mut self, machine: &Machine, path: &str) -> &mut Entry {
+        self.entries.entry(key(machine, path).into_owned()).or_default()
+    }
+
+    /// The entries at and below `path`, with what follows `path` in each name.
+    fn tree(&self, machine: &Machine, path: &str) -> Vec<(String, &Entry)> {
+        let root = key(machine, path).into_owned();
+        let inside = self.entries.range(format!("{root}/")..format!("{root}0"));
+        let all = self.entries.get_key_value(&root).into_iter().chain(inside);
+        all.map(|(name, entry)| (name.get(root.len()..).unwrap_or_default().to_owned(), entry)).collect()
+    }
+
+    pub fn exists(&self, machine: &Machine, path: &str) -> bool {
+        path::file_name(path).contains(FRESH) || self.entry(machine, path).is_some()
+    }
+
+    pub fn note_existing(&mut self, machine: &Machine, path: &str, own: bool) {
+        if is_definite(path) {
+            self.entry_mut(machine, path).own |= own;
+        }
+    }
+
+    /// Whether `path` and everything below it is the plan's own.
+    pub fn owns(&self, machine: &Machine, path: &str) -> bool {
+        if path.split('/').any(|name| name == "..") {
+            return false;
+        }
+        let root = path::ancestors(path).find(|directory| {
+            path::file_name(directory).contains(FRESH) || self.entry(machine, directory).is_some_and(|entry| entry.own)
+        });
+        root.is_some() && !self.holds_foreign(machine, path)
+    }
+
+    /// Whether something older was moved to `path`, above it or below it.
+    pub fn holds_foreign(&self, machine: &Machine, path: &str) -> bool {
+        let definite = path::ancestors(path).find(|directory| is_definite(directory)).unwrap_or(path);
+        path::ancestors(definite).any(|above| self.entry(machine, above).is_some_and(|entry| entry.foreign))
+            || self.tree(machine, definite).iter().any(|(_, entry)| entry.foreign)
+    }
+
+    pub fn note_foreign(&mut self, machine: &Machine, path: &str) {
+        if let Some(definite) = path::ancestors(path).find(|directory| is_definite(directory)) {
+            self.entry_mut(machine, definite).foreign = true;
+        }
+    }
+
+    pub fn content(&self, machine: &Machine, path: &str) -> Option<&str> {
+        self.entry(machine, path)?.content.as_deref()
+    }
+
+    pub fn is_whole(&self, machine: &Machine, path: &str) -> bool {
+        self.entry(machine, path).is_some_and(|entry| entry.whole || entry.own)
+    }
+
+    pub fn has_files(&self) -> bool {
+        !self.entries.is_empty()
+    }
+
+    pub fn write(&mut self, machine: &Machine, path: &str, content: Option<String>) {
+        if is_definite(path) {
+            let entry = self.entry_mut(machine, path);
+            (entry.content, entry.whole) = (content, true);
+        }
+    }
+
+    pub fn append(&mut self, machine: &Machine, path: &str, addition: &str) {
+        if is_definite(path) {
+            self.entry_mut(machine, path).content.get_or_insert_default().push_str(addition);
+        }
+    }
+
+    pub fn link(&mut self, machine: &Machine, path: &str, target: String) {
+        if is_definite(path) {
+            self.entry_mut(machine, path).link = Some(target);
+        }
+    }
+
+    /// `path` with a link that the plan made replaced by its target; the last name only if `fully`.
+    pub fn through_links(&self, machine: &Machine, path: &str, fully: bool) -> Option<String> {
+        if self.entries.is_empty() {
+            return None;
+        }
+        path::ancestors(path).skip(usize::from(!fully)).find_map(|above| {
+            let target = self.entry(machine, above)?.link.as_ref()?;
+            Some(path::resolve(target, path::below(above, path)?))
+        })
+    }
+
+    pub fn forget(&mut self, machine: &Machine, path: &str) {
+        let names: Vec<String> = self.tree(machine, path).into_iter().map(|(rest, _)| rest).collect();
+        for rest in names {
+            self.entries.remove(key(machine, &format!("{path}{rest}")).as_ref());
+        }
+        if *machine == Machine::Local {
+            self.venvs.retain(|venv| path::below(path, &venv.path).is_none());
+        }
+    }
+
+    pub fn note_thing(&mut self, machine: &Machine, kind: &str, name: &str) {
+        if is_definite(name) {
+            self.things.insert(key(machine, &format!("{kind} {name}")).into_owned());
+        }
+    }
+
+    pub fn owns_thing(&self, machine: &Machine, kind: &str, name: &str) -> bool {
+        !self.things.is_empty() && self.things.contains(key(machine, &format!("{kind} {name}")).as_ref())
+    }
+
+    pub fn note_installed(&mut self, machine: &Machine, name: &str) {
+        self.installed.insert(key(machine, name).into_owned());
+    }
+
+    /// Whether it installed a package that plausibly provides `service`, such as `redis-server` for `redis`.
+    pub fn installed_service(&self, machine: &Machine, service: &str) -> bool {
+        ["", "-server", "-daemon", ".io", "-ce", "-core", "-full", "-light", "2"]
+            .iter()
+            .any(|suffix| self.installed.contains(key(machine, &format!("{service}{suffix}")).as_ref()))
+    }
+
+    pub fn venv_mut(&mut self, path: &str) -> &mut Venv {
+        let index = self.venvs.iter().position(|venv| venv.path == path).unwrap_or_else(|| {
+            self.venvs.push(Venv { path: path.to_owned(), ..Venv::default() });
+            self.venvs.len() - 1
+        });
+        &mut self.venvs[index]
+    }
+
+    /// Cuts it down to what a session may remember. Forgetting only makes later checks stricter,
+    /// but for the text of files, which then count as any local script does.
+    pub fn bound(&mut self) {
+        for entry in self.entries.values_mut() {
+            if entry.content.as_ref().is_some_and(|text| text.len() > limits::REMEMBERED_BYTES) {
+                entry.content = entry.content.take().map(|text| value::derived_from([text.as_str()]));
+            }
+        }
+        if self.entries.len() > limits::REMEMBERED {
+            self.entries
+                .retain(|_, entry| entry.foreign || entry.own || entry.link.is_some() || entry.content.is_some());
+        }
+        if self.entries.len() > limits::REMEMBERED {
+            self.entries.clear();
+        }
+        for names in [&mut self.installed, &mut self.things] {
+            while names.len() > limits::REMEMBERED {
+                names.pop_first();
+            }
+        }
+        keep_newest(&mut self.processes);
+        keep_newest(&mut self.venvs);
+        for venv in &mut self.venvs {
+            venv.made_in = None;
+            keep_newest(&mut venv.packages);
+            venv.packages.iter_mut().for_each(|(_, step)| *step = None);
+        }
+    }
+}
+
+fn keep_newest<T>(list: &mut Vec<T>) {
+    list.drain(..list.len().saturating_sub(limits::REMEMBERED));
+}

@@ -1,0 +1,68 @@
+//! From risk and a team's settings to what each finding demands.
+
+pub mod contract;
+
+use crate::checks::Scene;
+use crate::finding::Finding;
+use crate::flow::value::glob_matches;
+use crate::report::{Risk, Severity};
+use crate::settings::{Exception, Level, Policy};
+
+/// The finding as the policy and the settings have it, or `None` if it is of no concern.
+pub fn grade(mut finding: Finding, policy: Policy, scene: &Scene<'_, '_>) -> Option<Finding> {
+    let settings = scene.settings;
+    let own = match (finding.risk, finding.severity) {
+        (Some(Risk::Critical), _) | (None, Severity::Error) => Level::Error,
+        (Some(Risk::High), _) | (None, Severity::Approval) => Level::Approval,
+        (Some(Risk::Medium), _) if policy == Policy::Production => Level::Approval,
+        (_, Severity::Warning) => Level::Warning,
+        (Some(Risk::Medium | Risk::Low), _) => Level::Off,
+    };
+    let strictest = |levels: &[(String, Level)]| {
+        levels.iter().filter(|(pattern, _)| glob_matches(pattern, &finding.rule)).map(|(_, level)| *level).max()
+    };
+    // Text that cannot be read is never allowed, whatever the settings say.
+    let floor = if is_unread(&finding) { own } else { Level::Off };
+    let minimum = strictest(&settings.minimum_levels).unwrap_or(Level::Off).max(floor);
+    let mut level = strictest(&settings.levels).unwrap_or(own);
+    let mut exceptions = settings.exceptions.iter().filter(|exception| covers(exception, &finding, scene));
+    if exceptions.clone().any(|exception| exception.expired.is_none()) {
+        level = Level::Off;
+    } else if let Some(Exception { expired: Some(date), reason, .. }) = exceptions.next() {
+        finding.message += &format!(" The exception for it ({reason}) ran out on {date}.");
+    }
+    finding.severity = match level.max(minimum) {
+        Level::Off => return None,
+        Level::Warning => Severity::Warning,
+        Level::Approval => Severity::Approval,
+        Level::Error => Severity::Error,
+    };
+    Some(finding)
+}
+
+fn is_unread(finding: &Finding) -> bool {
+    finding.rule == "syntax-error"
+}
+
+fn covers(exception: &Exception, finding: &Finding, scene: &Scene<'_, '_>) -> bool {
+    if exception.rule.as_ref().is_some_and(|rule| !glob_matches(rule, &finding.rule)) {
+        return false;
+    }
+    // An exception that names no rule was not written with the worst in mind.
+    if exception.rule.is_none() && finding.risk == Some(Risk::Critical) {
+        return false;
+    }
+    let Some(pattern) = &exception.command else { return true };
+    let pattern = pattern.replace('[', "[[]").replace('?', "[?]");
+    let Some(call) = finding.call.and_then(|index| scene.trace.calls.get(index)) else {
+        let crate::finding::Place::Step(step, span) = finding.place else { return false };
+        return scene.steps.get(step).is_some_and(|step| glob_matches(&pattern, span.of(step.text)));
+    };
+    let wrappers =
+        scene.trace.wrappers(call).take_while(|wrapper| wrapper.command == call.command && wrapper.effects.is_empty());
+    // `..` would let a pattern for one folder cover any other.
+    std::iter::once(call)
+        .chain(wrappers)
+        .map(|call| call.line())
+        .any(|line| glob_matches(&pattern, &line) && (!line.contains("..") || pattern.contains("..")))
+}

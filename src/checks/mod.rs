@@ -5,6 +5,7 @@ mod bashisms;
 mod hangs;
 pub mod harm;
 pub mod lost_state;
+mod packages;
 mod placeholders;
 mod python;
 mod text;
@@ -36,6 +37,7 @@ pub struct Scene<'a, 'c> {
 /// Where two fixes overlap, the earlier check's is applied first.
 pub fn faults(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
     text::check(scene, out);
+    packages::check(scene, out);
     python::check(scene, out);
     hangs::check(scene, out);
     background::check(scene, out);

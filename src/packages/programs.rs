@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::system::{Family, System};
-use super::table::{COMMANDS, DEBIAN_BASE, DEBIAN_BRINGS, DEBIAN_COMMANDS, SUCCESSORS};
+use super::table::{COMMANDS, DEBIAN_BASE, DEBIAN_BRINGS, DEBIAN_COMMANDS, DEBIAN_PACKAGES, ECOSYSTEMS, SUCCESSORS};
 
 /// The command that default installations have in place of an old one.
 pub fn successor(command: &str) -> Option<&'static str> {
@@ -39,6 +39,9 @@ impl Installed {
 impl System<'_> {
     /// Whether a default server installation is known not to have `command`.
     pub fn lacks(self, command: &str) -> bool {
+        if ECOSYSTEMS.has(command) {
+            return true;
+        }
         if self.family != Family::Debian {
             return self.lists("lacks", command);
         }
@@ -46,6 +49,14 @@ impl System<'_> {
         DEBIAN_COMMANDS.has(command)
             && !DEBIAN_COMMANDS.words(command).any(in_base)
             && !self.lists("base-links", command)
+    }
+
+    /// Whether `Installed` can tell which commands `package` brings.
+    pub fn knows_commands_of(self, package: &str) -> bool {
+        match self.family {
+            Family::Debian => DEBIAN_PACKAGES.get(package).is_some_and(|only| only != "13"),
+            _ => self.packages(package),
+        }
     }
 
     /// The package to install for `command`.

@@ -1,0 +1,77 @@
+//! Installs that cannot work or are not needed, and programs that a plan cannot run.
+
+mod availability;
+mod languages;
+mod needless;
+mod request;
+mod requirements;
+mod rewrite;
+mod system;
+mod wrong_manager;
+
+use super::Scene;
+use crate::catalog::Effect;
+use crate::finding::Finding;
+use crate::flow::{Call, NoteKind, Trace};
+use crate::host::Host;
+use crate::packages::{Family, System};
+use crate::settings::{Executor, Target};
+use request::Request;
+
+/// A plan, with its calls of package managers picked out.
+struct Plan<'a> {
+    trace: &'a Trace<'a>,
+    requests: Vec<Request<'a>>,
+    target: Option<&'a Target>,
+    host: Option<&'a dyn Host>,
+    executor: Executor,
+    /// False when steps arrive one at a time, so that nothing can be said about what the plan never does.
+    whole: bool,
+}
+
+impl<'a> Plan<'a> {
+    /// The target describes the machine that runs the plan, not one that it reaches.
+    fn target_of(&self, call: &Call<'_>) -> Option<System<'a>> {
+        self.target.filter(|_| call.is_local()).map(System::of_target)
+    }
+
+    /// The first call of the first step that runs code from the network, which may set up anything.
+    fn first_downloaded_code(&self) -> Option<usize> {
+        let note = self.trace.notes.iter().find(|note| note.kind == NoteKind::RunsDownloaded)?;
+        Some(self.trace.steps.get(note.step)?.calls.start)
+    }
+
+    fn system_of(&self, call: &Call<'_>, family: Family) -> System<'a> {
+        self.target_of(call).filter(|system| system.family == family).unwrap_or(System::of_family(family))
+    }
+}
+
+pub fn check(scene: &Scene<'_, '_>, findings: &mut Vec<Finding>) {
+    let plan = Plan {
+        trace: scene.trace,
+        requests: Request::all(&scene.trace.calls),
+        target: scene.target,
+        host: scene.host,
+        executor: scene.executor,
+        whole: !scene.one_at_a_time,
+    };
+    if !plan.requests.is_empty() {
+        let translated = wrong_manager::check(&plan, findings);
+        if !translated {
+            system::check(&plan, findings);
+        }
+        languages::check(&plan, findings);
+    }
+    needless::check(&plan, findings);
+    availability::check(&plan, findings);
+}
+
+/// A shell script may add repositories and install programs.
+fn runs_script(call: &Call<'_>) -> bool {
+    call.has_effect(Effect::Execute) && call.argv.iter().any(|arg| arg.value.ends_with(".sh"))
+}
+
+/// `a`, or `a` and `b`, for a cell of a table in which a comma joins packages.
+fn listed(packages: &str) -> String {
+    format!("`{}`", packages.replace(',', "` and `"))
+}

@@ -1,0 +1,127 @@
+//! A call of a package manager.
+
+use std::rc::Rc;
+
+use crate::catalog::{ArgRef, Effect, Role};
+use crate::finding::Place;
+use crate::flow::Call;
+use crate::packages::Family;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Manager {
+    System(Family),
+    Python,
+    Node,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Install,
+    Remove,
+    /// Fetches the package lists.
+    Refresh,
+    Upgrade,
+    /// Drops downloads.
+    Tidy,
+    /// Removes unused dependencies.
+    Prune,
+    Other,
+}
+
+pub struct Request<'a> {
+    /// Of the call, in `Trace::calls`.
+    pub index: usize,
+    pub call: &'a Call<'a>,
+    pub manager: Manager,
+    pub action: Action,
+    /// The same text gives other calls too, since a variable in it has one of several values.
+    pub has_variants: bool,
+}
+
+/// A word that names a package to install.
+#[derive(Clone, Copy)]
+pub struct Name<'a> {
+    pub arg: ArgRef,
+    pub text: &'a str,
+}
+
+impl<'a> Request<'a> {
+    pub fn all(calls: &'a [Call<'a>]) -> Vec<Self> {
+        let mut requests: Vec<_> = calls.iter().enumerate().filter_map(|(index, call)| Self::of(index, call)).collect();
+        let same_text =
+            |a: &Self, b: &Self| Rc::ptr_eq(&a.call.source, &b.call.source) && a.call.command == b.call.command;
+        for variants in requests.chunk_by_mut(same_text).filter(|group| group.len() > 1) {
+            variants.iter_mut().for_each(|request| request.has_variants = true);
+        }
+        requests
+    }
+
+    pub fn of(index: usize, call: &'a Call<'a>) -> Option<Self> {
+        let manager = match call.reading.as_ref()?.program.name.as_str() {
+            "apt-get" => Manager::System(Family::Debian),
+            "dnf" => Manager::System(Family::Rpm),
+            "apk" => Manager::System(Family::Alpine),
+            "zypper" => Manager::System(Family::Suse),
+            "pacman" => Manager::System(Family::Arch),
+            "pip" | "uv" | "pipx" | "poetry" | "pipenv" | "pdm" => Manager::Python,
+            "npm" | "yarn" | "pnpm" | "bun" => Manager::Node,
+            _ => return None,
+        };
+        let action = match manager {
+            Manager::System(family) => system_action(family, call),
+            _ if call.has_effect(Effect::Install) => Action::Install,
+            _ => Action::Other,
+        };
+        Some(Self { index, call, manager, action, has_variants: false })
+    }
+
+    pub fn family(&self) -> Option<Family> {
+        match self.manager {
+            Manager::System(family) => Some(family),
+            Manager::Python | Manager::Node => None,
+        }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = Name<'a>> + use<'a> {
+        let call = self.call;
+        call.captured(&Role::Package).map(move |arg| Name { arg, text: call.text(arg) })
+    }
+
+    pub fn place(&self, name: Name<'_>) -> Place {
+        self.call.source.place(self.call.span_of(name.arg))
+    }
+
+    /// Whether the call has work to do even with no package named.
+    pub fn has_other_work(&self) -> bool {
+        match self.manager {
+            Manager::System(Family::Arch) => self.call.has_option(&["-u", "-y"]),
+            Manager::System(Family::Debian) => self.call.has_option(&["--fix-broken"]),
+            Manager::System(Family::Alpine) => self.call.has_option(&["--virtual"]),
+            Manager::Python => self.call.has_option(&["-r", "--editable"]),
+            _ => false,
+        }
+    }
+}
+
+fn system_action(family: Family, call: &Call<'_>) -> Action {
+    if call.reading.as_ref().is_some_and(|reading| reading.dry_run) {
+        return Action::Other;
+    }
+    if call.captured(&Role::Package).next().is_some() {
+        return Action::Install;
+    }
+    match (family, call.operands().next()) {
+        (Family::Arch, _) if call.has_option(&["-R"]) => Action::Remove,
+        (Family::Arch, None) if call.has_effect(Effect::Install) && call.has_option(&["-u"]) => Action::Upgrade,
+        (Family::Arch, None) if call.has_effect(Effect::Install) && call.has_option(&["-y"]) => Action::Refresh,
+        (Family::Arch, _) => Action::Other,
+        (Family::Debian | Family::Alpine, Some("update")) | (_, Some("makecache" | "refresh" | "ref")) => {
+            Action::Refresh
+        }
+        (_, Some("update" | "upgrade" | "up" | "dist-upgrade" | "full-upgrade")) => Action::Upgrade,
+        (_, Some("remove" | "purge" | "erase" | "del" | "rm")) => Action::Remove,
+        (_, Some("clean" | "autoclean")) => Action::Tidy,
+        (_, Some("autoremove")) => Action::Prune,
+        _ => Action::Other,
+    }
+}

@@ -1,0 +1,164 @@
+//! A package manager that the target does not have.
+
+use super::Plan;
+use super::request::{Action, Request};
+use super::{availability, rewrite, system};
+use crate::finding::Finding;
+use crate::flow::Call;
+use crate::packages::{Family, Judgement, System};
+use crate::report::{FixKind, Severity};
+use crate::span::Span;
+use crate::syntax::quote;
+
+/// Options whose loss changes nothing that a later step could depend on.
+const INESSENTIAL_OPTIONS: [&str; 13] = [
+    "--yes",
+    "--assume-yes",
+    "--assumeyes",
+    "--quiet",
+    "--no-install-recommends",
+    "--no-recommends",
+    "--no-cache",
+    "--update",
+    "--update-cache",
+    "--non-interactive",
+    "--no-confirm",
+    "--noconfirm",
+    "--needed",
+];
+
+/// Returns whether it found one. Names are judged once they are in the target's terms.
+pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) -> bool {
+    let Some(target) = plan.target.map(System::of_target) else { return false };
+    let is_native = |request: &Request<'_>| {
+        request.family() == Some(target.family) && !(request.call.name() == "dnf" && target.predates_dnf())
+    };
+    let local: Vec<_> = plan.requests.iter().filter(|it| it.family().is_some() && it.call.is_local()).collect();
+    if local.iter().all(|request| is_native(request)) {
+        return false;
+    }
+    let before = findings.len();
+    let adapts = plan.trace.calls.iter().any(looks_at_the_system);
+    let mut refreshed = false;
+    for step in local.chunk_by(|left, right| left.call.step == right.call.step) {
+        let has_alternative = step.iter().any(|request| is_native(request));
+        for request in step {
+            let is_guarded = has_alternative || adapts && request.call.context.conditional;
+            let is_there = plan.host.is_some_and(|host| host.has_program(request.call.name()));
+            if !is_native(request) && !is_guarded && !is_there {
+                let message = format!("{} has no `{}`", target.name(), request.call.name());
+                let commands = translate(request, target, refreshed);
+                let edits = commands.and_then(|commands| rewrite::replace_call(request.call, &commands));
+                let finding = Finding::new("wrong-package-manager", Severity::Error, request.call.place(), message);
+                let help = format!("Use `{}`, with that distribution's package names.", program(target));
+                findings.push(finding.help(help).fix(FixKind::Repair, edits));
+            }
+            refreshed |= matches!(request.action, Action::Refresh | Action::Upgrade | Action::Install);
+        }
+    }
+    findings.len() > before
+}
+
+/// Such a plan chooses its package manager as it runs.
+fn looks_at_the_system(call: &Call<'_>) -> bool {
+    let names_release =
+        |text: &str| text.starts_with("/etc/") && (text.ends_with("release") || text.ends_with("_version"));
+    let is_manager = |name: &str| matches!(name, "apt" | "apt-get" | "dnf" | "yum" | "apk" | "zypper" | "pacman");
+    call.name() == "lsb_release"
+        || call.args().iter().any(|arg| names_release(&arg.value))
+        || availability::probed(call).any(is_manager)
+}
+
+fn program(target: System<'_>) -> &'static str {
+    match target.family {
+        Family::Debian => "apt-get",
+        Family::Rpm if target.predates_dnf() => "yum",
+        Family::Rpm => "dnf",
+        Family::Alpine => "apk",
+        Family::Suse => "zypper",
+        Family::Arch => "pacman",
+    }
+}
+
+/// The commands that do the same on `target`; `None` when unsure.
+fn translate(request: &Request<'_>, target: System<'_>, refreshed: bool) -> Option<Vec<String>> {
+    let (call, from) = (request.call, request.family()?);
+    if from == target.family {
+        let arguments = Span::new(call.argv.first()?.span.end, call.span().end);
+        return Some(vec![format!("{}{}", program(target), arguments.of(&call.source.text))]);
+    }
+    let mut options = call.args().iter().map(|arg| arg.value.as_str()).filter(|arg| arg.starts_with('-'));
+    if !options.all(|option| is_inessential(from, option)) || !rewrite::is_fixed_text(request) {
+        return None;
+    }
+    let operands = || call.operands().skip(usize::from(from != Family::Arch));
+    let names = match request.action {
+        Action::Install => {
+            let each = request.names().map(|name| installed_as(name.text, from, target));
+            each.collect::<Option<Vec<_>>>()?.concat()
+        }
+        // An equivalent may hold more than the original, so only the very same package is removed.
+        Action::Remove if call.args().iter().all(|arg| arg.editable) => {
+            operands().map(|name| target.translate(from, name).filter(|same| *same == name)).collect::<Option<_>>()?
+        }
+        Action::Refresh | Action::Upgrade | Action::Prune if operands().next().is_none() => Vec::new(),
+        Action::Tidy => Vec::new(),
+        _ => return None,
+    };
+    // With nothing left to install, the nearest harmless thing is to fetch the lists.
+    let action = if request.action == Action::Install && names.is_empty() { Action::Refresh } else { request.action };
+    let command = |action| Some(format!("{} {}", program(target), arguments(target.family, action)?));
+    let line = names.iter().fold(command(action)?, |line, name| format!("{line} {}", quote(name)));
+    let needs_lists =
+        target.family == Family::Debian && !refreshed && matches!(action, Action::Install | Action::Upgrade);
+    Some(command(Action::Refresh).filter(|_| needs_lists).into_iter().chain([line]).collect())
+}
+
+fn is_inessential(family: Family, option: &str) -> bool {
+    let letters = match family {
+        Family::Debian | Family::Rpm => "yq",
+        Family::Alpine => "qU",
+        Family::Suse => "nyq",
+        Family::Arch => "SRyuq",
+    };
+    INESSENTIAL_OPTIONS.contains(&option) || option.chars().skip(1).all(|letter| letters.contains(letter))
+}
+
+/// The packages of `target` that stand for `name`; none if it needs no install there.
+fn installed_as<'a>(name: &'a str, from: Family, target: System<'_>) -> Option<Vec<&'a str>> {
+    if !system::is_plain_name(name) {
+        return None;
+    }
+    if let Some(found) = target.translate(from, name) {
+        return Some(found.split(',').collect());
+    }
+    // The next round corrects a name that the target's own tables know to be wrong.
+    if target.packages(name) || matches!(target.judge(name, false), Judgement::Mistaken(..) | Judgement::Core) {
+        return Some(vec![name]);
+    }
+    match System::of_family(from).judge(name, false) {
+        _ if name == "epel-release" => Some(Vec::new()),
+        Judgement::Mistaken(_, meant) => Some(target.translate(from, meant)?.split(',').collect()),
+        _ => None,
+    }
+}
+
+fn arguments(family: Family, action: Action) -> Option<&'static str> {
+    let [install, remove, refresh, upgrade, tidy] = match family {
+        Family::Debian => ["install -y", "remove -y", "update", "upgrade -y", "clean"],
+        Family::Rpm => ["install -y", "remove -y", "makecache", "upgrade -y", "clean packages"],
+        Family::Alpine => ["add", "del", "update", "upgrade", ""],
+        Family::Suse => ["-n install", "-n remove", "-n refresh", "-n update", "clean"],
+        Family::Arch => ["-S --noconfirm --needed", "-R --noconfirm", "-Sy", "-Syu --noconfirm", "-Sc --noconfirm"],
+    };
+    let chosen = match action {
+        Action::Install => install,
+        Action::Remove => remove,
+        Action::Refresh => refresh,
+        Action::Upgrade => upgrade,
+        Action::Tidy => tidy,
+        Action::Prune if matches!(family, Family::Debian | Family::Rpm) => "autoremove -y",
+        Action::Prune | Action::Other => "",
+    };
+    Some(chosen).filter(|words| !words.is_empty())
+}

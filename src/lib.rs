@@ -11,6 +11,9 @@ mod files;
 mod finding;
 mod fix;
 mod flow;
+#[cfg(any(test, feature = "fuzzing"))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod host;
 mod input;
 mod packages;

@@ -1,0 +1,135 @@
+//! The bodies of the targets in `fuzz/`. Each panics when a promise is broken, and none runs anything.
+//! This module is not part of the supported API.
+//!
+//! The first byte of an input picks the settings, and the rest is the text.
+
+mod promises;
+mod shell;
+
+use std::sync::LazyLock;
+
+use clap::ValueEnum;
+
+use crate::engine::{Checker, Situation};
+use crate::flow::Memory;
+use crate::input::InputFormat;
+use crate::report::Checked;
+use crate::settings::{Executor, Fixes, Policy, RuleFile, Settings, Shell};
+
+/// Separates the steps in the input of `fixer`, and a rule file from its plan in the input of `rules`.
+const SEPARATOR: &str = "\n%%\n";
+
+static TARGETS: LazyLock<[Option<crate::Target>; 2]> = LazyLock::new(|| [None, "ubuntu:24.04".parse().ok()]);
+
+fn settings(choice: u8) -> Settings {
+    let is_set = |bit: u8| choice >> bit & 1 == 1;
+    Settings {
+        executor: Executor::value_variants().get(usize::from(choice & 7)).copied(),
+        shell: if is_set(3) { Shell::Sh } else { Shell::Bash },
+        target: TARGETS[usize::from(is_set(4))].clone(),
+        policy: if is_set(5) && is_set(7) { Policy::Production } else { Policy::Default },
+        fixes: if is_set(6) && is_set(7) { Fixes::Exact } else { Fixes::Repair },
+        ..Settings::default()
+    }
+}
+
+fn choice_and_text(data: &[u8]) -> Option<(u8, &str)> {
+    let (&choice, rest) = data.split_first()?;
+    Some((choice, str::from_utf8(rest).ok()?))
+}
+
+fn read_as(data: &[u8], formats: &[InputFormat]) {
+    let Some((&choice, bytes)) = data.split_first() else { return };
+    for &format in formats {
+        promises::hold(&Checker::new(Settings { input_format: Some(format), ..settings(choice) }), bytes);
+    }
+}
+
+/// The shell parser, and the quoting of values.
+pub fn parser(data: &[u8]) {
+    let Some((_, text)) = choice_and_text(data) else { return };
+    shell::spans_lie_in(text);
+    shell::quoted_value_reads_back(text);
+}
+
+/// JSON plans and tool calls.
+pub fn json(data: &[u8]) {
+    read_as(data, &[InputFormat::Json]);
+}
+
+/// YAML plans.
+pub fn yaml(data: &[u8]) {
+    read_as(data, &[InputFormat::Yaml]);
+}
+
+/// Raw model output, and text whose format has to be told from its content.
+pub fn model(data: &[u8]) {
+    read_as(data, &[InputFormat::Model, InputFormat::Auto]);
+}
+
+/// Shell scripts.
+pub fn script(data: &[u8]) {
+    read_as(data, &[InputFormat::Shell]);
+}
+
+/// Markdown, reStructuredText and plain-text docs.
+pub fn docs(data: &[u8]) {
+    read_as(data, &[InputFormat::Markdown, InputFormat::Rst, InputFormat::Text]);
+}
+
+/// A user's rule file, and a script that is checked with it.
+pub fn rules(data: &[u8]) {
+    let Some((choice, text)) = choice_and_text(data) else { return };
+    let (rules, script) = text.split_once(SEPARATOR).unwrap_or((text, "true"));
+    let file = RuleFile { path: "rules.toml".into(), text: rules.into(), inside_settings: false, tighten_only: false };
+    let settings = Settings { rule_files: vec![file], input_format: Some(InputFormat::Shell), ..settings(choice) };
+    match Checker::load(settings) {
+        Ok(checker) => promises::hold(&checker, script.as_bytes()),
+        Err(error) => assert!(rules.get(error.span.start..error.span.end).is_some(), "span of an error: {error:?}"),
+    }
+}
+
+/// The checks and repairs of a list of steps, as a whole and then one at a time.
+pub fn fixer(data: &[u8]) {
+    let Some((choice, text)) = choice_and_text(data) else { return };
+    let (checker, steps) = (Checker::new(settings(choice)), text.split(SEPARATOR).collect::<Vec<_>>());
+    promises::hold(&checker, serde_json::json!({ "steps": steps }).to_string().as_bytes());
+    let mut memory = Memory::default();
+    for step in steps {
+        let situation = Situation { memory: Some(&memory), ..Situation::default() };
+        let mut checked = Checked::from_commands(&checker, &[step], "-", situation);
+        promises::report_is_sound(&checked);
+        memory = checked.outcome.memory.take().unwrap_or(memory);
+    }
+}
+
+/// Replays the inputs in `corpus/regressions/TARGET/`, each of which once broke a promise.
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::panic::catch_unwind;
+    use std::path::Path;
+
+    #[test]
+    fn inputs_that_fuzzing_found_keep_the_promises() {
+        let mut inputs = Vec::new();
+        for folder in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus/regressions")).unwrap() {
+            let folder = folder.unwrap();
+            let target: fn(&[u8]) = match folder.file_name().to_str().unwrap() {
+                "parser" => super::parser,
+                "json" => super::json,
+                "yaml" => super::yaml,
+                "model" => super::model,
+                "script" => super::script,
+                "docs" => super::docs,
+                "rules" => super::rules,
+                "fixer" => super::fixer,
+                other => panic!("`{other}` is not a target"),
+            };
+            inputs.extend(fs::read_dir(folder.path()).unwrap().map(|file| (file.unwrap().path(), target)));
+        }
+        assert!(!inputs.is_empty());
+        inputs.retain(|(path, target)| catch_unwind(|| target(&fs::read(path).unwrap())).is_err());
+        assert!(inputs.is_empty(), "{:#?}", inputs.iter().map(|(path, _)| path).collect::<Vec<_>>());
+    }
+}

@@ -95,7 +95,6 @@ impl Walker<'_, '_> {
             call.add_effect(Effect::Execute);
         }
         if frame.parent.is_none() && self.change_environment(&call, frame) {
-            call.reading.iter_mut().for_each(|reading| reading.matches.clear());
             self.push_call(call);
             return String::new();
         }

@@ -50,7 +50,10 @@ pub fn read<'c>(
     let help = is_help_request(&own, matched.as_ref(), patterns);
     let dry_run = help || program.dry_run.iter().any(|pattern| matcher.run(pattern, &own, Purpose::DryRun).is_some());
     let live = candidates.filter(|candidate| !(help || dry_run && candidate.trigger.has_risk));
-    let matches = find_rules(&mut matcher, live, own, &mut unsure);
+    let mut matches = find_rules(&mut matcher, live, own, &mut unsure);
+    if let Some(matched) = &matched {
+        matches.iter_mut().for_each(|found| end_subcommand_before_captures(found, matched, &operands));
+    }
 
     let Scan { mut options, mut operands, mut captures, .. } = scanned;
     options.retain(|option| option.index < rest);
@@ -80,6 +83,13 @@ pub fn read<'c>(
         matches,
     };
     if dry_run { only_reading(reading) } else { reading }
+}
+
+/// A rule may spell out what the form knows to be an argument, as the image in `docker run nginx`.
+fn end_subcommand_before_captures(found: &mut RuleMatch, form: &Match, operands: &[usize]) {
+    let is_captured = |index: usize| form.captures.iter().any(|capture| capture.arg.index == index);
+    let words = operands.iter().take_while(|&&index| index < found.subcommand_end && !is_captured(index));
+    found.subcommand_end = words.last().map_or(0, |index| index + 1);
 }
 
 fn only_reading(mut reading: Reading<'_>) -> Reading<'_> {

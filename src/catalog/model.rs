@@ -75,7 +75,7 @@ pub struct Rule {
     pub(super) unless: Vec<Pattern>,
 }
 
-#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RuleFix {
     pub kind: FixKind,
     pub add: Option<String>,

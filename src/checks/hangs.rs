@@ -1,7 +1,7 @@
 //! Commands that wait for ever, and the other rules of the catalogue that carry no risk.
 
 use super::{Scene, background, walks};
-use crate::catalog::{Rule, RuleMatch, Wait};
+use crate::catalog::{Rule, RuleFix, RuleMatch, Wait};
 use crate::finding::Finding;
 use crate::fix::rule_edits;
 use crate::flow::{Call, NoteKind, Sink, Stdin};
@@ -56,12 +56,26 @@ fn from_rule(
     let rule = found.rule;
     let finding = Finding::new(rule.id.clone(), severity, call.place(), message(call, rule, found)).call(Some(index));
     match &rule.fix {
+        Some(fix) if rule.waits == Some(Wait::Terminal) && uses_input(scene, index, call) => {
+            let remove = fix.remove.iter().filter(|option| *option != "-i").cloned().collect();
+            finding.fix(fix.kind, rule_edits(scene.trace, index, found, &RuleFix { remove, ..fix.clone() }))
+        }
         Some(fix) => finding.fix(fix.kind, rule_edits(scene.trace, index, found, fix)),
         None if rule.waits == Some(Wait::Server) => {
             finding.fix(FixKind::Repair, background::move_to_background(scene, call))
         }
         None => finding,
     }
+}
+
+/// Whether input is given to the call, or it runs something that asks for some. Without its `-i`, the input would
+/// be lost, or a shell would end at once and look like a success.
+fn uses_input(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>) -> bool {
+    let later = scene.trace.calls.iter().skip(index + 1);
+    let carried = later.take_while(|inner| inner.parent.is_some_and(|parent| parent >= index));
+    let mut matches = carried.chain([call]).flat_map(|call| &call.reading).flat_map(|reading| &reading.matches);
+    !matches!(call.context.stdin, Stdin::Open)
+        || matches.any(|found| matches!(found.rule.waits, Some(Wait::Input | Wait::Prompt)))
 }
 
 /// The program and its subcommand, then the rule's reason.

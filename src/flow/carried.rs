@@ -63,7 +63,11 @@ impl Walker<'_, '_> {
         context.looped |= call.is(Trait::Repeats);
         if call.is(Trait::Detaches) {
             (context.background, context.stdout, context.stderr) = (true, Sink::File, Sink::File);
-            (context.stdin, context.must_succeed) = (Stdin::fed(String::new()), false);
+            context.must_succeed = false;
+            // `at` reads its commands before it detaches.
+            if call.reading.as_ref().is_none_or(|reading| reading.stdin.is_none()) {
+                context.stdin = Stdin::fed(String::new());
+            }
         }
         let is_container = call.is(Trait::Container);
         if is_container || call.is(Trait::Remote) {

@@ -168,6 +168,7 @@ pub enum Wait {
     Pager,
     Terminal,
     Follow,
+    Flood,
     Server,
     Walk,
 }

@@ -114,6 +114,7 @@ fn severity(scene: &Scene<'_, '_>, call: &Call<'_>, wait: Wait) -> Option<Severi
             pages && has_terminal
         }
         Wait::Follow => !context.bounded && !context.background && context.stdout != Sink::ShortPipe,
+        Wait::Flood => !context.bounded && !context.background && matches!(context.stdout, Sink::Step | Sink::File),
         Wait::Server => {
             !context.bounded && !context.background && !(context.replaces_shell && scene.kind != PlanKind::Steps)
         }

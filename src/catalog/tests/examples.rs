@@ -1,6 +1,8 @@
 //! Checks the built-in entries against their own examples, as far as that needs no shell.
 
-use crate::catalog::{Catalog, Example};
+use std::collections::BTreeSet;
+
+use crate::catalog::{Catalog, Example, Rule, Wait};
 
 /// The words of an example that is one simple command, less a leading `sudo`.
 fn simple_command(example: &Example) -> Option<Vec<String>> {
@@ -57,4 +59,29 @@ fn programs_that_rules_name_are_described() {
         faults.extend(undescribed.map(|name| format!("{}: {}: `{name}` is not described", notes.file, rule.id)));
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn rules_that_stop_a_command_say_what_is_safer() {
+    let catalog = Catalog::default();
+    let stops =
+        |rule: &Rule| rule.risk.is_some() || rule.fix.is_none() && !matches!(rule.waits, None | Some(Wait::Server));
+    let rules = catalog.rules().filter(|(rule, notes)| !notes.patterns.is_empty() && stops(rule));
+    let silent: Vec<_> = rules.filter(|(rule, _)| rule.safer.is_empty()).map(|(rule, _)| &rule.id).collect();
+    assert!(silent.is_empty(), "{silent:?}");
+}
+
+/// Entries are counted, so an alias adds nothing.
+#[test]
+fn at_least_400_programs_are_described() {
+    let count = Catalog::default().programs().count();
+    assert!(count >= 400, "{count}");
+}
+
+#[test]
+fn at_least_120_programs_have_a_rule_for_a_hang() {
+    let catalog = Catalog::default();
+    let names = catalog.rules().filter(|(rule, _)| rule.waits.is_some()).flat_map(|(_, notes)| notes.programs);
+    let programs: BTreeSet<_> = names.filter_map(|name| Some(&catalog.program(&name)?.name)).collect();
+    assert!(programs.len() >= 120, "{}", programs.len());
 }

@@ -1,0 +1,119 @@
+#!/usr/bin/env python3
+"""Fills fuzz/corpus/TARGET/ with starting inputs, made from corpus/, the rules' examples and the docs."""
+
+import hashlib
+import json
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+# As in src/fuzzing/mod.rs.
+SEPARATOR = "\n%%\n"
+# Rules of one file look alike, and a large corpus makes the fuzzer slow to start.
+RULES_PER_FILE = 6
+
+Steps = list[str]
+
+
+def cases() -> Iterator[object]:
+    for path in sorted((ROOT / "corpus/cases").glob("*.jsonl")):
+        for line in path.read_text().splitlines():
+            case = json.loads(line)
+            yield case.get("input", case.get("steps"))
+    for path in sorted((ROOT / "corpus/plans").glob("*.json")):
+        yield json.loads(path.read_text())
+
+
+def steps_of(plan: object) -> Steps:
+    steps = plan.get("plan", plan.get("steps")) if isinstance(plan, dict) else plan
+    if not isinstance(steps, list):
+        return []
+    commands = [step.get("command") if isinstance(step, dict) else step for step in steps]
+    return [command for command in commands if isinstance(command, str)]
+
+
+def rule_examples() -> Iterator[Steps]:
+    for path in sorted((ROOT / "rules").rglob("*.toml")):
+        rules = tomllib.loads(path.read_text()).get("rule", [])
+        for rule in rules if path.parent.name == "analyses" else rules[:RULES_PER_FILE]:
+            for example in rule.get("fires", [])[:2]:
+                yield [example] if isinstance(example, str) else steps_of(example)
+
+
+def rule_files() -> Iterator[str]:
+    """One entry of a built-in file at a time, with the commands that it names."""
+    for path in sorted((ROOT / "rules").glob("*.toml")):
+        entries = re.split(r"(?m)^(?=\[\[(?:rule|program)\]\])", path.read_text())[1:]
+        for entry in entries[:RULES_PER_FILE] + entries[-RULES_PER_FILE:]:
+            parsed = tomllib.loads(entry)
+            commands = [text for rule in parsed.get("rule", []) for text in rule.get("fires", [])]
+            commands += [f"{program['name']} -f a b" for program in parsed.get("program", [])]
+            yield entry.replace('\nid = "', '\nid = "my-') + SEPARATOR + "\n".join(map(str, commands))
+
+
+def indented(text: str, margin: str) -> str:
+    return "".join(f"{margin}{line}\n" for line in text.splitlines())
+
+
+def as_yaml(steps: Steps) -> list[str]:
+    return [
+        "".join(f"- {step}\n" for step in steps),
+        "steps:\n" + "".join(f"  - run: |\n{indented(step, '      ')}" for step in steps),
+        "env: {A: b}\nplan:\n" + "".join(f"- command: &a {json.dumps(step)} # c\n  cwd: x\n" for step in steps),
+    ]
+
+
+def as_model_output(steps: Steps) -> list[str]:
+    calls = [json.dumps({"name": "bash", "arguments": {"command": step}}) for step in steps]
+    return [
+        "<think>x</think>\n" + "".join(f"<tool_call>\n{call}\n</tool_call>\n" for call in calls),
+        "".join(f"<function=bash>\n<parameter=command>\n{step}\n</parameter>\n</function>\n" for step in steps),
+        "".join(f"Then:\n```bash\n{step}\n```\n" for step in steps),
+        f"Here it is:\n```json\n{json.dumps({'plan': steps})}\n```\n",
+    ]
+
+
+def as_doc(steps: Steps) -> list[str]:
+    script = "\n".join(steps)
+    return [
+        f"# Title\n\n```sh\n{script}\n```\n",
+        "".join(f"1. Run `{step}`:\n\n   ```console\n{indented('$ ' + step, '   ')}   ok\n   ```\n" for step in steps),
+        f"Title\n=====\n\n.. code-block:: bash\n\n{indented(script, '   ')}\nThen::\n\n  $ ls <name>\n",
+        f"Run this:\n\n{indented(script, '    $ ')}",
+    ]
+
+
+def seeds() -> Iterator[tuple[str, str]]:
+    plans = list(cases())
+    for plan in plans:
+        yield ("model", plan) if isinstance(plan, str) else ("json", json.dumps(plan, indent=1))
+    for index, steps in enumerate(filter(None, [*map(steps_of, plans), *rule_examples()])):
+        yield "parser", "\n".join(steps)
+        yield "script", "\n".join(steps) + "\n"
+        yield "fixer", SEPARATOR.join(steps)
+        for target, forms in [("yaml", as_yaml(steps)), ("model", as_model_output(steps)), ("docs", as_doc(steps))]:
+            yield target, forms[index % len(forms)]
+    yield from (("rules", text) for text in rule_files())
+    for path in sorted((ROOT / "docs").glob("*.md")):
+        yield from (("docs", section[:2000]) for section in path.read_text().split("\n## ")[:8])
+
+
+def write(target: str, data: bytes) -> None:
+    folder = ROOT / "fuzz/corpus" / target
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / hashlib.sha1(data).hexdigest()).write_bytes(data)
+
+
+def main() -> None:
+    for index, (target, text) in enumerate(seeds()):
+        # The first byte picks the settings. 7 leaves them all at their defaults.
+        settings = index // 7 % 256 if index % 7 == 0 else 7
+        write(target, bytes([settings]) + (text.replace("\n", "\r\n") if index % 23 == 0 else text).encode())
+    for path in (ROOT / "corpus/regressions").glob("*/*"):
+        write(path.parent.name, path.read_bytes())
+
+
+if __name__ == "__main__":
+    main()

@@ -13,6 +13,8 @@ const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", 
 /// Builtins whose arguments may be written `name=(a b)`.
 const TAKES_ARRAYS: [&str; 8] = ["alias", "declare", "eval", "export", "let", "local", "readonly", "typeset"];
 
+const SIMPLE_SIZE: usize = 2;
+
 impl Parser<'_> {
     /// Commands, perhaps none, up to the first token that cannot go on. The caller judges that token.
     pub(super) fn list(&mut self) -> Parsed<Script> {
@@ -75,6 +77,7 @@ impl Parser<'_> {
         self.pipeline_prefix(&mut pipeline)?;
         let ends = || matches!(self.peek(lexer::operator), Some(Operator::Newline | Operator::Semicolon));
         if !pipeline.span.is_empty() && (self.rest().is_empty() || ends()) {
+            self.grow(SIMPLE_SIZE)?;
             self.mask("c;", pipeline.span.start);
             return Ok(pipeline);
         }
@@ -126,6 +129,7 @@ impl Parser<'_> {
     }
 
     fn simple_command(&mut self) -> Parsed<Command> {
+        self.grow(SIMPLE_SIZE)?;
         let mut span = Span::at(self.at);
         let (mut assignments, mut words, mut redirects) = (Vec::new(), Vec::<Word>::new(), Vec::new());
         // bash stops looking for arrays and subscripts at a redirect, unless only redirects came before.
@@ -133,17 +137,17 @@ impl Parser<'_> {
         loop {
             if let Some(redirect) = self.redirect()? {
                 arrays &= assignments.is_empty() && words.is_empty();
-                redirects.push(redirect);
+                push_sparingly(&mut redirects, redirect);
             } else if !self.at_word() {
                 break;
             } else if !words.is_empty() {
                 words.push(self.word_in(Context::argument(arrays))?);
             } else if let Some(assignment) = self.assignment(arrays)? {
-                assignments.push(assignment);
+                push_sparingly(&mut assignments, assignment);
             } else {
                 let name = self.command_name(arrays)?;
                 arrays &= TAKES_ARRAYS.contains(&&*lexer::without_continuations(self.source(name.span)));
-                words.push(name);
+                push_sparingly(&mut words, name);
             }
             span.end = self.at;
             self.skip_gap();

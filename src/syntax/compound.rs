@@ -6,6 +6,7 @@ use super::parser::{Parsed, Parser, error, unverifiable};
 use super::*;
 
 const OPENERS: [&str; 8] = ["{", "[[", "if", "while", "until", "for", "select", "case"];
+const COMPOUND_SIZE: usize = 10;
 
 impl Parser<'_> {
     pub(super) fn at_compound_command(&self) -> bool {
@@ -23,6 +24,7 @@ impl Parser<'_> {
         if !self.at_compound_command() {
             return self.unexpected();
         }
+        self.grow(COMPOUND_SIZE)?;
         let outermost = self.unit.skeleton.is_none();
         self.unit.skeleton.get_or_insert_with(Skeleton::default);
         let start = self.at;

@@ -151,6 +151,7 @@ impl Parser<'_> {
         if document.quoted {
             for line in self.rest().split_inclusive('\n') {
                 let kept = if document.strip_tabs { line.trim_start_matches('\t') } else { line };
+                self.grow(usize::from(kept.len() < line.len()))?;
                 self.at += line.len();
                 push_verbatim(&mut parts, kept, Quoting::QuotedDocument, self.at - kept.len());
             }

@@ -31,6 +31,10 @@ use crate::span::Span;
 /// It bounds the stack of anything that walks a tree.
 pub const MAX_DEPTH: usize = 64;
 
+/// How large a tree may be. A word or an expansion counts 1, a simple command 2 and a compound command 10, which is
+/// roughly what each costs in time and memory.
+pub const MAX_SIZE: usize = 1_000_000;
+
 /// Why text has no tree.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ParseError {
@@ -47,18 +51,21 @@ pub enum ParseErrorKind {
     Incomplete,
     /// The text may be valid, but the reading could not be confirmed.
     Unverifiable,
-    /// The text is nested too deeply.
+    /// The text is nested too deeply, or its tree would be too large.
     Limit,
 }
 
 /// Reads `text` as `bash -O extglob` does.
 pub fn parse(text: &str) -> Result<Script, ParseError> {
+    parse_and_measure(text).0
+}
+
+/// Also returns how much was built, in the units of `MAX_SIZE`.
+pub fn parse_and_measure(text: &str) -> (Result<Script, ParseError>, usize) {
     if let Some(offset) = text.find('\0') {
-        return Err(ParseError {
-            kind: ParseErrorKind::Syntax,
-            span: Span::new(offset, offset + 1),
-            message: "a NUL character (U+0000) cannot be part of a command".into(),
-        });
+        let message = "a NUL character (U+0000) cannot be part of a command".into();
+        return (Err(ParseError { kind: ParseErrorKind::Syntax, span: Span::new(offset, offset + 1), message }), 0);
     }
-    parser::Parser::new(text).script().map_err(|error| *error)
+    let mut parser = parser::Parser::new(text);
+    (parser.script().map_err(|error| *error), parser.size)
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::confirm::Skeleton;
 use super::document::Documents;
 use super::lexer::{self, Balance, Lexed, Operator};
-use super::{MAX_DEPTH, ParseError, ParseErrorKind, Script};
+use super::{MAX_DEPTH, MAX_SIZE, ParseError, ParseErrorKind, Script};
 use crate::span::Span;
 
 /// The error is boxed to keep the frames of the descent small.
@@ -23,6 +23,7 @@ pub struct Parser<'a> {
     pub text: &'a str,
     pub at: usize,
     pub depth: usize,
+    pub size: usize,
     pub unit: Unit,
     /// Where the first of two possible readings has already failed.
     dead_ends: FxHashSet<usize>,
@@ -66,6 +67,7 @@ impl<'a> Parser<'a> {
             text,
             at: 0,
             depth: 0,
+            size: 0,
             unit: Unit::default(),
             dead_ends: FxHashSet::default(),
             reread_budget: text.len().saturating_add(REREAD_ALLOWANCE),
@@ -87,9 +89,10 @@ impl<'a> Parser<'a> {
 
     /// Reads another text as a script that stands at the present depth.
     pub fn script_from(&mut self, text: &str) -> Parsed<Script> {
-        let mut inner = Parser { depth: self.depth, reread_budget: self.reread_budget, ..Parser::new(text) };
+        let mut inner =
+            Parser { depth: self.depth, size: self.size, reread_budget: self.reread_budget, ..Parser::new(text) };
         let script = inner.script();
-        self.reread_budget = inner.reread_budget;
+        (self.size, self.reread_budget) = (inner.size, inner.reread_budget);
         script
     }
 
@@ -151,6 +154,15 @@ impl<'a> Parser<'a> {
 
     pub fn may_enable_extglob(&self) -> bool {
         *self.mentions_extglob.get_or_init(|| self.whole_text.contains("extglob"))
+    }
+
+    /// Accounts for something that is added to the tree.
+    pub fn grow(&mut self, size: usize) -> Parsed<()> {
+        self.size += size;
+        if self.size > MAX_SIZE {
+            return error(ParseErrorKind::Limit, self.next_token(), "the text has too many commands and words");
+        }
+        Ok(())
     }
 
     /// Runs `read` one level deeper.

@@ -163,6 +163,7 @@ impl Parser<'_> {
         let word_start = self.at;
         let mut brackets = 0_usize;
         loop {
+            self.grow(1)?;
             let start = self.at;
             let run = self.take(take_till(|c| context.is_special(c))).unwrap_or_default();
             push_verbatim(parts, run, context.quoting, start);
@@ -300,6 +301,7 @@ impl Parser<'_> {
             return unclosed("`$'`", self.since(start));
         };
         self.at += 1;
+        self.grow(source.matches('\\').count())?;
         let decoded = escapes::ansi_c_parts(source, inside)?;
         // Inside double quotes and arithmetic, bash may put the decoded text back unquoted and read it again.
         let is_reread = context.weak || context.quoting != Quoting::None;

@@ -18,6 +18,9 @@ use crate::host::Host;
 use crate::input::PlanKind;
 use crate::settings::{Executor, Settings, Shell, Target};
 
+/// A plan with more faults is past a limit, so a check may stop once there are more.
+pub const MOST_FINDINGS: usize = 100_000;
+
 /// What a check looks at.
 #[derive(Clone, Copy)]
 pub struct Scene<'a, 'c> {

@@ -148,6 +148,9 @@ impl Visitor for Lookalikes<'_> {
             let PartKind::Literal(text) = &part.kind else { continue };
             for (at, character) in text.char_indices() {
                 let Some((name, meant)) = lookalike(character) else { continue };
+                if self.out.len() > super::MOST_FINDINGS {
+                    return;
+                }
                 let (before, after) = (&text[..at], &text[at + character.len_utf8()..]);
                 let starts_word = part.span.start == word.span.start && before.chars().all(|lead| lead == '-');
                 let option = after.split('=').next().unwrap_or_default();

@@ -111,6 +111,7 @@ impl Checker {
             executor: plan.executor.or(settings.executor).unwrap_or(usual_executor),
             policy: if plan.declared.is_some() { Policy::Production } else { settings.policy },
             used_suppressions: vec![Cell::new(false); plan.suppressions.len()],
+            work: Cell::new(0),
         };
         match rounds::settle(&case) {
             Ok(settled) => assemble::outcome(&case, path, settled),
@@ -135,6 +136,8 @@ struct Case<'a> {
     policy: Policy,
     /// For each of the plan's suppressions, whether it has hidden a finding.
     used_suppressions: Vec<Cell<bool>>,
+    /// What following the plan has taken so far.
+    work: Cell<usize>,
 }
 
 impl Case<'_> {

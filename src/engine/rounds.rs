@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::placed::{Placed, Placer};
 use super::{Case, assemble};
-use crate::checks::{self, Scene, harm, lost_state, user_switch};
+use crate::checks::{self, MOST_FINDINGS, Scene, harm, lost_state, user_switch};
 use crate::finding::{Finding, Place};
 use crate::fix::{self, Carried};
 use crate::flow::{self, Memory, Setup, StepText, Topic, Trace, View};
@@ -14,9 +14,12 @@ use crate::input::{Revision, StepKind};
 use crate::report::{CallReport, FixKind, Risk, Severity};
 use crate::settings::{Fixes, Policy};
 use crate::span::{Edit, Span};
-use crate::syntax::ParseErrorKind;
 
 const MOST_ROUNDS: usize = 12;
+/// The work of following the plan, over all rounds.
+const MOST_WORK: usize = 8_000_000;
+/// Bytes of repaired steps that the findings of one round repeat.
+const MOST_SHOWN_BYTES: usize = 4 << 20;
 /// A repaired plan may be this many times as long as the original, or this many bytes.
 const GROWTH: usize = 32;
 const ALWAYS_ALLOWED_BYTES: usize = 1 << 20;
@@ -116,6 +119,9 @@ impl Rounds<'_> {
             if repair.is_none() {
                 let mut faults = Vec::new();
                 checks::faults(&scene, &mut faults);
+                if faults.len() + self.repaired.len() > MOST_FINDINGS {
+                    return Err(Stop::Limit(PastLimit(0, format!("it has more than {MOST_FINDINGS} faults"))));
+                }
                 lost_state::idle_activations(&scene, &mut faults);
                 let switched: Vec<_> =
                     left.iter().filter(|placed| placed.finding.rule == "lost-user").map(|placed| placed.step).collect();
@@ -271,7 +277,7 @@ impl Rounds<'_> {
     /// Applies the fixes that stay inside one step. One that overlaps another waits for the next round.
     fn edit_steps(&self, scene: &Scene<'_, '_>, left: &mut Vec<Placed>) -> Option<Repair> {
         let mut edits: Vec<Vec<Edit>> = Vec::new();
-        let mut repaired = Vec::new();
+        let (mut repaired, mut shown_bytes) = (Vec::new(), 0);
         for placed in left.iter_mut() {
             let (Some(fix), Place::Step(index, _)) = (placed.finding.fix.clone(), placed.finding.place) else {
                 continue;
@@ -290,8 +296,9 @@ impl Rounds<'_> {
                     .any(|edit| taken.iter().rev().take(256).any(|other| fix::overlaps(edit.span, other.span)))
             };
             let is_applied = self.permits(placed, fix.kind) && (is_repeat || !collides());
-            let result =
-                (step.text.len() <= super::placed::LONGEST_RESULT).then(|| fix::apply_edits(step.text, &fix.edits));
+            let is_shown = step.text.len() <= super::placed::LONGEST_RESULT && shown_bytes < MOST_SHOWN_BYTES;
+            let result = is_shown.then(|| fix::apply_edits(step.text, &fix.edits));
+            shown_bytes += result.as_ref().map_or(0, String::len);
             placed.offer(fix.kind, Some(result.unwrap_or_else(|| "…".to_owned())), is_applied);
             if is_applied {
                 taken.extend(fix.edits.into_iter().filter(|_| !is_repeat));
@@ -317,14 +324,9 @@ fn too_large() -> Stop {
 }
 
 fn check_limits(trace: &Trace<'_>, placer: &Placer<'_>) -> Result<(), Stop> {
-    let too_deep = trace.steps.iter().enumerate().find_map(|(index, step)| {
-        step.source
-            .as_ref()
-            .err()
-            .filter(|error| error.kind == ParseErrorKind::Limit)
-            .map(|error| (index, error.message.clone()))
-    });
-    match trace.exceeded.clone().or(too_deep) {
+    let work = placer.case.work.get() + trace.work;
+    placer.case.work.set(work);
+    match trace.exceeded.clone().or((work > MOST_WORK).then(|| (0, "its repair takes too much work".to_owned()))) {
         Some((step, limit)) => Err(Stop::Limit(PastLimit(placer.origin(step, Span::default()).0, limit))),
         None => Ok(()),
     }

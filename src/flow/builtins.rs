@@ -154,11 +154,12 @@ impl Walker<'_, '_> {
         match name {
             "echo" => return output::echo(args),
             "printf" => {
-                let [flag, variable, rest @ ..] = args else { return output::printf(args) };
+                let [flag, variable, rest @ ..] = args else { return self.printf(args) };
                 if flag.value != "-v" {
-                    return output::printf(args);
+                    return self.printf(args);
                 }
-                self.assign(&variable.value, Value::one(output::printf(rest)), frame, span);
+                let text = self.printf(rest);
+                self.assign(&variable.value, Value::one(text), frame, span);
             }
             "pwd" | "dirs" => return self.scalar("PWD", frame, span) + "\n",
             "test" | "[" => {
@@ -333,14 +334,17 @@ impl Walker<'_, '_> {
             match arg.value.split_once('=') {
                 Some((name, text)) if builtin == "alias" => {
                     let origin = self.origin(Topic::Alias);
-                    self.spend(self.shell.aliases.shared_len());
+                    self.spend(self.shell.aliases.shared_weight());
                     self.shell.aliases.insert(name, Definition { text: text.to_owned(), home: None, origin });
                     if let Some(setter) = self.current_setter() {
                         // The repair writes the alias out, which takes one name for each command.
                         setter.path = (args.len() == 1).then(|| text.to_owned());
                     }
                 }
-                _ if builtin == "unalias" => self.shell.aliases.remove(&arg.value),
+                _ if builtin == "unalias" => {
+                    self.spend(self.shell.aliases.shared_weight());
+                    self.shell.aliases.remove(&arg.value);
+                }
                 _ => self.unit.impure = true,
             }
         }

@@ -170,26 +170,14 @@ impl Walker<'_, '_> {
         let inner = frame.with(|context| {
             (context.stdin, context.looped, context.must_succeed) = (Stdin::fed(String::new()), true, false);
         });
-        let filled = |item: &[String]| -> Vec<Arg> {
-            let Some((marker, [item])) =
-                marker.as_deref().filter(|marker| !marker.is_empty()).map(|marker| (marker, item))
-            else {
-                return argv.iter().cloned().chain(item.iter().map(|text| Arg::implied(text, span))).collect();
-            };
-            let fill = |arg: &Arg| {
-                if arg.value.contains(marker) {
-                    Arg::implied(arg.value.replace(marker, item), arg.span)
-                } else {
-                    arg.clone()
-                }
-            };
-            argv.iter().map(fill).collect()
-        };
         let runs: Vec<&[String]> =
             if marker.is_some() || is_parallel { items.chunks(1).collect() } else { vec![&items] };
         let mut output = String::new();
         for run in runs {
-            let argv = filled(run);
+            let argv = match (marker.as_deref().filter(|marker| !marker.is_empty()), run) {
+                (Some(marker), [item]) => self.fill_args(&argv, marker, item),
+                _ => argv.iter().cloned().chain(run.iter().map(|text| Arg::implied(text, span))).collect(),
+            };
             let printed = match ShellText::joined(&argv).filter(|_| is_parallel) {
                 Some(text) => self.run_text(&ShellText { region: None, ..text }, index, &inner),
                 None => self.invoke(argv, command, &inner, false),

@@ -1,5 +1,6 @@
 //! Code that a call runs: shell text, scripts that the plan wrote, and other languages.
 
+use std::cell::OnceCell;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -13,7 +14,7 @@ use super::walker::{Frame, Walker};
 use crate::catalog::{Effect, Language, Role};
 use crate::embedded::{self, Action};
 use crate::span::Span;
-use crate::syntax::{self, ParseErrorKind};
+use crate::syntax::ParseErrorKind;
 
 /// A script on the machine that is longer than this counts as any local script does.
 const LONGEST_GLIMPSED: usize = 16 << 10;
@@ -76,7 +77,7 @@ impl Walker<'_, '_> {
         let Some(call) = self.calls.get(index) else { return String::new() };
         let parent = call.source.clone();
         let origin = match text.region {
-            Some(region) => Origin::Words { parent, region },
+            Some(region) => Origin::Words { parent, region, layout: OnceCell::new() },
             None => Origin::Computed { parent, at: call.span() },
         };
         self.run_source(text.text.clone(), origin, index, frame)
@@ -87,10 +88,10 @@ impl Walker<'_, '_> {
             self.note_call(kind, frame, index);
         }
         let is_all_said = text.contains([DOWNLOADED, DECODED, SETUP]) && text.trim().chars().all(value::is_marker);
-        if is_all_said || !self.spend(text.len() / 8) {
+        if is_all_said || self.exceeded.is_some() {
             return value::unknown();
         }
-        match syntax::parse(&text) {
+        match self.parse(&text) {
             Ok(script) => {
                 let source = Rc::new(Source { text, script, origin });
                 self.script(
@@ -101,12 +102,8 @@ impl Walker<'_, '_> {
             Err(error) => {
                 let is_certain =
                     value::is_known(&text) && matches!(error.kind, ParseErrorKind::Syntax | ParseErrorKind::Incomplete);
-                if error.kind == ParseErrorKind::Limit {
-                    self.exceed(error.message);
-                } else {
-                    let kind = if is_certain { NoteKind::NestedSyntax } else { NoteKind::Unverifiable };
-                    self.note_call(kind(error.message), frame, index);
-                }
+                let kind = if is_certain { NoteKind::NestedSyntax } else { NoteKind::Unverifiable };
+                self.note_call(kind(error.message), frame, index);
                 value::unknown()
             }
         }
@@ -132,7 +129,7 @@ impl Walker<'_, '_> {
 
     /// Makes the current shell a new one, started with these arguments.
     fn start_shell(&mut self, name: Option<&str>, args: &[Arg], index: usize) {
-        self.spend(self.shell.variables.len() / 4);
+        self.spend(self.shell.variables.weight());
         self.shell = self.shell.child();
         self.shell.name = name.map(Into::into);
         self.set_positional(Some(args.iter().map(|arg| arg.value.clone()).collect()));
@@ -203,7 +200,7 @@ impl Walker<'_, '_> {
             self.run_embedded(language, &feed.text, index, &inner);
         } else if let Some(call) = self.calls.get(index) {
             let origin = match feed.written.clone() {
-                Some((parent, word)) => Origin::Input { parent, word },
+                Some((parent, word)) => Origin::Input { parent, word, layout: OnceCell::new() },
                 None => Origin::Computed { parent: call.source.clone(), at: call.span() },
             };
             let args = captured_args(call, &Role::Args);
@@ -267,6 +264,7 @@ impl Walker<'_, '_> {
         index: usize,
         frame: &Frame,
     ) {
+        self.spend_bytes(text.len());
         let interpreter = interpreter.or_else(|| interpreter_of(&text)).unwrap_or("sh");
         if let Some(language) = language_of(interpreter) {
             let is_query = matches!(language, Language::Sql | Language::Mongo);
@@ -296,7 +294,7 @@ impl Walker<'_, '_> {
         if is_all_unknown && !frame.context.glimpsed || is_all_unknown && untrusted(code).is_some() {
             return self.note_call(untrusted(code).unwrap_or(NoteKind::RunsComputed), frame, index);
         }
-        if !self.spend(code.len() / 16) {
+        if !self.spend(code.len() / 4) {
             return;
         }
         let inner = Frame {

@@ -253,7 +253,7 @@ impl Walker<'_, '_> {
     }
 
     pub fn command(&mut self, command: &Command, frame: &Frame) -> String {
-        if !self.spend(1) {
+        if !self.spend(1 + self.shell.upkeep() + frame.context.stdin.text().map_or(0, str::len) / 1024) {
             return String::new();
         }
         if let CommandKind::Simple { assignments, words } = &command.kind {
@@ -300,7 +300,7 @@ impl Walker<'_, '_> {
                     _ => None,
                 };
                 let (text, origin) = (body.span.of(&frame.source.text).to_owned(), self.origin(Topic::Function));
-                self.spend(self.shell.functions.shared_len());
+                self.spend(self.shell.functions.shared_weight() + text.len() / super::limits::BYTES_PER_WORK);
                 self.shell.functions.insert(name, Definition { text, home, origin });
             }
             CommandKind::Test(words) => {
@@ -393,6 +393,9 @@ impl Walker<'_, '_> {
         let inner = frame.with(|context| (context.looped, context.must_succeed) = (true, false));
         let (mut output, exits) = (String::new(), self.loop_exits);
         for text in values {
+            if self.exceeded.is_some() {
+                break;
+            }
             self.assign(variable, Value::one(text), frame, span);
             let before = (self.loop_exits > exits).then(|| self.shell.clone());
             let printed = self.script(body, &inner);
@@ -428,8 +431,9 @@ impl Walker<'_, '_> {
             if self.shell.directory.path != before.directory.path {
                 self.shell.directory.fallbacks.push(value::unknown().into());
             }
+            self.spend(before.variables.weight());
             let carries_over = self.shell.directory != before.directory
-                || before.variables.iter().any(|(name, old)| {
+                || before.variables.apart_from(&self.shell.variables).any(|(name, old)| {
                     self.shell
                         .variables
                         .get(name)

@@ -53,6 +53,9 @@ impl Walker<'_, '_> {
     /// Where `cd target` leads, and whether that is sure to exist.
     pub fn directory_after(&mut self, target: &str, frame: &Frame, span: Span) -> (Directory, bool) {
         let machine = &frame.context.machine;
+        if !self.spend_on_path(target) {
+            return (self.shell.directory.clone(), true);
+        }
         let mut from = self.shell.directory.clone();
         if self.repeats_lost_cd(target, frame) {
             from = Directory::at(self.shell.kept_directory.clone());

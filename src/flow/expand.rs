@@ -71,11 +71,14 @@ impl Walker<'_, '_> {
 
     pub fn expand_fields(&mut self, word: &Word, frame: &Frame) -> Vec<String> {
         let mut fields = Fields::default();
+        if self.exceeded.is_some() {
+            return Vec::new();
+        }
         if !braces::has_braces(word) {
             self.add_word(word, &mut fields, frame);
         } else if let Some(alternatives) = braces::expand(word) {
             for atoms in &alternatives {
-                self.spend(1 + atoms.len() / 16);
+                self.spend(2 + atoms.len() / 8);
                 self.add_atoms(atoms, &mut fields, frame, word.span);
                 fields.end_field();
             }
@@ -162,6 +165,9 @@ impl Walker<'_, '_> {
             return self.add_quoted(text, fields);
         }
         let separators = self.scalar("IFS", frame, span);
+        if !self.spend_bytes(text.len() * (1 + separators.len() / 16)) {
+            return;
+        }
         for (index, piece) in text.split(|character| separators.contains(character)).enumerate() {
             if index > 0 {
                 fields.end_field();

@@ -1,6 +1,7 @@
 //! `find`: where it looks, and what it does to what it finds.
 
 use super::call::{Access, Arg, Stdin};
+use super::limits::BYTES_PER_WORK;
 use super::trace::NoteKind;
 use super::value::FOUND;
 use super::walker::{Frame, Walker};
@@ -74,10 +75,13 @@ impl Walker<'_, '_> {
         }
         let mut selections = vec![Selection::default()];
         let (mut negated, mut output, mut prints_paths) = (false, String::new(), true);
+        let (root_bytes, mut name_bytes) = (roots.iter().map(|root| root.value.len()).sum::<usize>(), 0);
         while let [word, tail @ ..] = rest {
             rest = tail;
-            if !self.spend(roots.len() * selections.len()) {
-                break;
+            name_bytes += tail.first().map_or(0, |next| next.value.len());
+            let paths = roots.len() * selections.len();
+            if !self.spend(paths + (root_bytes * selections.len() + name_bytes * roots.len()) / BYTES_PER_WORK) {
+                return String::new();
             }
             let is_negated = std::mem::replace(&mut negated, matches!(word.value.as_str(), "!" | "-not"));
             let Some(current) = selections.last_mut() else { break };
@@ -130,13 +134,11 @@ impl Walker<'_, '_> {
     }
 
     fn run_on_found(&mut self, words: &[Arg], path: &str, index: usize, frame: &Frame) -> String {
-        let fill = |arg: &Arg| {
-            if arg.value.contains("{}") { Arg::implied(arg.value.replace("{}", path), arg.span) } else { arg.clone() }
-        };
+        let argv = self.fill_args(words, "{}", path);
         let command = self.calls.get(index).map(|call| call.command).unwrap_or_default();
         let inner =
             frame.with(|context| (context.looped, context.conditional, context.must_succeed) = (true, true, false));
         let inner = Frame { parent: Some(index), ..inner };
-        self.in_subshell(|walker| walker.invoke(words.iter().map(fill).collect(), command, &inner, false))
+        self.in_subshell(|walker| walker.invoke(argv, command, &inner, false))
     }
 }

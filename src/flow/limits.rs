@@ -1,8 +1,11 @@
 //! Bounds on the work of following a plan. `docs/limits.md` lists them.
 
-/// Commands, words and copied table entries in one pass, beyond what the size of the plan allows.
+/// Work in one pass: this much, and some more for each byte of the plan, up to `MOST_WORK`.
+/// One unit is a command, a word, a copied table entry or `BYTES_PER_WORK` copied bytes.
 pub const WORK: usize = 300_000;
-pub const WORK_PER_BYTE: usize = 4;
+pub const WORK_PER_BYTE: usize = 8;
+pub const MOST_WORK: usize = 3_000_000;
+pub const BYTES_PER_WORK: usize = 64;
 /// Calls in one pass.
 pub const CALLS: usize = 250_000;
 /// Shells, functions, wrappers and compound commands inside one another.
@@ -19,3 +22,10 @@ pub const COMBINATIONS: usize = 64;
 pub const REMEMBERED: usize = 256;
 /// Bytes of one remembered value or file.
 pub const REMEMBERED_BYTES: usize = 16 << 10;
+/// Lines that `read` and `mapfile` tell apart.
+pub const LINES_READ: usize = 1024;
+
+/// The work of copying these texts.
+pub fn weight<'a>(texts: impl IntoIterator<Item = &'a String>) -> usize {
+    texts.into_iter().map(|text| BYTES_PER_WORK / 2 + text.len()).sum::<usize>() / BYTES_PER_WORK
+}

@@ -81,21 +81,21 @@ impl Memory {
 
 fn bound_shell(shell: &mut Shell) {
     let mut room = limits::REMEMBERED;
-    shell.variables.retain(|_, variable| {
-        let (Value::OneOf(texts) | Value::Array(texts)) = &variable.value else { return take(&mut room) };
+    shell.variables.retain(|_| take(&mut room));
+    shell.variables.change_each(|variable| {
+        let texts = variable.value.texts();
         if texts.iter().map(|text| text.len() + 1).sum::<usize>() > limits::REMEMBERED_BYTES {
             variable.value = Value::one(value::derived_from(texts.iter().map(String::as_str)));
         }
-        take(&mut room)
     });
     for table in [&mut shell.functions, &mut shell.aliases] {
+        // Every name stays: a call of a forgotten function would pass for that of an unknown program.
         let mut room = limits::REMEMBERED;
-        table.retain(|_, definition| {
+        table.change_each(|definition| {
             definition.home = None;
-            if definition.text.len() > limits::REMEMBERED_BYTES {
+            if definition.text.len() > limits::REMEMBERED_BYTES || !take(&mut room) {
                 definition.text = value::unknown();
             }
-            take(&mut room)
         });
     }
     // The executor's own shell ends each step, and with it a trap; jobs are remembered as processes.

@@ -27,7 +27,8 @@ pub fn echo(args: &[Arg]) -> String {
     if has('n') { text } else { text + "\n" }
 }
 
-pub fn printf(args: &[Arg]) -> String {
+/// Stops soon after the output has passed the limit on a value.
+fn printf(args: &[Arg]) -> String {
     let args = if args.first().is_some_and(|arg| arg.value == "--") { &args[1..] } else { args };
     let Some((format, values)) = args.split_first() else { return String::new() };
     let format = decoded(&format.value);
@@ -50,10 +51,7 @@ pub fn printf(args: &[Arg]) -> String {
             rest = &directive[end..];
         }
         output.push_str(rest);
-        if output.len() > limits::VALUE_BYTES {
-            return value::unknown();
-        }
-        if values.len() == 0 || values.len() == before {
+        if output.len() > limits::VALUE_BYTES || values.len() == 0 || values.len() == before {
             return output;
         }
     }
@@ -85,6 +83,14 @@ fn listed_paths(call: &Call<'_>) -> String {
 }
 
 impl Walker<'_, '_> {
+    pub fn printf(&mut self, args: &[Arg]) -> String {
+        // The format is read again for each group of arguments, even where it prints nothing.
+        let format = args.iter().find(|arg| arg.value != "--").map_or("", |arg| arg.value.as_str());
+        let rounds = args.len() / (1 + format.replace("%%", "").matches('%').count());
+        let output = if self.spend_bytes(format.len() * rounds) { printf(args) } else { String::new() };
+        if self.admits_value(output.len()) { output } else { String::new() }
+    }
+
     /// What call `index` prints, given all that it read.
     pub fn output_of(&mut self, index: usize, input: String) -> String {
         let Some(call) = self.calls.get(index) else { return String::new() };

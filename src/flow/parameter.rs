@@ -79,9 +79,11 @@ impl Walker<'_, '_> {
             text.len() <= LONGEST_SEARCHED && operand.len() <= LONGEST_SEARCHED && value::is_known(operand);
         // Taking an ending off a path keeps its unknown start.
         let keeps_markers = operator == "%" && !text.ends_with(value::is_marker);
-        let result =
-            (is_searchable && (value::is_known(text) || keeps_markers) && self.spend(text.len() * operand.len() / 64))
-                .then(|| transform(text, operator, operand));
+        // A pattern is tried at each cut of the text, and one with a star then goes over the rest.
+        let tries = if operand.contains('*') { 1 + text.len() / 8 } else { 1 };
+        let search_work = tries * text.len() * operand.len() / 64;
+        let result = (is_searchable && (value::is_known(text) || keeps_markers) && self.spend(search_work))
+            .then(|| transform(text, operator, operand));
         result.flatten().unwrap_or_else(|| value::derived_from([text]))
     }
 }

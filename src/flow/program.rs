@@ -185,13 +185,15 @@ impl Walker<'_, '_> {
             .targets
             .iter()
             .filter(|target| matches!(target.access, Access::Read | Access::Walk) && !target.after_failed_cd);
-        let mut texts: Vec<String> =
-            files.map(|target| self.content_of(&target.path, &frame.context.machine)).collect();
-        if texts.is_empty() || call.args().iter().any(|arg| arg.value == "-") {
-            texts.extend(frame.context.stdin.text().map(str::to_owned));
-        }
+        let files: Vec<String> = files.map(|target| target.path.clone()).collect();
+        let reads_stdin = files.is_empty() || call.args().iter().any(|arg| arg.value == "-");
         let mut input = String::new();
-        texts.iter().for_each(|text| self.grow(&mut input, text));
+        for file in &files {
+            if self.exceeded.is_none() {
+                self.grow(&mut input, &self.content_of(file, &frame.context.machine));
+            }
+        }
+        self.grow(&mut input, frame.context.stdin.text().filter(|_| reads_stdin).unwrap_or_default());
         input
     }
 

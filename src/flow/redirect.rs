@@ -6,7 +6,7 @@ use super::call::{Access, CallKind, Feed, Sink, Stdin, Target};
 use super::journal::Usage;
 use super::shell::Mode;
 use super::walker::{Frame, Walker};
-use super::{secrets, value};
+use super::{limits, secrets, value};
 use crate::catalog::Effect;
 use crate::span::Span;
 use crate::syntax::{Descriptor, Redirect, RedirectKind};
@@ -42,6 +42,9 @@ impl Walker<'_, '_> {
             sends: false,
         };
         for redirect in redirects {
+            if !self.spend(1 + result.frame.context.stdin.text().map_or(0, str::len) / limits::BYTES_PER_WORK) {
+                break;
+            }
             let number = match redirect.descriptor {
                 Descriptor::Number(number) => Some(number),
                 Descriptor::Named => Some(u32::MAX),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::journal::SetterId;
@@ -30,7 +30,10 @@ pub struct Shell {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Table<T>(Option<Arc<FxHashMap<String, T>>>);
+pub struct Table<T>(Option<Arc<Entries<T>>>);
+
+/// Shared one by one, so that copying a table copies no text.
+type Entries<T> = FxHashMap<Arc<str>, Arc<T>>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Directory {
@@ -128,6 +131,13 @@ impl Value {
         }
     }
 
+    pub fn texts(&self) -> &[String] {
+        match self {
+            Self::Unset => &[],
+            Self::OneOf(values) | Self::Array(values) => values,
+        }
+    }
+
     fn choices(&self) -> Vec<String> {
         match self {
             Self::Unset => vec![String::new()],
@@ -139,7 +149,8 @@ impl Value {
     /// Either of two values.
     fn or(&self, other: &Self) -> Self {
         if let (Self::Array(mine), Self::Array(theirs)) = (self, other) {
-            let extra = theirs.iter().filter(|item| !mine.contains(item));
+            let known: FxHashSet<&String> = mine.iter().collect();
+            let extra = theirs.iter().filter(|item| !known.contains(item));
             return Self::Array(mine.iter().chain(extra).cloned().collect());
         }
         let mut choices = self.choices();
@@ -170,24 +181,34 @@ impl<T> Default for Table<T> {
 
 impl<T: Clone> Table<T> {
     pub fn get(&self, name: &str) -> Option<&T> {
-        self.0.as_ref()?.get(name)
+        self.0.as_ref()?.get(name).map(|entry| &**entry)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&String, &T)> {
-        self.0.iter().flat_map(|table| table.iter())
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &T)> {
+        self.0.iter().flat_map(|table| table.iter()).map(|(name, entry)| (&**name, &**entry))
+    }
+
+    /// The entries that `other` lacks or has set anew.
+    pub fn apart_from<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (&'a str, &'a T)> {
+        self.iter().filter(|(name, mine)| !other.get(name).is_some_and(|theirs| std::ptr::eq(*mine, theirs)))
+    }
+
+    /// The work of going over it or copying it.
+    pub fn weight(&self) -> usize {
+        self.len() / 8
+    }
+
+    /// The work of a change, which copies a table that another shell shares.
+    pub fn shared_weight(&self) -> usize {
+        if self.0.as_ref().is_some_and(|table| Arc::strong_count(table) > 1) { self.weight() } else { 0 }
     }
 
     pub fn len(&self) -> usize {
         self.0.as_ref().map_or(0, |table| table.len())
     }
 
-    /// How many entries a change would have to copy.
-    pub fn shared_len(&self) -> usize {
-        self.0.as_ref().filter(|table| Arc::strong_count(table) > 1).map_or(0, |table| table.len())
-    }
-
     pub fn insert(&mut self, name: &str, entry: T) {
-        Arc::make_mut(self.0.get_or_insert_default()).insert(name.to_owned(), entry);
+        Arc::make_mut(self.0.get_or_insert_default()).insert(name.into(), Arc::new(entry));
     }
 
     pub fn remove(&mut self, name: &str) {
@@ -196,9 +217,15 @@ impl<T: Clone> Table<T> {
         }
     }
 
-    pub fn retain(&mut self, keep: impl FnMut(&String, &mut T) -> bool) {
+    pub fn retain(&mut self, mut keep: impl FnMut(&T) -> bool) {
         if let Some(table) = &mut self.0 {
-            Arc::make_mut(table).retain(keep);
+            Arc::make_mut(table).retain(|_, entry| keep(entry));
+        }
+    }
+
+    pub fn change_each(&mut self, change: impl FnMut(&mut T)) {
+        if let Some(table) = &mut self.0 {
+            Arc::make_mut(table).values_mut().map(Arc::make_mut).for_each(change);
         }
     }
 
@@ -245,7 +272,7 @@ impl Shell {
     /// The state of a shell that this one starts. Functions stay, since they may be exported.
     pub fn child(&self) -> Self {
         let mut variables = self.variables.clone();
-        variables.retain(|_, variable| variable.exported);
+        variables.retain(|variable| variable.exported);
         let inherited = |mode: &Mode| matches!(mode, Mode::Umask | Mode::Limit(_) | Mode::Sourced(_) | Mode::Node);
         Self {
             directory: self.directory.clone(),
@@ -257,32 +284,43 @@ impl Shell {
         }
     }
 
+    /// The work that any command may do on the state outside the tables.
+    pub fn upkeep(&self) -> usize {
+        let positional = self.positional.as_ref().map_or(0, |values| values.len());
+        self.directory_stack.len() / 4 + (self.modes.len() + positional) / 16 + self.directory.path.len() / 256
+    }
+
     pub fn has_mode(&self, wanted: &Mode) -> bool {
         self.modes.iter().any(|(mode, _)| mode == wanted)
     }
 
     /// Widens this state to cover `other` too, where it is not known which of the two holds.
-    pub fn merge(&mut self, other: &Self) {
+    /// Returns the work that this took.
+    pub fn merge(&mut self, other: &Self) -> usize {
+        let mut work = self.upkeep();
         self.directory.or(&other.directory);
         self.directory.origin = self.directory.origin.max(other.directory.origin);
         if !self.variables.is_same(&other.variables) {
             let inherited = Value::one(value::unknown());
-            self.variables.retain(|name, mine| {
+            let mut widened = Vec::new();
+            for (name, mine) in self.variables.apart_from(&other.variables) {
                 let theirs = other.variables.get(name);
+                work += limits::weight(theirs.iter().chain([&mine]).flat_map(|variable| variable.value.texts()));
                 if theirs != Some(mine) {
-                    mine.value = mine.value.or(theirs.map_or(&inherited, |theirs| &theirs.value));
-                    mine.origin = mine.origin.max(theirs.and_then(|theirs| theirs.origin));
-                }
-                true
-            });
-            for (name, theirs) in other.variables.iter() {
-                if self.variables.get(name).is_none() {
-                    self.variables.insert(name, Variable { value: theirs.value.or(&inherited), ..theirs.clone() });
+                    let value = mine.value.or(theirs.map_or(&inherited, |theirs| &theirs.value));
+                    let origin = mine.origin.max(theirs.and_then(|theirs| theirs.origin));
+                    widened.push((name.to_owned(), Variable { value, exported: mine.exported, origin }));
                 }
             }
+            for (name, theirs) in other.variables.iter().filter(|(name, _)| self.variables.get(name).is_none()) {
+                widened.push((name.to_owned(), Variable { value: theirs.value.or(&inherited), ..*theirs }));
+            }
+            work += self.variables.weight() + other.variables.weight() + widened.len();
+            widened.into_iter().for_each(|(name, variable)| self.variables.insert(&name, variable));
         }
         if !self.functions.is_same(&other.functions) {
-            for (name, theirs) in other.functions.iter() {
+            work += other.functions.weight();
+            for (name, theirs) in other.functions.apart_from(&self.functions.clone()) {
                 let either = match self.functions.get(name) {
                     Some(mine) if mine.text == theirs.text => continue,
                     Some(mine) => Definition {
@@ -292,6 +330,7 @@ impl Shell {
                     },
                     None => theirs.clone(),
                 };
+                work += 1 + limits::weight([&either.text]);
                 self.functions.insert(name, either);
             }
         }
@@ -301,6 +340,7 @@ impl Shell {
         if self.environment.is_none() {
             self.environment.clone_from(&other.environment);
         }
+        work
     }
 
     /// The commands whose effect is still in this state.

@@ -13,7 +13,7 @@ use super::walker::{Diversion, Frame, Walker};
 use super::{control, path};
 use crate::catalog::Effect;
 use crate::span::Span;
-use crate::syntax::{self, Assignment, Command, Word};
+use crate::syntax::{Assignment, Command, Word};
 
 impl Walker<'_, '_> {
     pub fn simple(&mut self, command: &Command, assignments: &[Assignment], words: &[Word], frame: &Frame) -> String {
@@ -81,6 +81,7 @@ impl Walker<'_, '_> {
         let expansion = Definition { text: format!("{} \"$@\"", alias.text), home: None, origin: None };
         let inner = frame.clone();
         self.in_subshell(|walker| {
+            walker.spend(walker.shell.aliases.shared_weight());
             walker.shell.aliases.remove(name);
             walker.run_definition(&expansion, argv.get(1..).unwrap_or_default(), word.span, &inner);
         });
@@ -131,6 +132,7 @@ impl Walker<'_, '_> {
         self.unit.impure = true;
         let call = self.new_call(CallKind::Function, argv, command, frame);
         let (name, span, mut args) = (call.program().to_owned(), call.span(), call.args().to_vec());
+        self.spend_bytes(function.text.len());
         self.read(function.origin, Usage::Named, frame, span);
         let index = self.push_call(call);
         match self.running.iter().filter(|running| **running == name).count() {
@@ -154,10 +156,10 @@ impl Walker<'_, '_> {
     }
 
     fn run_definition(&mut self, definition: &Definition, args: &[Arg], at: Span, frame: &Frame) -> String {
-        if !self.spend(definition.text.len() / 8) {
+        if self.exceeded.is_some() {
             return String::new();
         }
-        let script = match syntax::parse(&definition.text) {
+        let script = match self.parse(&definition.text) {
             Ok(script) => script,
             Err(error) => {
                 self.note(

@@ -1,5 +1,6 @@
 //! Parsed shell text, and the way from a place in it back to the step that holds it.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use crate::finding::Place;
@@ -18,14 +19,23 @@ pub enum Origin {
     /// The text stands verbatim in a step.
     Step { index: usize, offset: usize },
     /// The text is the value of the words at `region` of `parent`, as for `bash -c`.
-    Words { parent: Rc<Source>, region: Span },
+    Words { parent: Rc<Source>, region: Span, layout: OnceCell<Layout> },
     /// The text is the value of this word of `parent`: a here-document or here-string.
-    Input { parent: Rc<Source>, word: Word },
+    Input { parent: Rc<Source>, word: Word, layout: OnceCell<Layout> },
     /// The text was computed or read from a file; `at` is what runs it. It cannot be edited.
     Computed { parent: Rc<Source>, at: Span },
 }
 
+/// How a nested text is written in its parent. It is worked out once, and only if a place is asked for.
+#[derive(Debug)]
+pub struct Layout {
+    words: usize,
+    /// In ascending order.
+    stretches: Vec<Stretch>,
+}
+
 /// A literal stretch of a nested text, and where it is written in the parent.
+#[derive(Debug)]
 struct Stretch {
     inner: Span,
     outer: Span,
@@ -40,8 +50,8 @@ impl Source {
                 return Place::Step(*index, Span::new(span.start + offset, span.end + offset));
             }
             Origin::Computed { parent, at } => return parent.place(*at),
-            Origin::Words { parent, region } => (parent, *region),
-            Origin::Input { parent, word } => (parent, word.span),
+            Origin::Words { parent, region, .. } => (parent, *region),
+            Origin::Input { parent, word, .. } => (parent, word.span),
         };
         parent.place(self.outer(span).map_or(whole, |(span, ..)| span))
     }
@@ -73,14 +83,16 @@ impl Source {
     }
 
     fn joins_words(&self) -> bool {
-        matches!(&self.origin, Origin::Words { parent, region } if words_at(parent, *region).0.len() > 1)
+        self.layout().is_some_and(|layout| layout.words > 1)
     }
 
     /// The parent's range for `span`, and the quoting at each of its ends.
     fn outer(&self, span: Span) -> Option<(Span, Quoting, Quoting)> {
-        let stretches = self.stretches();
+        let stretches = &self.layout()?.stretches;
         let holding = |at: usize, leftwards: bool| {
-            let mut candidates = stretches.iter().filter(|stretch| stretch.inner.contains(Span::at(at)));
+            let first = stretches.partition_point(|stretch| stretch.inner.end < at);
+            let end = stretches.partition_point(|stretch| stretch.inner.start <= at);
+            let mut candidates = stretches.get(first..end)?.iter();
             let stretch = if leftwards { candidates.next() } else { candidates.next_back() }?;
             let offset = match at {
                 _ if at == stretch.inner.end => stretch.outer.end,
@@ -95,12 +107,20 @@ impl Source {
         (start <= end).then_some((Span::new(start, end), opens, closes))
     }
 
-    fn stretches(&self) -> Vec<Stretch> {
-        let (words, shift) = match &self.origin {
-            Origin::Words { parent, region } => words_at(parent, *region),
-            Origin::Input { word, .. } => (vec![word.clone()], 0),
-            Origin::Step { .. } | Origin::Computed { .. } => return Vec::new(),
-        };
+    fn layout(&self) -> Option<&Layout> {
+        match &self.origin {
+            Origin::Words { parent, region, layout } => Some(layout.get_or_init(|| {
+                let (words, shift) = words_at(parent, *region);
+                self.lay_out(&words, shift)
+            })),
+            Origin::Input { word, layout, .. } => {
+                Some(layout.get_or_init(|| self.lay_out(std::slice::from_ref(word), 0)))
+            }
+            Origin::Step { .. } | Origin::Computed { .. } => None,
+        }
+    }
+
+    fn lay_out(&self, words: &[Word], shift: usize) -> Layout {
         let mut stretches = Vec::new();
         let mut at = 0;
         for part in words.iter().flat_map(|word| &word.parts) {
@@ -111,7 +131,7 @@ impl Source {
             stretches.push(Stretch { inner, outer, quoting: part.quoting });
             at = inner.end;
         }
-        stretches
+        Layout { words: words.len(), stretches }
     }
 }
 

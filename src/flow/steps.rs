@@ -50,6 +50,7 @@ pub fn follow<'c>(steps: &[StepText<'_>], setup: Setup<'c, '_>) -> Trace<'c> {
     let start: Arc<str> = setup.host.map_or_else(|| START.to_string().into(), |host| host.directory().into());
     let Memory { shell, world, journal } = setup.memory.map(|memory| memory.recalled(setup.host)).unwrap_or_default();
     let bytes: usize = steps.iter().map(|step| step.text.len()).sum();
+    let allowed_work = limits::MOST_WORK.min(limits::WORK + bytes * limits::WORK_PER_BYTE);
     let mut walker = Walker {
         setup,
         shell: shell.unwrap_or_else(|| Shell::new(start.clone())),
@@ -66,7 +67,7 @@ pub fn follow<'c>(steps: &[StepText<'_>], setup: Setup<'c, '_>) -> Trace<'c> {
         unit: Unit::default(),
         subshells: 0,
         depth: 0,
-        work_left: limits::WORK + bytes * limits::WORK_PER_BYTE,
+        work_left: allowed_work,
         choices: Vec::new(),
         running: Vec::new(),
         locals: Vec::new(),
@@ -76,8 +77,8 @@ pub fn follow<'c>(steps: &[StepText<'_>], setup: Setup<'c, '_>) -> Trace<'c> {
     };
     walker.define_plan_keys();
     let steps = steps.iter().enumerate().map(|(index, step)| walker.follow_step(index, *step)).collect();
-    let Walker { calls, notes, jobs, reads, journal, shell, world, exceeded, .. } = walker;
-    Trace { calls, steps, notes, jobs, reads, journal, shell, world, exceeded }
+    let Walker { calls, notes, jobs, reads, journal, shell, world, exceeded, work_left, .. } = walker;
+    Trace { calls, steps, notes, jobs, reads, journal, shell, world, exceeded, work: allowed_work - work_left }
 }
 
 /// Whether the `aoss` executor follows this step as a `cd`: it takes all that follows `cd ` as one literal path.
@@ -112,7 +113,7 @@ impl Walker<'_, '_> {
             self.shell = Shell::new(self.shell.kept_directory.clone());
         }
         let is_shell = matches!(step.kind, StepKind::Shell | StepKind::Tool { .. }) && self.exceeded.is_none();
-        let script = if is_shell { syntax::parse(text) } else { Ok(Script::default()) };
+        let script = if is_shell { self.parse(text) } else { Ok(Script::default()) };
         let origin = Origin::Step { index, offset: 0 };
         let source = script.map(|script| Rc::new(Source { text: text.to_owned(), script, origin }));
 

@@ -7,7 +7,7 @@ use super::redirect::is_stream;
 use super::trace::NoteKind;
 use super::value::{self, DOWNLOADED, SECRET};
 use super::walker::{Frame, Walker};
-use super::{path, secrets};
+use super::{limits, path, secrets};
 use crate::catalog::{ArgRef, Effect, Role};
 use crate::span::Span;
 
@@ -47,6 +47,9 @@ impl Walker<'_, '_> {
         if file.is_empty() || file == "-" {
             return;
         }
+        if !self.spend_on_path(file) {
+            return;
+        }
         let is_relative = path::is_relative(file);
         if is_relative || file.starts_with(value::is_opaque) {
             self.read_directory(frame, span);
@@ -71,6 +74,14 @@ impl Walker<'_, '_> {
                 matches!(access, Access::Delete | Access::DeleteTree) && self.world.holds_foreign(machine, &path);
             targets.push(Target { access, path, span, own, in_start, holds_older, after_failed_cd: index > 0 });
         }
+    }
+
+    /// A path is looked up under each of its ancestors, in each directory that the shell may be in.
+    pub fn spend_on_path(&mut self, file: &str) -> bool {
+        let directory = &self.shell.directory;
+        let levels = 1 + directory.path.matches('/').count() + file.matches('/').count();
+        let bytes = (directory.path.len() + file.len()) * (1 + levels / 8);
+        self.spend((1 + directory.fallbacks.len()) * (2 + bytes / limits::BYTES_PER_WORK) + self.world.venvs.len() / 16)
     }
 
     fn through_host_links(&self, machine: &Machine, file: &str, fully: bool) -> Option<String> {
@@ -129,8 +140,11 @@ impl Walker<'_, '_> {
             let content =
                 call.targets.get(first).and_then(|target| self.world.content(&frame.context.machine, &target.path));
             if let Some((piece, text)) = piece.zip(content) {
-                self.work_left = self.work_left.saturating_sub(text.len() / 64);
+                let bytes = text.len();
                 call.known_files.push((piece, text.to_owned()));
+                if !self.spend_bytes(bytes) {
+                    return;
+                }
             }
         }
         self.resolve_copy(index, frame);
@@ -177,7 +191,10 @@ impl Walker<'_, '_> {
                 frame,
             );
         }
-        for (source, is_remote) in sources.iter().take(super::limits::BRACE_WORDS) {
+        for (source, is_remote) in &sources {
+            if self.exceeded.is_some() {
+                break;
+            }
             let name = path::file_name(source.rsplit(':').next().unwrap_or(source));
             let inside = format!("{destination}/{name}");
             // A glob or a folder's content may land on anything there, which is not plainly an overwrite.
@@ -185,6 +202,7 @@ impl Walker<'_, '_> {
             self.add_call_targets(index, if is_one { Access::Write } else { Access::Create }, &inside, span, frame);
             let from = path::resolve(&directory, source);
             let content = if *is_remote { None } else { self.copied_content(&from, &machine) };
+            self.spend_bytes(content.as_ref().map_or(0, String::len));
             let inside = path::resolve(&directory, &inside);
             for landing in [Some(&inside), (!is_folder).then_some(&resolved)].into_iter().flatten() {
                 if content.is_some() || self.world.content(&machine, landing).is_some() {
@@ -216,7 +234,9 @@ impl Walker<'_, '_> {
 
     pub fn store_file(&mut self, file: &str, text: &str, appends: bool, frame: &Frame) {
         let machine = &frame.context.machine;
-        self.spend(text.len() / 64);
+        if !self.spend_bytes(text.len()) {
+            return;
+        }
         self.note_unit_file(file, machine);
         if self.is_absent_on_host(file, machine) {
             self.world.note_existing(machine, file, true);

@@ -28,6 +28,8 @@ pub struct Trace<'c> {
     pub world: World,
     /// The limit that was passed, if one was. The trace is then incomplete.
     pub exceeded: Option<(usize, String)>,
+    /// What following it took, in the units of `limits::WORK`.
+    pub work: usize,
 }
 
 #[derive(Debug)]

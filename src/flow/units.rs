@@ -81,7 +81,7 @@ impl Walker<'_, '_> {
     }
 
     pub fn read_modes(&mut self, usage: Usage, frame: &Frame, span: Span, wanted: impl Fn(&Mode) -> bool) {
-        if self.shell.modes.is_empty() {
+        if self.shell.modes.is_empty() || !self.spend(self.shell.modes.len() / 16) {
             return;
         }
         let origins: Vec<_> = self.shell.modes.iter().filter(|(mode, _)| wanted(mode)).map(|(_, id)| *id).collect();
@@ -160,7 +160,7 @@ impl Walker<'_, '_> {
         let own: Vec<SetterId> = self.journal.setters.range(first..).rev().map(|(id, _)| *id).collect();
         for id in own {
             let Some(setter) = self.journal.get_mut(id).filter(|setter| setter.used) else { continue };
-            if self.facts.accumulating.contains(&id) {
+            if self.facts.accumulating.binary_search(&id).is_ok() {
                 setter.replay = None;
             }
             let local = setter.local;

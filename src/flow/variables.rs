@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::call::{Arg, Machine, Stdin};
 use super::journal::{Topic, Usage};
+use super::limits;
 use super::shell::{Mode, Value, Variable};
 use super::trace::NoteKind;
 use super::value::{self, HOME, PROCESS, WORD};
@@ -42,6 +43,15 @@ fn holds_code(name: &str) -> bool {
 impl Walker<'_, '_> {
     /// The variable's value; `None` when it can only come from the executor's environment.
     pub fn lookup(&mut self, name: &str, frame: &Frame, span: Span) -> Option<Value> {
+        if self.exceeded.is_some() {
+            return None;
+        }
+        let value = self.value_of(name, frame, span)?;
+        self.spend(limits::weight(value.texts()));
+        Some(value)
+    }
+
+    fn value_of(&mut self, name: &str, frame: &Frame, span: Span) -> Option<Value> {
         let text = match name {
             "@" | "*" => return self.shell.positional.as_deref().cloned().map(Value::Array),
             "0" => return self.shell.name.as_deref().map(|name| Value::one(name.to_owned())),
@@ -149,7 +159,8 @@ impl Walker<'_, '_> {
             self.unit.accumulates |= self.unit.span.len() > 4096 || is_mentioned();
         }
         let origin = self.origin(Topic::Variable);
-        self.spend(self.shell.variables.shared_len() / 4);
+        self.spend(self.shell.variables.shared_weight() + limits::weight(value.texts()));
+        self.admits_value(value.first().len());
         self.shell.variables.insert(name, Variable { value, exported, origin });
     }
 
@@ -186,7 +197,8 @@ impl Walker<'_, '_> {
     /// Exports a variable for the length of one command or step, and returns what that hides.
     pub fn shadow_variable(&mut self, name: &str, value: Value) -> (String, Option<Variable>) {
         let hidden = self.shell.variables.get(name).cloned();
-        self.spend(self.shell.variables.shared_len() / 4);
+        self.spend(hidden.as_ref().map_or(0, |hidden| limits::weight(hidden.value.texts())));
+        self.spend(self.shell.variables.shared_weight());
         self.shell.variables.insert(name, Variable { value, exported: true, origin: None });
         (name.to_owned(), hidden)
     }
@@ -225,6 +237,11 @@ impl Walker<'_, '_> {
                 continue;
             }
             let is_local = builtin != "export" && builtin != "readonly" && !has('g');
+            if is_local
+                && !self.spend(self.shell.variables.get(name).map_or(0, |old| limits::weight(old.value.texts())))
+            {
+                return;
+            }
             if let Some(locals) = self.locals.last_mut().filter(|_| is_local) {
                 locals.push((name.to_owned(), self.shell.variables.get(name).cloned()));
             }
@@ -254,6 +271,7 @@ impl Walker<'_, '_> {
     pub fn unset(&mut self, args: &[Arg], frame: &Frame) {
         let functions_only = args.iter().any(|arg| arg.value == "-f");
         for Arg { value: name, span, .. } in args.iter().filter(|arg| value::is_identifier(&arg.value)) {
+            self.spend(self.shell.variables.shared_weight() + self.shell.functions.shared_weight());
             let was_set_by_plan = self.shell.variables.get(name).is_some();
             if functions_only || (!was_set_by_plan && self.shell.functions.get(name).is_some()) {
                 self.shell.functions.remove(name);
@@ -289,8 +307,16 @@ impl Walker<'_, '_> {
             self.note_call(NoteKind::WaitsForInput, frame, index);
         }
         let input = frame.context.stdin.text().map_or_else(value::unknown, str::to_owned);
-        let lines = || input.lines().map(|line| line.trim().to_owned()).take(1024).collect::<Vec<_>>();
+        let lines = || {
+            let mut lines = input.lines().map(|line| line.trim().to_owned());
+            let mut told_apart: Vec<String> = lines.by_ref().take(limits::LINES_READ).collect();
+            told_apart.extend(lines.next().map(|_| value::derived_from([input.as_str()])));
+            told_apart
+        };
         for name in &names {
+            if !self.spend_bytes(input.len()) {
+                break;
+            }
             let value = match names.len() {
                 1 if is_array => Value::Array(lines()),
                 1 => Value::among(lines()),
@@ -302,6 +328,7 @@ impl Walker<'_, '_> {
 
     /// `set -- a b` and `shift`.
     pub fn set_positional(&mut self, values: Option<Vec<String>>) {
+        self.spend(limits::weight(values.iter().flatten()));
         self.shell.positional = values.map(Arc::new);
     }
 

@@ -13,6 +13,7 @@ use super::trace::{Job, Note, NoteKind};
 use super::units::Unit;
 use super::world::World;
 use crate::span::Span;
+use crate::syntax::{self, ParseError, ParseErrorKind, Script};
 
 pub struct Walker<'c, 'a> {
     pub setup: Setup<'c, 'a>,
@@ -99,9 +100,24 @@ impl<'c> Walker<'c, '_> {
     pub fn spend(&mut self, work: usize) -> bool {
         match self.work_left.checked_sub(work) {
             Some(left) => self.work_left = left,
-            None => self.exceed("its loops, functions and variables take too much work to follow"),
+            None => self.exceed("its commands, loops and values take too much work to follow"),
         }
         self.exceeded.is_none()
+    }
+
+    /// Accounts for text that is copied or searched.
+    pub fn spend_bytes(&mut self, bytes: usize) -> bool {
+        self.spend(bytes / limits::BYTES_PER_WORK)
+    }
+
+    /// Parses `text`, and accounts for the tree, which is kept as long as the trace.
+    pub fn parse(&mut self, text: &str) -> Result<Script, ParseError> {
+        let (script, size) = syntax::parse_and_measure(text);
+        if let Some(error) = script.as_ref().err().filter(|error| error.kind == ParseErrorKind::Limit) {
+            self.exceed(error.message.as_str());
+        }
+        self.spend(size + text.len() / limits::BYTES_PER_WORK);
+        script
     }
 
     /// Runs `walk` one level deeper, unless that is too deep.
@@ -130,14 +146,10 @@ impl<'c> Walker<'c, '_> {
 
     /// Widens the shell's state to cover `other` too.
     pub fn merge(&mut self, other: &Shell) {
-        if !self.shell.variables.is_same(&other.variables) {
-            self.spend(self.shell.variables.len() / 4);
+        if self.exceeded.is_none() {
+            let work = self.shell.merge(other);
+            self.spend(work);
         }
-        if !self.shell.functions.is_same(&other.functions) {
-            let bytes: usize = other.functions.iter().map(|(_, function)| function.text.len()).sum();
-            self.spend(bytes / 64);
-        }
-        self.shell.merge(other);
     }
 
     pub fn note(&mut self, kind: NoteKind, frame: &Frame, span: Span, call: Option<usize>) {
@@ -182,17 +194,40 @@ impl<'c> Walker<'c, '_> {
         if self.calls.len() >= limits::CALLS {
             self.exceed(format!("it makes more than {} calls", limits::CALLS));
         }
+        let steering = call.steering.iter().map(|(_, text)| text);
+        self.spend(limits::weight(call.argv.iter().map(|arg| &arg.value).chain(steering)));
         self.calls.push(call);
         self.calls.len() - 1
     }
 
     /// Adds to `text`, unless a value would grow past its limit.
     pub fn grow(&mut self, text: &mut String, addition: &str) {
-        if text.len() + addition.len() > limits::VALUE_BYTES {
-            self.exceed(format!("a value grows past {} MB", limits::VALUE_BYTES >> 20));
-        } else if self.spend(addition.len() / 64) {
+        if self.admits_value(text.len() + addition.len()) && self.spend_bytes(addition.len()) {
             text.push_str(addition);
         }
+    }
+
+    pub fn admits_value(&mut self, bytes: usize) -> bool {
+        if bytes > limits::VALUE_BYTES {
+            self.exceed(format!("a value grows past {} MB", limits::VALUE_BYTES >> 20));
+        }
+        self.exceeded.is_none()
+    }
+
+    /// `args` with `filling` for each `marker`, as `xargs -I` and `find -exec` give them. None past a limit.
+    pub fn fill_args(&mut self, args: &[Arg], marker: &str, filling: &str) -> Vec<Arg> {
+        let size = |arg: &Arg| arg.value.len() + arg.value.matches(marker).count() * filling.len();
+        if self.exceeded.is_some() || !self.spend_bytes(args.iter().map(size).sum()) {
+            return Vec::new();
+        }
+        let fill = |arg: &Arg| {
+            if arg.value.contains(marker) {
+                Arg::implied(arg.value.replace(marker, filling), arg.span)
+            } else {
+                arg.clone()
+            }
+        };
+        args.iter().map(fill).collect()
     }
 
     /// The results of `expand` for each combination of the values that its variables may have.

@@ -97,6 +97,7 @@ impl Rounds<'_> {
                 host: case.situation.host,
                 memory,
                 substitutions: &plan.substitutions,
+                tracks: &plan.tracks,
             };
             let trace = flow::follow(&steps, setup);
             let placer = Placer { case, revisions: self.revisions.as_deref() };

@@ -26,6 +26,7 @@ mod source;
 mod steps;
 mod targets;
 mod trace;
+mod tracks;
 mod units;
 pub mod value;
 mod variables;

@@ -9,6 +9,7 @@ use super::memory::Memory;
 use super::shell::{Directory, Mode, Shell, Value, Variable};
 use super::source::{Origin, Source};
 use super::trace::{StepTrace, Trace};
+use super::tracks::Tracks;
 use super::units::Unit;
 use super::value::START;
 use super::walker::{Frame, StepFacts, Walker};
@@ -37,6 +38,8 @@ pub struct Setup<'c, 'a> {
     pub memory: Option<&'a Memory>,
     /// The plan's `env`.
     pub substitutions: &'a [(String, String)],
+    /// The plan's `tracks`.
+    pub tracks: &'a [Option<usize>],
 }
 
 /// A step, with its text as the fixes so far have left it.
@@ -76,7 +79,12 @@ pub fn follow<'c>(steps: &[StepText<'_>], setup: Setup<'c, '_>) -> Trace<'c> {
         loop_exits: 0,
     };
     walker.define_plan_keys();
-    let steps = steps.iter().enumerate().map(|(index, step)| walker.follow_step(index, *step)).collect();
+    let mut tracks = Tracks::new(setup.tracks);
+    let follow_step = |(index, step): (usize, &StepText<'_>)| {
+        tracks.advance(step.step.track, &mut walker);
+        walker.follow_step(index, *step)
+    };
+    let steps = steps.iter().enumerate().map(follow_step).collect();
     let Walker { calls, notes, jobs, reads, journal, shell, world, exceeded, work_left, .. } = walker;
     Trace { calls, steps, notes, jobs, reads, journal, shell, world, exceeded, work: allowed_work - work_left }
 }
@@ -105,7 +113,7 @@ impl Walker<'_, '_> {
 
     fn follow_step(&mut self, index: usize, StepText { text, step }: StepText<'_>) -> StepTrace {
         self.step = index;
-        if step.fresh {
+        if step.fresh && self.setup.tracks.is_empty() {
             self.shell = Shell::new(self.start.clone());
             self.world = super::world::World::default();
         }

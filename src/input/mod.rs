@@ -3,6 +3,7 @@
 mod contract;
 mod data;
 mod detect;
+mod doc;
 mod encoding;
 mod error;
 mod fence;
@@ -30,6 +31,7 @@ mod yaml;
 use clap::ValueEnum;
 pub use contract::CONTRACT_FIELDS;
 use detect::Dialect;
+use doc::Doc;
 use encoding::Mark;
 pub use error::{InputError, MAX_INPUT_BYTES, MAX_NESTING, MAX_STEPS};
 pub use plan::*;
@@ -101,6 +103,7 @@ pub struct Input {
 enum Layout {
     Commands,
     Plan(Region),
+    Doc(Doc),
 }
 
 impl Input {
@@ -140,10 +143,12 @@ impl Input {
             None if settings.guarding => {
                 return Err(InputError::new("a guard never reads its input as a doc; choose another `--input-format`"));
             }
-            // SCAFFOLD: call `doc` here, and give `Layout` a case for its write-back.
-            None => return Err(InputError::new("docs are not read yet")),
+            None => {
+                let doc = Doc::new(format, settings);
+                (doc.read(&text)?, Layout::Doc(doc))
+            }
         };
-        if settings.require_contract {
+        if settings.require_contract && plan.kind != PlanKind::Doc {
             plan.require_contract();
         }
         Ok(Self { text, plan, mark, layout })
@@ -166,6 +171,7 @@ impl Input {
     pub fn edits(&self, revisions: &[Revision]) -> Result<Vec<Edit>, InputError> {
         match &self.layout {
             Layout::Plan(region) => region.edits(&self.text, revisions),
+            Layout::Doc(doc) => doc.edits(&self.text, revisions),
             Layout::Commands => {
                 let lines: String = revisions.iter().flat_map(|revision| [revision.text.as_str(), "\n"]).collect();
                 let lines = if lines.is_empty() { format!("{}\n", write::NO_OPERATION) } else { lines };

@@ -26,6 +26,8 @@ pub struct Plan {
     pub masks: Vec<(String, String)>,
     /// From a doc's comments.
     pub suppressions: Vec<Suppression>,
+    /// In a doc, for each `Step::track`, the track whose state it goes on from. `None` is a new shell.
+    pub tracks: Vec<Option<usize>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -68,8 +70,11 @@ pub struct Step {
     pub env: Vec<(String, String)>,
     /// The executor runs it in the background and collects its output.
     pub background: bool,
-    /// No shell state flows into it: in a doc, it starts a procedure or an alternative, or is on another host.
+    /// No state flows into it from the step before: in a doc, it starts a procedure or an alternative, or is on
+    /// another host.
     pub fresh: bool,
+    /// An index into `Plan::tracks`. It never falls from one step to the next.
+    pub track: usize,
     /// It must stay a step of its own, so a fix cannot join it with another. One that is dropped
     /// is written back as `true` where the format needs it.
     pub separate: bool,

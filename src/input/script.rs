@@ -78,7 +78,7 @@ fn normalised(text: &str, range: Span, indent: &str) -> (String, TextMap) {
 }
 
 /// The shell that a script's first line names.
-fn interpreter(line: &str) -> Result<Shell, String> {
+pub(super) fn interpreter(line: &str) -> Result<Shell, String> {
     fn base_name(word: &str) -> &str {
         word.rsplit('/').next().unwrap_or(word)
     }

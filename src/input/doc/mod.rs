@@ -1,0 +1,78 @@
+//! Runbooks and SOPs to a plan, and repairs back into them.
+//!
+//! Each markup has a reader that gives an `outline`. `procedure` makes the steps from that, so all markups agree
+//! on what is a command. `docs/documents.md` describes the result.
+
+mod commands;
+mod cues;
+mod excerpt;
+mod fenced_plan;
+mod front_matter;
+mod likeness;
+mod markdown;
+mod outline;
+mod plain;
+mod procedure;
+mod prompt;
+mod rst;
+mod suppress;
+mod tracks;
+mod write;
+
+use self::excerpt::Masks;
+use self::procedure::Builder;
+use self::write::Site;
+use super::InputFormat;
+use super::error::{Fault, InputError};
+use super::plan::{Plan, PlanKind, Revision};
+use super::reader::Options;
+use crate::settings::{Settings, Target};
+use crate::span::Edit;
+
+/// How a doc is read.
+#[derive(Debug)]
+pub(super) struct Doc {
+    format: InputFormat,
+    options: Options,
+    target: Option<Target>,
+}
+
+struct Reading {
+    plan: Plan,
+    masks: Masks,
+    sites: Vec<Site>,
+}
+
+impl Doc {
+    pub fn new(format: InputFormat, settings: &Settings) -> Self {
+        Self { format, options: settings.into(), target: settings.target.clone() }
+    }
+
+    pub fn read(&self, text: &str) -> Result<Plan, InputError> {
+        let Reading { plan, masks, .. } = self.reading(text)?;
+        Ok(Plan { masks: masks.pairs, ..plan })
+    }
+
+    /// The edits of `text` that turn the steps that `read` gave into `revisions`.
+    pub fn edits(&self, text: &str, revisions: &[Revision]) -> Result<Vec<Edit>, InputError> {
+        let draft = write::draft(text, &self.reading(text)?, revisions)?;
+        let reread = write::commands(&self.reading(&super::write::apply(text, &draft.edits))?);
+        if reread.join("\n") != draft.expected.join("\n") {
+            let at = draft.edits.first().map_or(0, |edit| edit.span.start);
+            return Err(Fault::new(at, "the repairs cannot be written back: the doc would read as other commands")
+                .placed_in(text));
+        }
+        Ok(draft.edits)
+    }
+
+    fn reading(&self, text: &str) -> Result<Reading, InputError> {
+        let mut plan = Plan { kind: PlanKind::Doc, ..Plan::default() };
+        let start = front_matter::read(text, &mut plan).map_err(|fault| fault.placed_in(text))?;
+        let outline = match self.format {
+            InputFormat::Markdown => markdown::outline(text, start),
+            InputFormat::Rst => rst::outline(text, start),
+            _ => plain::outline(text, start),
+        };
+        Builder::read(text, self, plan, &outline).map_err(|fault| fault.placed_in(text))
+    }
+}

@@ -1,11 +1,11 @@
 //! Servers and jobs: a step ends only when nothing holds its output open.
 
 use super::Scene;
-use crate::catalog::{Trait, Wait};
+use crate::catalog::{Effect, Trait, Wait};
 use crate::finding::Finding;
 use crate::flow::{Call, CallKind, Job, Sink, Stdin, secrets, value};
 use crate::report::{FixKind, Severity};
-use crate::settings::Executor;
+use crate::settings::{Executor, Shell};
 use crate::span::{Edit, Span};
 use crate::syntax::quote;
 
@@ -28,7 +28,11 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
     let is_one_shell = scene.executor == Executor::Persistent;
     for job in &scene.trace.jobs {
         let own = calls.get(job.calls.clone()).unwrap_or_default();
-        let holds_output = |call: &&Call<'_>| call.context.stdout == Sink::Step || call.context.stderr == Sink::Step;
+        let is_waited_for = job.shell_holds_output && scene.shell == Shell::Bash;
+        let holds_output = |call: &&Call<'_>| {
+            [call.context.stdout, call.context.stderr].contains(&Sink::Step)
+                || (is_waited_for && !call.context.replaces_shell && may_run_long(call))
+        };
         let mut holders =
             own.iter().filter(|call| call.kind == CallKind::Program && !call.effects.is_empty()).filter(holds_output);
         let Some(holder) = holders.rfind(|call| !call.context.bounded && !call.context.glimpsed) else { continue };
@@ -40,8 +44,13 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
         if is_ended || is_collected || (is_one_shell && !serves && !own.iter().any(|call| waits(call, Wait::Follow))) {
             continue;
         }
+        let who = if holder.context.stderr == Sink::File && holder.context.stdout == Sink::File {
+            "the shell that waits for it keeps"
+        } else {
+            "keeps"
+        };
         let message = format!(
-            "`{}` runs in the background but keeps the step's output open, so the step does not end.",
+            "`{}` runs in the background but {who} the step's output open, so the step does not end.",
             holder.name()
         );
         let finding =
@@ -54,6 +63,10 @@ fn waits(call: &Call<'_>, wait: Wait) -> bool {
     call.reading.iter().flat_map(|reading| &reading.matches).any(|found| found.rule.waits == Some(wait))
 }
 
+fn may_run_long(call: &Call<'_>) -> bool {
+    call.has_effect(Effect::Execute) || waits(call, Wait::Server) || waits(call, Wait::Follow)
+}
+
 fn log_file(call: &Call<'_>) -> String {
     let name: String = call
         .name()
@@ -63,19 +76,19 @@ fn log_file(call: &Call<'_>) -> String {
     format!("/tmp/{name}.$$.log")
 }
 
-/// The redirects that `call` still lacks.
-fn redirects(call: &Call<'_>) -> String {
+/// The redirects that `call` still lacks, to a log named after `server`.
+fn redirects(call: &Call<'_>, server: &Call<'_>) -> String {
     match (call.context.stdout, call.context.stderr) {
         (Sink::File, Sink::File) => String::new(),
         (Sink::File, _) => " 2>&1".to_owned(),
-        (_, Sink::File) => format!(" >{}", log_file(call)),
-        _ => format!(" >{} 2>&1", log_file(call)),
+        (_, Sink::File) => format!(" >{}", log_file(server)),
+        _ => format!(" >{} 2>&1", log_file(server)),
     }
 }
 
 fn redirect_job(scene: &Scene<'_, '_>, job: &Job, holder: &Call<'_>, serves: bool) -> Option<Vec<Edit>> {
     let mut edits = if job.single {
-        vec![Edit::insert(job.span.end, redirects(holder))]
+        vec![Edit::insert(job.span.end, redirects(holder, holder))]
     } else {
         vec![Edit::insert(job.span.start, "{ "), Edit::insert(job.span.end, format!("; }} >{} 2>&1", log_file(holder)))]
     };
@@ -112,7 +125,7 @@ fn awaited_port(scene: &Scene<'_, '_>, server: &Call<'_>) -> Option<u16> {
 /// Shell that waits for the job just started, and fails if it has died.
 fn await_start(scene: &Scene<'_, '_>, server: &Call<'_>, is_another_user: bool) -> String {
     let is_alive = if is_another_user { "[ -d /proc/$! ]" } else { "kill -0 $!" };
-    let has_bash = scene.shell == crate::settings::Shell::Bash && server.source.is_step(server.step);
+    let has_bash = scene.shell == Shell::Bash && server.source.is_step(server.step);
     match awaited_port(scene, server).filter(|_| has_bash) {
         Some(port) => format!(
             "for _ in {{1..{LISTEN_SECONDS}}}; do sleep 1; {is_alive} && ! : </dev/tcp/localhost/{port} || break; done 2>/dev/null; {is_alive}"
@@ -143,7 +156,7 @@ pub fn move_to_background(scene: &Scene<'_, '_>, server: &Call<'_>) -> Option<Ve
     let nohup = if chain.iter().any(|link| link.name() == "nohup") { "" } else { "nohup " };
     let input = if matches!(outermost.context.stdin, Stdin::Open) { " </dev/null" } else { "" };
     let (start, end) = (program.span().start, call.command.end);
-    let tail = format!("{input}{} &", redirects(outermost));
+    let tail = format!("{input}{} &", redirects(outermost, server));
     // This executor gives its password only to a step that starts with `sudo`.
     let is_plain = outermost.span() == call.command && !call.command.of(&call.source.text).contains(['$', '`', '~']);
     if scene.executor == Executor::Aoss && outermost.name() == "sudo" && is_plain && call.command.start == 0 {

@@ -7,8 +7,10 @@ mod condition;
 mod tests;
 mod words;
 
+use super::Scene;
 use crate::finding::{Finding, Place};
 use crate::report::{FixKind, Severity};
+use crate::settings::{Distribution, Executor};
 use crate::span::{Edit, Span};
 use crate::syntax::{self, Command, CommandKind, Part, PartKind, Pipeline, Quoting, Script, Visitor, Word};
 
@@ -41,8 +43,8 @@ const SETS_STATE: [&str; 19] = [
 ];
 
 /// Finds the bashisms in one step. If each has a portable spelling, that is its fix. Otherwise they share one fix,
-/// which hands the whole step to bash.
-pub fn check(step: usize, text: &str, script: &Script, out: &mut Vec<Finding>) {
+/// which hands the whole step to bash, unless an `obstacle` says why that would not work.
+pub fn check(step: usize, text: &str, script: &Script, obstacle: Option<&'static str>, out: &mut Vec<Finding>) {
     let mut search = Search { text, found: Vec::new(), quoted_expansion: Span::default() };
     syntax::walk(script, &mut search);
     let mut found = search.found;
@@ -56,18 +58,38 @@ pub fn check(step: usize, text: &str, script: &Script, out: &mut Vec<Finding>) {
         let finding = Finding::new(RULE, Severity::Error, Place::Step(step, bashism.span), bashism.message);
         match bashism.portable.filter(|_| is_portable) {
             Some(Portable { help, kind, edits }) => finding.help(help).fix(kind, Some(edits)),
-            None => hand_to_bash(finding, text, script),
+            None => hand_to_bash(finding, text, script, obstacle),
         }
     }));
 }
 
-fn hand_to_bash(finding: Finding, text: &str, script: &Script) -> Finding {
+fn hand_to_bash(finding: Finding, text: &str, script: &Script, obstacle: Option<&'static str>) -> Finding {
     let edits = vec![Edit::replace(Span::new(0, text.len()), format!("bash -c {}", syntax::quote(text)))];
-    if ends_on_state(script) {
-        let help = "What this step sets would end with a `bash -c`. Put it in one with the commands that need it.";
+    let loses_state = "What this step sets would end with a `bash -c`. Put it in one with the commands that need it.";
+    if let Some(help) = obstacle.or_else(|| ends_on_state(script).then_some(loses_state)) {
         return finding.help(help).fix(FixKind::Suggestion, Some(edits));
     }
     finding.help("Run the step with `bash -c`, or write it for POSIX sh.").fix(FixKind::Repair, Some(edits))
+}
+
+/// Why `bash -c` could not run this step as it stands.
+pub fn obstacle(scene: &Scene<'_, '_>, step: usize, text: &str) -> Option<&'static str> {
+    let (trace, is_one_shell) = (scene.trace, matches!(scene.executor, Executor::Persistent | Executor::Human));
+    let lacks_bash = match scene.host {
+        Some(host) => !host.has_program("bash"),
+        None => scene.target.is_some_and(|target| target.distribution == Distribution::Alpine),
+    };
+    if lacks_bash && !trace.world.installed.contains("bash") {
+        return Some("The machine has no bash. Write the step for POSIX sh, or install bash first.");
+    }
+    let is_private = |name: &str| {
+        trace.shell.functions.get(name).is_some()
+            || (trace.shell.variables.get(name).is_some_and(|variable| !variable.exported)
+                && !text.contains(&format!("{name}=")))
+    };
+    let mut names = text.split(|character: char| !character.is_ascii_alphanumeric() && character != '_');
+    (is_one_shell && step > 0 && names.any(is_private))
+        .then_some("`bash -c` would not see this shell's variables and functions. Write the step for POSIX sh.")
 }
 
 fn ends_on_state(script: &Script) -> bool {

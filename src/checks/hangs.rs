@@ -116,7 +116,8 @@ fn severity(scene: &Scene<'_, '_>, call: &Call<'_>, wait: Wait) -> Option<Severi
         Wait::Follow => !context.bounded && !context.background && context.stdout != Sink::ShortPipe,
         Wait::Flood => !context.bounded && !context.background && matches!(context.stdout, Sink::Step | Sink::File),
         Wait::Server => {
-            !context.bounded && !context.background && !(context.replaces_shell && scene.kind != PlanKind::Steps)
+            let is_entry_point = context.replaces_shell && scene.kind != PlanKind::Steps;
+            !context.bounded && !context.background && !is_entry_point
         }
         Wait::Walk => !context.bounded,
     };

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use super::Scene;
 use crate::catalog::Effect;
 use crate::finding::{Finding, Place};
-use crate::flow::{Read, Setter, SetterId, Topic, Trace, Usage};
+use crate::flow::{NoteKind, Read, Setter, SetterId, Topic, Trace, Usage};
 use crate::input::PlanKind;
-use crate::report::Severity;
+use crate::report::{FixKind, Severity};
+use crate::settings::Executor;
+use crate::span::Edit;
 
 pub struct Loss {
     pub setter: SetterId,
@@ -69,6 +71,25 @@ pub fn idle_activations(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
                 Finding::new("lost-activation", Severity::Warning, Place::Step(step, setter.span), message)
             }),
         );
+    }
+}
+
+/// Whether a new shell has these functions depends on the start-up files that the executor has it read.
+pub fn unloaded_tools(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
+    if !matches!(scene.executor, Executor::Stateless | Executor::Aoss) {
+        return;
+    }
+    for note in &scene.trace.notes {
+        let (NoteKind::NotLoaded(loader), Some(call)) =
+            (&note.kind, note.call.and_then(|at| scene.trace.calls.get(at)))
+        else {
+            continue;
+        };
+        let message = format!("`{}` needs a shell function, which only interactive shells load.", call.line());
+        let edits =
+            [Edit::insert(call.command.start, format!("{{ {loader} && ")), Edit::insert(call.command.end, "; }")];
+        let finding = Finding::new("tool-not-loaded", Severity::Warning, note.place, message).call(note.call);
+        out.push(finding.fix(FixKind::Repair, call.source.lift_all(edits)));
     }
 }
 

@@ -44,4 +44,6 @@ pub fn faults(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
     python::check(scene, out);
     hangs::check(scene, out);
     background::check(scene, out);
+    lost_state::idle_activations(scene, out);
+    lost_state::unloaded_tools(scene, out);
 }

@@ -24,13 +24,13 @@ struct Known {
 }
 
 pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
-    let earlier = scene
+    let mut earlier = scene
         .trace
         .world
         .venvs
         .iter()
         .filter(|venv| venv.made_in.is_none() && venv.packages.iter().any(|(_, step)| step.is_none()));
-    let mut latest = earlier.last().map(|venv| {
+    let mut latest = earlier.next_back().map(|venv| {
         let packages = venv.packages.iter().filter(|(_, step)| step.is_none()).map(|(name, _)| name.clone()).collect();
         Known { path: venv.path.clone(), packages, is_repair: false }
     });

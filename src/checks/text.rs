@@ -44,7 +44,7 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
                     walk(&source.script, &mut Lookalikes { step: index, out });
                 }
                 if scene.shell == Shell::Sh {
-                    bashisms::check(index, text, &source.script, out);
+                    bashisms::check(index, text, &source.script, bashisms::obstacle(scene, index, text), out);
                 }
                 if scene.executor == Executor::Aoss && step.cwd.is_none() {
                     out.extend(misread_cd(index, text, &source.script));

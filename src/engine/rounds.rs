@@ -123,7 +123,6 @@ impl Rounds<'_> {
                 if faults.len() + self.repaired.len() > MOST_FINDINGS {
                     return Err(Stop::Limit(PastLimit(0, format!("it has more than {MOST_FINDINGS} faults"))));
                 }
-                lost_state::idle_activations(&scene, &mut faults);
                 let switched: Vec<_> =
                     left.iter().filter(|placed| placed.finding.rule == "lost-user").map(|placed| placed.step).collect();
                 left.extend(
@@ -276,7 +275,7 @@ impl Rounds<'_> {
     }
 
     /// Applies the fixes that stay inside one step. One that overlaps another waits for the next round.
-    fn edit_steps(&self, scene: &Scene<'_, '_>, left: &mut Vec<Placed>) -> Option<Repair> {
+    fn edit_steps(&self, scene: &Scene<'_, '_>, left: &mut [Placed]) -> Option<Repair> {
         let mut edits: Vec<Vec<Edit>> = Vec::new();
         let (mut repaired, mut shown_bytes) = (Vec::new(), 0);
         for placed in left.iter_mut() {

@@ -184,6 +184,8 @@ pub enum Access {
     Move,
     Delete,
     DeleteTree,
+    /// Removed only if there is nothing in it.
+    DeleteEmpty,
     Permissions,
     PermissionsTree,
     Wipe,
@@ -194,7 +196,7 @@ impl Access {
         match self {
             Self::Stat | Self::Read | Self::Walk => Effect::Read,
             Self::Create | Self::Write | Self::Edit | Self::Empty | Self::Move => Effect::Write,
-            Self::Delete | Self::DeleteTree | Self::Wipe => Effect::Delete,
+            Self::Delete | Self::DeleteTree | Self::DeleteEmpty | Self::Wipe => Effect::Delete,
             Self::Permissions | Self::PermissionsTree => Effect::Permissions,
         }
     }

@@ -58,7 +58,7 @@ impl Walker<'_, '_> {
         let mut inner = Frame { parent: Some(index), ..frame.clone() };
         let context = &mut inner.context;
         context.bounded |=
-            call.is(Trait::Bounds) && !call.operands().next().is_some_and(|limit| limit.trim_end_matches('s') == "0");
+            call.is(Trait::Bounds) && call.operands().next().is_none_or(|limit| limit.trim_end_matches('s') != "0");
         context.managed |= call.is(Trait::OwnEnvironment) || call.need.is_some();
         context.looped |= call.is(Trait::Repeats);
         if call.is(Trait::Detaches) {

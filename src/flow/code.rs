@@ -291,7 +291,7 @@ impl Walker<'_, '_> {
         let Some(call) = self.calls.get(index) else { return };
         let (span, command) = (call.span(), call.command);
         let is_all_unknown = !code.is_empty() && code.trim().chars().all(value::is_opaque);
-        if is_all_unknown && !frame.context.glimpsed || is_all_unknown && untrusted(code).is_some() {
+        if is_all_unknown && (!frame.context.glimpsed || untrusted(code).is_some()) {
             return self.note_call(untrusted(code).unwrap_or(NoteKind::RunsComputed), frame, index);
         }
         if !self.spend(code.len() / 4) {

@@ -71,6 +71,18 @@ fn gives_up(pipeline: &Pipeline) -> bool {
     }
 }
 
+/// Whether the copy of bash that runs this job lives on with its streams unchanged.
+fn keeps_shell(job: &Item) -> bool {
+    let [Pipeline { stages, .. }] = job.pipelines.as_slice() else { return true };
+    let [command] = stages.as_slice() else { return false };
+    command.redirects.is_empty()
+        && match &command.kind {
+            CommandKind::Simple { .. } => false,
+            CommandKind::Subshell(body) => !matches!(body.items.as_slice(), [only] if !keeps_shell(only)),
+            _ => true,
+        }
+}
+
 fn never_changes(condition: &Script, until: bool) -> bool {
     let Some([Pipeline { stages, negated, .. }]) = condition.items.last().map(|item| item.pipelines.as_slice()) else {
         return false;
@@ -138,7 +150,10 @@ impl Walker<'_, '_> {
         let output = self.in_subshell(|walker| walker.chain(item, &inner, true, false));
         let single = matches!(item.pipelines.as_slice(), [only] if only.stages.len() == 1);
         let (step, source, calls) = (self.step, frame.source.clone(), first..self.calls.len());
-        self.jobs.push(Job { step, source, span: item.span, ampersand, single, calls });
+        let shell_holds_output =
+            [frame.context.stdout, frame.context.stderr].contains(&Sink::Step) && keeps_shell(item);
+        let single = single && !shell_holds_output;
+        self.jobs.push(Job { step, source, span: item.span, ampersand, single, shell_holds_output, calls });
         self.unit.impure = true;
         self.set_mode(Mode::Job, Topic::Result);
         if top {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::call::{Access, Arg, Call};
 use super::journal::{Topic, Usage};
 use super::shell::{Environment, EnvironmentKind, Mode, Value};
+use super::trace::NoteKind;
 use super::walker::{Frame, Walker};
 use super::{path, value};
 use crate::catalog::Effect;
@@ -67,6 +68,15 @@ impl Walker<'_, '_> {
         self.origin(Topic::Deactivation);
     }
 
+    /// Says whether the shell has loaded anything that could define a tool's function, and notes it if not.
+    fn require_loaded(&mut self, loader: String, frame: &Frame, span: Span) -> bool {
+        let is_loaded = self.shell.modes.iter().any(|(mode, _)| matches!(mode, Mode::Sourced(_)));
+        if !is_loaded {
+            self.note(NoteKind::NotLoaded(loader), frame, span, Some(self.calls.len()));
+        }
+        is_loaded
+    }
+
     /// Follows a call that changes the shell itself, and says whether it is one.
     pub fn change_environment(&mut self, call: &Call<'_>, frame: &Frame) -> bool {
         let words: Vec<&str> =
@@ -81,6 +91,8 @@ impl Walker<'_, '_> {
                 if path::is_relative(name) && name.contains('/') {
                     self.read_directory(frame, span);
                 }
+                let hook = if program == "conda" { "shell.posix hook" } else { "shell hook --shell posix" };
+                self.require_loaded(format!(r#"eval "$({program} {hook})""#), frame, span);
                 self.activate(conda_runner(program, name));
             }
             ("conda" | "mamba" | "micromamba", ["deactivate"]) => self.deactivate(frame, span),
@@ -101,7 +113,7 @@ impl Walker<'_, '_> {
                 self.shadow_variable("PYENV_VERSION", Value::Unset);
             }
             ("nvm", [action @ ("use" | "install"), version @ ..]) => {
-                let is_loaded = self.shell.modes.iter().any(|(mode, _)| matches!(mode, Mode::Sourced(_)));
+                let is_loaded = self.require_loaded(LOAD_NVM.to_owned(), frame, span);
                 self.read_modes(Usage::Named, frame, span, |mode| matches!(mode, Mode::Sourced(_)));
                 if version.is_empty() && !call.args().iter().any(|arg| arg.value.starts_with("--")) {
                     self.read_directory(frame, span);

@@ -12,6 +12,8 @@ struct Selection {
     name: Option<String>,
     /// Some test other than the name narrows it.
     narrowed: bool,
+    /// It takes only empty files and folders.
+    empty: bool,
     /// It ended in `-prune` or an action, so later actions do not apply to it.
     spent: bool,
 }
@@ -73,6 +75,7 @@ impl Walker<'_, '_> {
                 frame,
             );
         }
+        let is_conjunction = rest.iter().all(|arg| !matches!(arg.value.as_str(), "(" | "-o" | "-or" | ","));
         let mut selections = vec![Selection::default()];
         let (mut negated, mut output, mut prints_paths) = (false, String::new(), true);
         let (root_bytes, mut name_bytes) = (roots.iter().map(|root| root.value.len()).sum::<usize>(), 0);
@@ -99,8 +102,10 @@ impl Walker<'_, '_> {
                     rest = tail.get(1..).unwrap_or_default();
                 }
                 "-delete" => {
+                    let takes_only_empty = selections.iter().all(|selection| selection.empty || selection.spent);
+                    let access = if takes_only_empty { Access::DeleteEmpty } else { Access::Delete };
                     for path in found(&roots, &selections, depth) {
-                        self.add_call_targets(index, Access::Delete, &path, word.span, frame);
+                        self.add_call_targets(index, access, &path, word.span, frame);
                     }
                 }
                 "-fprint" | "-fprint0" | "-fprintf" | "-fls" => {
@@ -123,6 +128,7 @@ impl Walker<'_, '_> {
                 other => {
                     let (arguments, narrows) = primary(other);
                     current.narrowed |= narrows;
+                    current.empty |= other == "-empty" && !is_negated && is_conjunction;
                     if matches!(other, "-printf" | "-ls") {
                         (prints_paths, output) = (false, super::value::unknown());
                     }

@@ -201,10 +201,18 @@ impl Walker<'_, '_> {
         let found = need(call, venv)
             .filter(|need| !frame.context.managed && !is_wrapper && (!environment.cleared || *need == Need::Direct));
         let (origin, span) = (environment.origin, call.span());
+        let is_relative = environment.venv().is_some_and(|path| !path.starts_with(['/', value::HOME]));
         (call.environment, call.need) = (Some(environment), found);
         if let Some(need) = found {
             let usage = if need == Need::Indirect { Usage::Inherited } else { Usage::Steers };
             self.read_for_call(origin, usage, frame, span, Some(index));
+            // The repair names the environment by a path from the working directory.
+            let is_lost = origin
+                .and_then(|id| self.journal.get(id))
+                .is_some_and(|setter| setter.step != Some(self.step) && (usage == Usage::Steers || !setter.local));
+            if is_relative && is_lost {
+                self.read_directory(frame, span);
+            }
         }
     }
 

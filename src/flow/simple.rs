@@ -96,7 +96,9 @@ impl Walker<'_, '_> {
         }
         let name = path::file_name(program);
         let is_made_up = program.contains(value::FRESH) && !name.contains(value::is_opaque);
-        if (!value::is_known(name) && !is_made_up) || (value::has_glob(name) && name != "[" && name != "[[") {
+        let is_found = program.contains(value::FOUND) && frame.parent.is_none();
+        if (!value::is_known(name) && !is_made_up) || is_found || (value::has_glob(name) && name != "[" && name != "[[")
+        {
             return self.computed(argv, command, frame);
         }
         if in_shell && let Some(function) = self.shell.functions.get(program).cloned() {

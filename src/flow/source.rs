@@ -65,10 +65,14 @@ impl Source {
             Origin::Computed { .. } => None,
             Origin::Words { parent, .. } | Origin::Input { parent, .. } => {
                 let (span, opens, closes) = self.outer(edit.span)?;
-                let text = syntax::escape_in(&edit.text, opens).filter(|_| opens == closes)?;
-                // Between bare words that are joined by spaces anyway, a space needs no backslash.
-                let joined = opens == Quoting::None && self.joins_words();
-                parent.lift(Edit::replace(span, if joined { text.replace("\\ ", " ") } else { text }))
+                // Between bare words that are joined by spaces anyway, a space needs no quotes.
+                let is_plain = edit.text.split(' ').all(|word| word.is_empty() || syntax::quote(word) == word);
+                let text = if opens == Quoting::None && is_plain && self.joins_words() {
+                    edit.text
+                } else {
+                    syntax::escape_in(&edit.text, opens)?
+                };
+                parent.lift(Edit::replace(span, Some(text).filter(|_| opens == closes)?))
             }
         }
     }

@@ -135,6 +135,7 @@ impl Walker<'_, '_> {
         let mut trace = StepTrace {
             source,
             calls: self.calls.len()..self.calls.len(),
+            setters: self.journal.next_id()..self.journal.next_id(),
             base: self.facts.base.clone().unwrap_or_else(|| self.start.clone()),
             meant_directory: self.shell.directory.path.clone(),
             uses_directory: false,
@@ -144,14 +145,13 @@ impl Walker<'_, '_> {
         };
         if let Ok(source) = trace.source.clone() {
             let context = Context { must_succeed: true, background: step.background, ..Context::default() };
-            let first_setter = self.journal.next_id();
             let frame = Frame { source: source.clone(), context, parent: None };
             self.top_level(&source.script, &frame);
-            self.settle_setters(first_setter);
+            self.settle_setters(trace.setters.start);
             trace.relies_on_errexit =
                 self.shell.has_mode(&Mode::ErrExit) && super::control::has_sequence(&source.script);
         }
-        trace.calls.end = self.calls.len();
+        (trace.calls.end, trace.setters.end) = (self.calls.len(), self.journal.next_id());
         trace.uses_directory = self.facts.uses_directory;
         trace.changes_directory = self.shell.directory.path != trace.meant_directory;
         trace.leaves_directory = self.leave_step(before, step) && trace.changes_directory;

@@ -274,6 +274,9 @@ impl Walker<'_, '_> {
             .map(|target| (target.access, target.path.clone()))
             .collect();
         let implied = implied_file(call).map(|name| path::resolve(&call.directory, name));
+        if let Some((link, target)) = symbolic_link(call).filter(|_| !is_copy) {
+            self.world.link(machine, &link, target);
+        }
         if is_mount {
             call.operands()
                 .for_each(|operand| self.world.note_foreign(machine, &path::resolve(&call.directory, operand)));
@@ -335,6 +338,17 @@ impl Walker<'_, '_> {
             self.note_call(NoteKind::SendsSecret, frame, index);
         }
     }
+}
+
+/// The link that `ln -s TARGET LINK` makes, and where it leads.
+fn symbolic_link(call: &Call<'_>) -> Option<(String, String)> {
+    let mut operands = (call.name() == "ln" && call.has_option(&["-s"])).then(|| call.operands())?;
+    let (Some(target), Some(given), None) = (operands.next(), operands.next(), operands.next()) else { return None };
+    let is_folder = ["/", ".", "/bin", "-enabled"].iter().any(|ending| given.ends_with(ending));
+    let name = if is_folder { format!("{given}/{}", path::file_name(target)) } else { given.to_owned() };
+    let link = path::resolve(&call.directory, &name);
+    let target = path::resolve(path::parent(&link)?, target);
+    Some((link, target))
 }
 
 /// The file or folder that a download or a clone names after its address.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::call::Call;
-use super::journal::{Journal, Read};
+use super::journal::{Journal, Read, SetterId};
 use super::shell::Shell;
 use super::source::Source;
 use super::world::World;
@@ -36,6 +36,7 @@ pub struct Trace<'c> {
 pub struct StepTrace {
     pub source: Result<Rc<Source>, ParseError>,
     pub calls: Range<usize>,
+    pub setters: Range<SetterId>,
     /// The directory in which the executor starts it.
     pub base: Arc<str>,
     /// The directory in which its author expects it to start.
@@ -73,6 +74,8 @@ pub enum NoteKind {
     /// Embedded code that serves or loops for ever.
     NeverEnds,
     DestroysData(String),
+    /// A tool that is a shell function, which nothing has loaded; and the shell that would load it.
+    NotLoaded(String),
 }
 
 /// A list that ends in `&`.
@@ -84,6 +87,8 @@ pub struct Job {
     pub ampersand: Span,
     /// It is one command, so a redirect can simply follow it.
     pub single: bool,
+    /// A copy of bash waits for its commands, and has the step's output open wherever theirs goes.
+    pub shell_holds_output: bool,
     pub calls: Range<usize>,
 }
 

@@ -147,7 +147,9 @@ impl Walker<'_, '_> {
                 Some(_) if by.is_some() => {}
                 Some(setter) => {
                     setter.used = true;
-                    setter.local |= read.usage != Usage::Named || setter.topic != Topic::Variable;
+                    // A substitution that only inherits it on the way to other state is not what it was set for.
+                    let is_in_passing = read.usage == Usage::Inherited && unit.setter.is_some();
+                    setter.local |= !is_in_passing && (read.usage != Usage::Named || setter.topic != Topic::Variable);
                 }
                 None => self.reads.push(Read { by, ..read }),
             }

@@ -30,7 +30,7 @@ pub fn judge(scene: &Scene<'_, '_>, call: &Call<'_>, target: &Target) -> Option<
     let judged = Judged { scene, call, target, path: &path };
     let (rule, risk, what) = judged.by_settings().or_else(|| judged.by_place())?;
     let verb = match target.access {
-        Access::Delete | Access::DeleteTree => "deletes",
+        Access::Delete | Access::DeleteTree | Access::DeleteEmpty => "deletes",
         Access::Wipe => "wipes",
         Access::Empty => "empties",
         Access::Write => "overwrites",
@@ -159,6 +159,11 @@ impl Judged<'_, '_> {
         }
         match access {
             Access::Delete | Access::DeleteTree | Access::Wipe | Access::Empty => self.deletion(),
+            Access::DeleteEmpty => {
+                let root = path.split(FOUND).next().unwrap_or(path).trim_end_matches('/');
+                let is_shared = root.is_empty() || zones::is_system(root) || zones::is_vital(root);
+                self.deletion().filter(|_| is_shared || path.contains(value::is_opaque))
+            }
             Access::Permissions | Access::PermissionsTree => self.permissions(),
             _ if zones::controls_access(path)
                 && !(access == Access::Create && self.call.name() == "mkdir")

@@ -21,12 +21,9 @@ pub fn edits(scene: &Scene<'_, '_>, read: &Read, setter: &Setter) -> Option<Vec<
         EnvironmentKind::Runner(words) => through_runner(call, words),
         EnvironmentKind::Venv(venv) => {
             let step = scene.trace.steps.get(read.step)?;
-            // A lost directory is carried only into a step that uses it.
-            let directory = if call.directory == step.meant_directory && !step.uses_directory {
-                &step.base
-            } else {
-                &call.directory
-            };
+            // A lost directory is carried only into a step that uses it, so any other takes the whole path.
+            let is_elsewhere = call.directory == step.meant_directory && call.directory != step.base;
+            let directory = if is_elsewhere && !step.uses_directory { "/" } else { &call.directory };
             if call.need == Some(Need::Direct) {
                 return call_from_venv(call, directory, venv);
             }

@@ -56,6 +56,7 @@ struct Carrier<'a, 'c> {
     /// Setters whose loss is left as it is, so they must stay.
     left: BTreeSet<SetterId>,
     failed: BTreeSet<SetterId>,
+    read_later: BTreeSet<SetterId>,
     replayed: usize,
 }
 
@@ -74,6 +75,7 @@ impl<'a, 'c> Carrier<'a, 'c> {
             spare: BTreeSet::new(),
             left: BTreeSet::new(),
             failed: BTreeSet::new(),
+            read_later: trace.reads.iter().map(|read| read.setter).collect(),
             replayed: 0,
         };
         for read in trace.reads.iter().filter(|read| read.step < count) {
@@ -155,6 +157,15 @@ impl<'a, 'c> Carrier<'a, 'c> {
         self.scene.executor != Executor::Cwd
             && traces[step].leaves_directory
             && traces[step + 1..=*group.end()].iter().take(64).any(|later| later.uses_directory)
+    }
+
+    /// Whether the step sets state, and all of it was for itself alone.
+    fn sets_only_for_itself(&self, step: usize) -> bool {
+        let trace = self.scene.trace;
+        let mut setters = trace.journal.setters.range(trace.steps[step].setters.clone()).peekable();
+        setters.peek().is_some()
+            && !trace.steps[step].changes_directory
+            && setters.all(|(id, setter)| setter.local && !self.read_later.contains(id))
     }
 
     fn repair(&mut self, revisions: &[Revision]) -> Vec<Revision> {
@@ -262,7 +273,7 @@ impl<'a, 'c> Carrier<'a, 'c> {
             if apart && self.roots[step..=*group.end()].iter().flatten().any(is_its_own) {
                 return None;
             }
-            members.push(Member { revision, apart });
+            members.push(Member { revision, apart: apart || (step < *group.end() && self.sets_only_for_itself(step)) });
         }
         let moves = self.scene.trace.steps[group.clone()].iter().any(|step| step.changes_directory);
         compose(setup, &members, !(moves && self.scene.executor == Executor::Cwd))

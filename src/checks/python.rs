@@ -35,6 +35,7 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
         Known { path: venv.path.clone(), packages, is_repair: false }
     });
     let (mut system_pip, mut has_venv_package, mut step) = (None, false, 0);
+    let mut unseeded = None;
     for (index, call) in scene.trace.calls.iter().enumerate() {
         if scene.steps.iter().take(call.step + 1).skip(step + 1).any(|text| text.step.fresh) {
             (latest, system_pip) = (None, None);
@@ -43,12 +44,18 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
         if call.kind != CallKind::Program || !call.is_local() || call.context.glimpsed {
             continue;
         }
+        if call.canonical_name() == "pip" {
+            out.extend(unseeded.take_if(|maker| is_in_venv_of(scene, call, maker)).and_then(seed_with_pip));
+        } else if python::installs(call) && python::installed_packages(call).iter().any(|name| name == "pip") {
+            unseeded = None;
+        }
         if matches!(call.name(), "apt" | "apt-get") {
             for piece in call.captured(&Role::Package) {
                 system_pip = system_pip.or((call.text(piece) == "python3-pip").then_some((call, piece.index + 1)));
                 has_venv_package |= call.text(piece).ends_with("-venv") || call.text(piece) == "python3-full";
             }
         } else if let Some(made) = python::made_venv(call) {
+            unseeded = Some(call).filter(|call| call.name() == "uv" && !call.has_option(&["--seed"]));
             latest = Some(Known { path: made, packages: Vec::new(), is_repair: false });
         } else if call.environment.as_ref().is_some_and(|environment| environment.cleared)
             && call.need == Some(Need::Direct)
@@ -81,6 +88,19 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
 /// The `python` of `python -m pip`, or else the call itself.
 fn launcher<'a, 'c>(scene: &Scene<'a, 'c>, call: &'a Call<'c>) -> &'a Call<'c> {
     scene.trace.wrappers(call).next().filter(|wrapper| wrapper.captured(&Role::Module).next().is_some()).unwrap_or(call)
+}
+
+fn is_in_venv_of(scene: &Scene<'_, '_>, call: &Call<'_>, maker: &Call<'_>) -> bool {
+    let launcher = launcher(scene, call);
+    let active = || launcher.environment.as_ref()?.venv().map(str::to_owned);
+    python::venv_of_program(launcher).or_else(active) == python::made_venv(maker)
+}
+
+fn seed_with_pip(uv: &Call<'_>) -> Option<Finding> {
+    let subcommand = uv.reading.as_ref()?.operands.first()? + 1;
+    let message = "`uv venv` puts no pip into the environment, but a later command runs pip there.";
+    let finding = Finding::new("venv-without-pip", Severity::Error, uv.place(), message);
+    Some(finding.fix(FixKind::Repair, insert_after(uv, subcommand, "--seed")))
 }
 
 fn cleared_by_sudo(index: usize, call: &Call<'_>) -> Option<Finding> {

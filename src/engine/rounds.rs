@@ -77,6 +77,7 @@ impl Rounds<'_> {
     fn run(mut self) -> Result<Settled, Stop> {
         let (case, plan) = (self.case, &self.case.input.plan);
         let (mut calls, mut meant_memory, mut kept_memory) = (Vec::new(), None, None);
+        let mut uncarried: Vec<Placed> = Vec::new();
         let (mut unreadable, mut latest): (Option<usize>, Vec<Key>) = (None, Vec::new());
         for round in 0..=MOST_ROUNDS {
             let steps: Vec<StepText<'_>> = match &self.revisions {
@@ -142,6 +143,10 @@ impl Rounds<'_> {
                 let risks = judge_harm(&case.scene(trace, &steps), &placer, &mut left);
                 let memory = meant_memory.map(|memory| memory.with_world(trace));
                 self.repaired.extend(left);
+                if !uncarried.is_empty() {
+                    let mut reported: FxHashSet<Key> = self.repaired.iter().map(key).collect();
+                    self.repaired.extend(uncarried.into_iter().filter(|placed| reported.insert(key(placed))));
+                }
                 return Ok(Settled { revisions: self.revisions, findings: self.repaired, risks, calls, memory });
             };
             self.check_size(&revisions)?;
@@ -156,10 +161,10 @@ impl Rounds<'_> {
             }
             self.repaired.extend(repaired);
             self.revisions = Some(revisions);
-            if let Some(memory) = case.situation.memory.filter(|_| is_carried) {
-                // The step now sets for itself what it needs, so later rounds no longer see what could not be carried.
-                kept_memory = Some(memory.as_kept(case.situation.host));
-                self.repaired.extend(left);
+            if is_carried {
+                // Steps now set for themselves what they need, so later rounds may not see what could not be carried.
+                kept_memory = case.situation.memory.map(|memory| memory.as_kept(case.situation.host));
+                uncarried.extend(left);
             }
         }
         Err(Stop::Misfire(latest))

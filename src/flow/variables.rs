@@ -95,9 +95,11 @@ impl Walker<'_, '_> {
         if let Some(variable) = self.shell.variables.get(name).cloned() {
             let origin = variable.origin.and_then(|id| self.journal.get(id));
             // `export PATH=$PATH:x && a` in each step is how a plan for a stateless executor is written.
-            let repeats_itself = name.ends_with("PATH")
-                && origin.is_some_and(|setter| setter.local && setter.step != Some(self.step))
-                && self.unit.span.of(&frame.source.text).contains(&format!("{name}="));
+            let repeats_itself =
+                origin.filter(|setter| setter.local && setter.step != Some(self.step)).is_some_and(|setter| {
+                    let text = self.unit.span.of(&frame.source.text);
+                    text == setter.text || (name.ends_with("PATH") && text.contains(&format!("{name}=")))
+                });
             if !repeats_itself {
                 self.read(variable.origin, Usage::Named, frame, span);
             }

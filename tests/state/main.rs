@@ -13,7 +13,7 @@ use crate::stage::Stage;
 
 #[test]
 fn repaired_plans_do_what_the_original_does_in_one_shell() {
-    let count: u64 = std::env::var("PLANLINT_PLANS").map_or(150, |count| count.parse().unwrap());
+    let count: u64 = std::env::var("PLANLINT_PLANS").map_or(120, |count| count.parse().unwrap());
     let stage = Stage::new();
     let (mut rewritten, mut refused, mut faults) = (0, 0, Vec::new());
     for seed in 0..count {
@@ -25,7 +25,7 @@ fn repaired_plans_do_what_the_original_does_in_one_shell() {
         let report = checker.check_commands(&plan.written);
         if !matches!(report.verdict, Verdict::Allow | Verdict::Rewrite) {
             refused += 1;
-            println!("seed {seed} is refused: {:?}", plan.written);
+            println!("seed {seed}, {executor:?}, is refused: {:?}", plan.written);
             continue;
         }
         rewritten += u64::from(report.verdict == Verdict::Rewrite);

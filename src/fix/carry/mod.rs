@@ -133,7 +133,26 @@ impl<'a, 'c> Carrier<'a, 'c> {
             }
             groups.push(first..=step);
         }
-        groups
+        self.widened(groups)
+    }
+
+    /// Joined steps also keep their idle commands, and what those read may tie them to still earlier steps.
+    fn widened(&mut self, mut groups: Vec<RangeInclusive<usize>>) -> Vec<RangeInclusive<usize>> {
+        let mut settled = Vec::new();
+        while let Some(mut group) = groups.pop() {
+            while group.start() < group.end() && self.replayed <= MOST_REPLAYED {
+                let reads = self.reads[group.clone()].concat();
+                self.replayed += reads.len();
+                let Err(Blocked(Some(from))) = replay(self.scene, &reads, *group.start()) else { break };
+                let Some(earlier) = groups.drain(groups.partition_point(|other| *other.end() < from)..).next() else {
+                    break;
+                };
+                group = *earlier.start()..=*group.end();
+            }
+            settled.push(group);
+        }
+        settled.reverse();
+        settled
     }
 
     fn can_join(&self, group: &RangeInclusive<usize>) -> bool {

@@ -35,7 +35,7 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
         Known { path: venv.path.clone(), packages, is_repair: false }
     });
     let (mut system_pip, mut has_venv_package, mut step) = (None, false, 0);
-    let mut unseeded = None;
+    let mut unseeded: Option<&Call<'_>> = None;
     for (index, call) in scene.trace.calls.iter().enumerate() {
         if scene.steps.iter().take(call.step + 1).skip(step + 1).any(|text| text.step.fresh) {
             (latest, system_pip) = (None, None);

@@ -5,7 +5,7 @@ use crate::syntax::tests::shell;
 
 fn findings(text: &str) -> Vec<Finding> {
     let mut findings = Vec::new();
-    check(0, text, &syntax::parse(text).unwrap(), &mut findings);
+    check(0, text, &syntax::parse(text).unwrap(), None, &mut findings);
     findings
 }
 

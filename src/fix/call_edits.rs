@@ -4,7 +4,7 @@
 
 use std::rc::Rc;
 
-use super::removal::remove_commands;
+use super::removal::{remove_commands, with_attendants};
 use crate::flow::path::{self, Route};
 use crate::flow::{Call, Trace};
 use crate::span::{Edit, Span};
@@ -84,27 +84,35 @@ pub fn remove_options(call: &Call<'_>, spellings: &[impl AsRef<str>]) -> Option<
 
 /// Removes the whole command that starts `call`, with its wrappers. A step with nothing left is dropped.
 pub fn remove_call(trace: &Trace<'_>, call: &Call<'_>) -> Option<Vec<Edit>> {
-    let is_same_command = |other: &&Call<'_>| Rc::ptr_eq(&other.source, &call.source) && other.command == call.command;
-    let mut wrappers = trace.wrappers(call).peekable();
-    while let Some(wrapper) = wrappers.next_if(is_same_command) {
-        if matches!(wrapper.name(), "find" | "xargs" | "parallel") {
-            return None;
-        }
+    let mut wrappers = trace.wrappers(call).take_while(|wrapper| is_same_command(wrapper, call));
+    if wrappers.any(|wrapper| matches!(wrapper.name(), "find" | "xargs" | "parallel")) {
+        return None;
     }
     if call.context.looped && !call.argv.iter().all(|arg| arg.editable) {
         return None;
     }
-    let mut edits = remove_commands(&call.source, &[call.command]);
+    remove_command(trace, call, call.command)
+}
+
+/// Removes the command at `span`, which is that of `call` or holds it.
+pub fn remove_command(trace: &Trace<'_>, call: &Call<'_>, span: Span) -> Option<Vec<Edit>> {
+    let span = with_attendants(&call.source, span);
+    let mut edits = remove_commands(&call.source, &[span]);
     let empties_source =
         matches!(edits.as_slice(), [only] if only.text.is_empty() && only.span.len() == call.source.text.len());
     if empties_source && !call.source.is_step(call.step) {
-        let shell = wrappers.next().filter(|shell| shell.targets.is_empty() && shell.context.stdin.text().is_none());
+        let shell = trace.wrappers(call).find(|wrapper| !is_same_command(wrapper, call));
+        let shell = shell.filter(|shell| shell.targets.is_empty() && shell.context.stdin.text().is_none());
         if let Some(edits) = shell.and_then(|shell| remove_call(trace, shell)) {
             return Some(edits);
         }
-        edits = vec![Edit::replace(call.command, "true")];
+        edits = vec![Edit::replace(span, "true")];
     }
     call.source.lift_all(edits)
+}
+
+fn is_same_command(left: &Call<'_>, right: &Call<'_>) -> bool {
+    Rc::ptr_eq(&left.source, &right.source) && left.command == right.command
 }
 
 /// Calls the program by its path in the virtual environment at `venv`, as seen from `directory`.

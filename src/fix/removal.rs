@@ -2,7 +2,7 @@
 
 use crate::flow::Source;
 use crate::span::{Edit, Span};
-use crate::syntax::{Item, Joiner};
+use crate::syntax::{Command, Item, Joiner};
 
 /// Edits that remove the commands at `doomed`. One whose place cannot be closed up becomes `true`.
 pub fn remove_commands(source: &Source, doomed: &[Span]) -> Vec<Edit> {
@@ -35,6 +35,27 @@ pub fn remove_commands(source: &Source, doomed: &[Span]) -> Vec<Edit> {
         doomed.iter().copied().filter(|span| !edits.iter().any(|edit| edit.span.contains(*span))).collect();
     edits.extend(left.into_iter().map(|span| Edit::replace(span, "true")));
     edits
+}
+
+/// The command at `span`, with what only serves it: `yes |` before it, `| tail` after it, and its `||` fallbacks.
+/// Left behind, `yes | true` would fail under `pipefail`.
+pub fn with_attendants(source: &Source, span: Span) -> Span {
+    let attends = |stage: &Command| {
+        let text = stage.span.of(&source.text);
+        matches!(text.split(' ').next(), Some("yes" | "echo" | "tail" | "head")) && !text.contains(['$', '`', '<', '>'])
+    };
+    for item in &source.script.items {
+        let holds = |stages: &[Command]| stages.iter().any(|stage| stage.span == span);
+        let Some(pipeline) = item.pipelines.iter().find(|pipeline| holds(&pipeline.stages)) else { continue };
+        if pipeline.negated || !pipeline.stages.iter().all(|stage| stage.span == span || attends(stage)) {
+            break;
+        }
+        let leads_fallbacks = item.span.start == pipeline.span.start
+            && item.pipelines.iter().skip(1).all(|later| later.joiner == Some(Joiner::Or))
+            && !item.span.of(&source.text).contains("<<");
+        return if leads_fallbacks { item.span } else { pipeline.span };
+    }
+    span
 }
 
 /// Deletes each run of doomed entries together with the separator on one side, where only separators lie between.

@@ -10,10 +10,10 @@ PRIORITIES = ["required", "important", "standard"]
 # Names that only packaging tools write. They are most of the virtual names, and planlint never judges them.
 MACHINE_MADE = ("librust-", "libghc-")
 # Sections whose packages no server plan installs for the commands that their dependencies have.
-LIBRARY_SECTIONS = {
-    *("debug", "doc", "fonts", "gnu-r", "golang", "haskell", "introspection", "javascript", "libdevel", "libs"),
-    *("localization", "ocaml", "perl", "python", "ruby", "rust"),
-}
+LIBRARY_SECTIONS = {"debug", "doc", "fonts", "haskell", "introspection", "libdevel", "libs", "localization", "rust"}
+# These sections also hold the likes of `golang` and `ruby-full`, so their libraries are told by name.
+LANGUAGE_SECTIONS = {"gnu-r", "golang", "javascript", "ocaml", "perl", "python", "ruby"}
+LIBRARY_NAMES = ("golang-git", "lib", "r-bioc-", "r-cran-")
 DESKTOP_SECTIONS = {"education", "games", "gnome", "gnustep", "hamradio", "kde", "science", "sound", "x11", "xfce"}
 
 
@@ -74,7 +74,8 @@ def installable(release: Release) -> set[str]:
 def names(old: Release, new: Release) -> Table:
     in_old, in_new = installable(old), installable(new)
     rows = dict.fromkeys(in_old, "12") | dict.fromkeys(in_new, "13") | dict.fromkeys(in_old & in_new, "")
-    return Table("debian-packages", "A name that apt installs, then its release if only one of 12 and 13 has it.", rows)
+    about = "A name that apt installs, then its release if only one of 12 and 13 has it."
+    return Table("debian-packages", about, rows, packed=True)
 
 
 def virtual(old: Release, new: Release) -> Table:
@@ -84,20 +85,20 @@ def virtual(old: Release, new: Release) -> Table:
         for name, providers in release.providers.items():
             if len(providers) > 1 and name not in release.packages and not name.startswith(MACHINE_MADE):
                 rows[name] = " ".join(sorted(providers, key=rank)[:4])
-    return Table("debian-virtual", "A name with several providers, then up to four of them, the most used first.", rows)
+    about = "A name with several providers, then up to four of them, the most used first."
+    return Table("debian-virtual", about, rows, packed=True)
 
 
 def commands(release: Release) -> Table:
     rank = ranking(release)
     rows = {command: " ".join(sorted(owners, key=rank)) for command, owners in release.owners.items()}
-    return Table(
-        "debian-commands", "A command, then the packages of Debian 12 that ship it, the most used first.", rows
-    )
+    about = "A command, then the packages of Debian 12 that ship it, the most used first."
+    return Table("debian-commands", about, rows, packed=True)
 
 
 def base(old: Release, new: Release) -> Table:
     rows = dict.fromkeys(standard(old), "standard") | dict.fromkeys(core(old) & core(new), "core")
-    about = "A package, then `core` if it is Essential or required in 12 and 13, or `standard` if 12 installs it by default."
+    about = "A package, then `core` if it is Essential or required in 12 and 13, or `standard` if 12 has it by default."
     return Table("debian-base", about, rows)
 
 
@@ -108,12 +109,15 @@ def brought(release: Release) -> Table:
     direct = {name: set(needs(release, name, recommended=True)) - skipped for name in release.packages}
     rows = {}
     for name, package in release.packages.items():
-        if name not in desktop and (name in with_commands or package.section not in LIBRARY_SECTIONS):
+        is_library = package.section in LIBRARY_SECTIONS or (
+            package.section in LANGUAGE_SECTIONS and name.startswith(LIBRARY_NAMES)
+        )
+        if name not in desktop and (name in with_commands or not is_library):
             reached = closure(direct[name], lambda other: () if other in with_commands else direct[other])
             if nearest := reached & with_commands - {name}:
                 rows[name] = " ".join(sorted(nearest))
     about = "A package, then the nearest packages with commands that it depends on or recommends in Debian 12."
-    return Table("debian-brings", about, rows)
+    return Table("debian-brings", about, rows, packed=True)
 
 
 def tables(old: Release, new: Release) -> list[Table]:

@@ -51,8 +51,11 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
         }
         if matches!(call.name(), "apt" | "apt-get") {
             for piece in call.captured(&Role::Package) {
-                system_pip = system_pip.or((call.text(piece) == "python3-pip").then_some((call, piece.index + 1)));
-                has_venv_package |= call.text(piece).ends_with("-venv") || call.text(piece) == "python3-full";
+                let is_pip = matches!(call.text(piece), "python3-pip" | "python-pip" | "pip" | "pip3");
+                // A wrong name is replaced in the same round, so an insertion must not touch it.
+                let after = piece.index + usize::from(matches!(call.text(piece), "python3-pip" | "pip"));
+                system_pip = system_pip.or(is_pip.then_some((call, after)));
+                has_venv_package |= call.text(piece).ends_with("venv") || call.text(piece) == "python3-full";
             }
         } else if let Some(made) = python::made_venv(call) {
             unseeded = Some(call).filter(|call| call.name() == "uv" && !call.has_option(&["--seed"]));

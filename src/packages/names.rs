@@ -3,8 +3,8 @@
 use super::python;
 use super::system::{Family, System};
 use super::table::{
-    BASH_BUILTINS, COMMANDS, DEBIAN_BASE, DEBIAN_COMMANDS, DEBIAN_VIRTUAL, ECOSYSTEMS, EQUIVALENTS, LOOK_ALIKES,
-    SYSTEMS,
+    BASH_BUILTINS, COMMANDS, DEBIAN_BASE, DEBIAN_COMMANDS, DEBIAN_PACKAGES, DEBIAN_VIRTUAL, ECOSYSTEMS, EQUIVALENTS,
+    LOOK_ALIKES, STAND_INS, SYSTEMS,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,7 +13,7 @@ pub enum Judgement {
     Fine,
     /// Every installation has it.
     Core,
-    /// `python3-NAME` for a standard module.
+    /// `python3-NAME` for a standard module, or a dotted name such as `http.server`.
     StandardModule,
     /// These packages were meant; a comma joins several.
     Mistaken(Mistake, &'static str),
@@ -66,7 +66,7 @@ impl System<'_> {
         if self.apt_has(name) && (name != "yarn" || added_repository) {
             return Judgement::Fine;
         }
-        let owners = || DEBIAN_COMMANDS.words(name);
+        let owners = || DEBIAN_COMMANDS.words(name).filter(|_| !is_listed("all/plain-words", name));
         if may_be_core(name)
             && (BASH_BUILTINS.has(name) || owners().any(|owner| DEBIAN_BASE.get(owner) == Some("core")))
         {
@@ -87,7 +87,7 @@ impl System<'_> {
         }
         let well_known = |owner: &str| DEBIAN_BASE.has(owner) || COMMANDS.has(name);
         if let Some(owner) = owners().find(|owner| self.apt_has(owner) && (!added_repository || well_known(owner))) {
-            return Judgement::Mistaken(Mistake::Command, owner);
+            return Judgement::Mistaken(Mistake::Command, STAND_INS.get(owner).unwrap_or(owner));
         }
         let others = [Family::Rpm, Family::Alpine, Family::Suse];
         if let Some(meant) = others.into_iter().find_map(|family| family.debian_name(name)) {
@@ -96,7 +96,27 @@ impl System<'_> {
         if name.strip_prefix("python3-").is_some_and(python::is_current_module) {
             return Judgement::StandardModule;
         }
-        if !added_repository && self.would_know(name) { Judgement::Unknown } else { Judgement::Fine }
+        if added_repository {
+            return Judgement::Fine;
+        }
+        // A name without a dot, such as `zlib`, more likely stands for a C library.
+        if name.contains('.') && python::is_current_module(name) {
+            return Judgement::StandardModule;
+        }
+        match self.respelled(name) {
+            Some(meant) => Judgement::Mistaken(Mistake::OtherName, meant),
+            None if self.would_know(name) => Judgement::Unknown,
+            None => Judgement::Fine,
+        }
+    }
+
+    /// The package that `name` is but for its capitals, or for Python 2's prefix.
+    fn respelled(self, name: &str) -> Option<&'static str> {
+        let mut meant = name.to_ascii_lowercase();
+        if let Some(library) = meant.strip_prefix("python-").filter(|_| !self.has_python2()) {
+            meant = format!("python3-{library}");
+        }
+        DEBIAN_PACKAGES.key(&meant).filter(|meant| self.apt_has(meant))
     }
 
     /// Other releases of Debian, and Ubuntu, differ from the index mostly in names that hold a version.
@@ -124,9 +144,19 @@ impl System<'_> {
         {
             return Judgement::Mistaken(Mistake::OtherName, meant);
         }
+        if let Some(meant) = self.shipped_as_in_debian(name) {
+            return Judgement::Mistaken(Mistake::Command, meant);
+        }
         // Without an index, only names that no distribution packages can be called wrong.
-        let unpackaged = SYSTEMS.words("all/unpackaged").any(|word| word == name);
-        unpackaged.then(|| self.other_ecosystem(name)).flatten().unwrap_or(Judgement::Fine)
+        is_listed("all/unpackaged", name).then(|| self.other_ecosystem(name)).flatten().unwrap_or(Judgement::Fine)
+    }
+
+    /// The package for a command of a suite that every distribution ships whole.
+    fn shipped_as_in_debian(self, command: &str) -> Option<&'static str> {
+        let is_suite = |owner: &&str| is_listed("all/suites", owner) || self.lists("suites", owner);
+        let owner = DEBIAN_COMMANDS.words(command).next().filter(is_suite)?;
+        let may_be_package = DEBIAN_PACKAGES.has(command) || is_listed("all/plain-words", command);
+        self.translate(Family::Debian, owner).filter(|_| !may_be_package)
     }
 
     fn curated_command(self, name: &str) -> Option<Judgement> {
@@ -169,13 +199,16 @@ impl System<'_> {
 
 /// Some builtins and core commands share their name with a real package, and minimal images drop `tzdata`.
 fn may_be_core(name: &str) -> bool {
-    !SYSTEMS.words("all/not-core").any(|word| word == name)
+    !is_listed("all/not-core", name)
+}
+
+fn is_listed(list: &str, name: &str) -> bool {
+    SYSTEMS.words(list).any(|word| word == name)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::packages::table::DEBIAN_PACKAGES;
     use crate::settings::{Distribution, Target};
 
     fn on(distribution: Distribution, version: &str, name: &str) -> Judgement {
@@ -216,7 +249,7 @@ mod tests {
     fn every_debian_command_leads_to_something_that_installs() {
         let target = Target { distribution: Distribution::Debian, version: Some("12".to_owned()) };
         let system = System::of_target(&target);
-        for (command, _) in DEBIAN_COMMANDS.rows().step_by(7) {
+        for (command, _) in DEBIAN_COMMANDS.rows().step_by(7).filter(|(it, _)| !is_listed("all/plain-words", it)) {
             match system.judge(command, false) {
                 Judgement::Mistaken(_, meant) => {
                     assert!(meant.split(',').all(|name| system.apt_has(name)), "{command}")

@@ -11,6 +11,8 @@ pub enum Judgement {
 }
 
 pub fn judge(name: &str) -> Judgement {
+    // A version is deliberate, but `latest` is what a bare name means.
+    let name = name.strip_suffix("@latest").unwrap_or(name);
     match name.strip_prefix("node:") {
         Some(module) if NODE_MODULES.has(module) => Judgement::BuiltIn,
         _ if NODE_PACKAGES.has(name) => Judgement::Polyfill,

@@ -3,7 +3,9 @@
 use rustc_hash::FxHashSet;
 
 use super::system::{Family, System};
-use super::table::{COMMANDS, DEBIAN_BASE, DEBIAN_BRINGS, DEBIAN_COMMANDS, DEBIAN_PACKAGES, ECOSYSTEMS, SUCCESSORS};
+use super::table::{
+    COMMANDS, DEBIAN_BASE, DEBIAN_BRINGS, DEBIAN_COMMANDS, DEBIAN_PACKAGES, ECOSYSTEMS, STAND_INS, SUCCESSORS, SYSTEMS,
+};
 
 /// The command that default installations have in place of an old one.
 pub fn successor(command: &str) -> Option<&'static str> {
@@ -43,7 +45,7 @@ impl System<'_> {
             return true;
         }
         if self.family != Family::Debian {
-            return self.lists("lacks", command);
+            return self.lists("lacks", command) || SYSTEMS.words("all/debian-only").any(|tool| tool == command);
         }
         let in_base = |owner| DEBIAN_BASE.has(owner) || self.lists("base-packages", owner);
         DEBIAN_COMMANDS.has(command)
@@ -63,7 +65,7 @@ impl System<'_> {
     pub fn package_for(self, command: &str) -> Option<&'static str> {
         let curated = COMMANDS.words(command).nth(self.family as usize).filter(|cell| !matches!(*cell, "?" | "="));
         curated.or_else(|| {
-            let owner = DEBIAN_COMMANDS.words(command).next()?;
+            let owner = DEBIAN_COMMANDS.words(command).next().map(|owner| STAND_INS.get(owner).unwrap_or(owner))?;
             if self.family == Family::Debian { Some(owner) } else { self.translate(Family::Debian, owner) }
         })
     }
@@ -78,7 +80,10 @@ mod tests {
         let mut installed = Installed::default();
         installed.add(Family::Debian, "postgresql");
         installed.add(Family::Alpine, "build-base");
-        for command in ["psql", "gcc", "make"] {
+        for name in ["golang", "ruby-full", "python3-certbot-nginx", "r-base"] {
+            installed.add(Family::Debian, name);
+        }
+        for command in ["psql", "gcc", "make", "go", "gem", "certbot", "Rscript"] {
             assert!(installed.provides(command), "{command}");
         }
         assert!(!installed.provides("netstat"));

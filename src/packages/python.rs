@@ -39,6 +39,13 @@ pub fn judge(name: &str, python_minor: Option<u32>) -> Judgement {
     }
 }
 
+/// Whether `name` is `project`, or another build of it such as `opencv-python-headless`.
+pub fn is_project(name: &str, project: &str) -> bool {
+    let normal = |name: &str| name.to_ascii_lowercase().replace(['_', '.'], "-");
+    let (name, project) = (normal(name), normal(project));
+    name == project || project == "opencv-python" && name.starts_with("opencv-") && name.contains("python")
+}
+
 pub(super) fn is_current_module(name: &str) -> bool {
     PYTHON_MODULES.get(name) == Some("")
 }
@@ -47,7 +54,9 @@ pub(super) fn is_current_module(name: &str) -> bool {
 pub fn split_requirement(requirement: &str) -> Option<(&str, &str)> {
     let is_name = |character: char| character.is_ascii_alphanumeric() || matches!(character, '.' | '_' | '-');
     let (name, rest) = requirement.split_at(requirement.find(|c| !is_name(c)).unwrap_or(requirement.len()));
-    let constrains = rest.trim_start().chars().next().is_none_or(|next| "[=<>!~;#".contains(next));
+    // Poetry and uv write a version as `name@^1.2`, and pip a location as `name@URL`.
+    let is_version = rest.starts_with('@') && !rest.contains([':', '/']);
+    let constrains = is_version || rest.trim_start().chars().next().is_none_or(|next| "[=<>!~;#".contains(next));
     (name.starts_with(|first: char| first.is_ascii_alphanumeric()) && constrains).then_some((name, rest))
 }
 

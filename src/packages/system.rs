@@ -99,6 +99,12 @@ impl<'t> System<'t> {
         self.release_of(Distribution::RedHat).is_some_and(|release| release < 8)
     }
 
+    /// Whether the release still packages Python 2's libraries.
+    pub(super) fn has_python2(self) -> bool {
+        self.release_of(Distribution::Debian).is_some_and(|release| release <= 11)
+            || self.release_of(Distribution::Ubuntu).is_some_and(|release| release <= 20)
+    }
+
     /// N for the Python 3.N that is its `python3`.
     pub fn python_minor(self) -> Option<u32> {
         match (self.release_of(Distribution::Debian), self.release_of(Distribution::Ubuntu)) {

@@ -1,40 +1,105 @@
 //! Text that is searched in place, so a table costs nothing until it is used.
 //!
 //! A table is lines of words separated by spaces, sorted by their first word, the key. Comments come first,
-//! because `#` sorts before every key.
+//! because `#` sorts before every key. A large table is packed: cut into blocks that are compressed one by one.
+
+use std::sync::OnceLock;
 
 #[derive(Clone, Copy)]
 pub struct Table(&'static str);
 
+pub struct Packed {
+    /// The last key of each block, the block's number, and its offset in `members`.
+    index: Table,
+    /// One gzip member for each block.
+    members: &'static [u8],
+    /// A block is inflated when it is first searched.
+    blocks: OnceLock<Vec<OnceLock<String>>>,
+}
+
 macro_rules! tables {
-    ($($name:ident = $file:literal,)*) => {
+    (plain { $($name:ident = $file:literal,)* } packed { $($packed_name:ident = $packed_file:literal,)* }) => {
         $(pub static $name: Table = Table(include_str!(concat!("../../rules/data/", $file, ".txt")));)*
+        $(pub static $packed_name: Packed = Packed {
+            index: Table(include_str!(concat!("../../rules/data/", $packed_file, ".index"))),
+            members: include_bytes!(concat!("../../rules/data/", $packed_file, ".txt.gz")),
+            blocks: OnceLock::new(),
+        };)*
 
         #[cfg(test)]
         fn every_table() -> Vec<(&'static str, Table)> {
             vec![$(($file, $name)),*]
         }
+
+        #[cfg(test)]
+        fn every_packed_table() -> Vec<(&'static str, &'static Packed)> {
+            vec![$(($packed_file, &$packed_name)),*]
+        }
     };
 }
 
 tables! {
-    BASH_BUILTINS = "generated/bash-builtins",
-    DEBIAN_BASE = "generated/debian-base",
-    DEBIAN_BRINGS = "generated/debian-brings",
-    DEBIAN_COMMANDS = "generated/debian-commands",
-    DEBIAN_PACKAGES = "generated/debian-packages",
-    DEBIAN_VIRTUAL = "generated/debian-virtual",
-    NODE_MODULES = "generated/node-modules",
-    PYTHON_MODULES = "generated/python-modules",
-    COMMANDS = "curated/commands",
-    ECOSYSTEMS = "curated/ecosystems",
-    EQUIVALENTS = "curated/equivalents",
-    LOOK_ALIKES = "curated/look-alikes",
-    NODE_PACKAGES = "curated/node",
-    PYTHON_NAMES = "curated/python",
-    SUCCESSORS = "curated/successors",
-    SYSTEMS = "curated/systems",
-    UBUNTU = "curated/ubuntu",
+    plain {
+        BASH_BUILTINS = "generated/bash-builtins",
+        DEBIAN_BASE = "generated/debian-base",
+        NODE_MODULES = "generated/node-modules",
+        PYTHON_MODULES = "generated/python-modules",
+        COMMANDS = "curated/commands",
+        ECOSYSTEMS = "curated/ecosystems",
+        EQUIVALENTS = "curated/equivalents",
+        LOOK_ALIKES = "curated/look-alikes",
+        NODE_PACKAGES = "curated/node",
+        PYTHON_NAMES = "curated/python",
+        STAND_INS = "curated/stand-ins",
+        SUCCESSORS = "curated/successors",
+        SYSTEMS = "curated/systems",
+        UBUNTU = "curated/ubuntu",
+    }
+    packed {
+        DEBIAN_BRINGS = "generated/debian-brings",
+        DEBIAN_COMMANDS = "generated/debian-commands",
+        DEBIAN_PACKAGES = "generated/debian-packages",
+        DEBIAN_VIRTUAL = "generated/debian-virtual",
+    }
+}
+
+/// The fixed part of a gzip member, which is all that precedes the data when no name is stored.
+const GZIP_HEADER: usize = 10;
+
+impl Packed {
+    /// The table's own copy of `key`.
+    pub fn key(&'static self, key: &str) -> Option<&'static str> {
+        self.block_with(key).starting_at(key).next().map(|(found, _)| found).filter(|found| *found == key)
+    }
+
+    pub fn get(&'static self, key: &str) -> Option<&'static str> {
+        self.block_with(key).get(key)
+    }
+
+    pub fn has(&'static self, key: &str) -> bool {
+        self.get(key).is_some()
+    }
+
+    pub fn words(&'static self, key: &str) -> impl Iterator<Item = &'static str> {
+        self.block_with(key).words(key)
+    }
+
+    #[cfg(test)]
+    pub fn rows(&'static self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        self.index.rows().flat_map(|(last, _)| self.block_with(last).rows())
+    }
+
+    /// The only block that can hold `key`; an empty table if there is none.
+    fn block_with(&'static self, key: &str) -> Table {
+        let text = || {
+            let (number, offset) = split(self.index.starting_at(key).next()?.1);
+            let blocks = self.blocks.get_or_init(|| self.index.rows().map(|_| OnceLock::new()).collect());
+            let data = self.members.get(offset.parse::<usize>().ok()? + GZIP_HEADER..)?;
+            let inflate = || String::from_utf8(miniz_oxide::inflate::decompress_to_vec(data).ok()?).ok();
+            Some(blocks.get(number.parse::<usize>().ok()?)?.get_or_init(|| inflate().unwrap_or_default()).as_str())
+        };
+        Table(text().unwrap_or_default())
+    }
 }
 
 fn split(line: &str) -> (&str, &str) {
@@ -62,8 +127,12 @@ impl Table {
     }
 
     fn rows_with(self, key: &str) -> impl Iterator<Item = &'static str> {
-        let rest = self.0.get(self.lower_bound(key.as_bytes())..).unwrap_or_default();
-        rest.lines().map(split).take_while(move |(found, _)| *found == key && key != "#").map(|(_, value)| value)
+        self.starting_at(key).take_while(move |(found, _)| *found == key && key != "#").map(|(_, value)| value)
+    }
+
+    /// The lines whose key is not less than `key`.
+    fn starting_at(self, key: &str) -> impl Iterator<Item = (&'static str, &'static str)> + use<> {
+        self.0.get(self.lower_bound(key.as_bytes())..).unwrap_or_default().lines().map(split)
     }
 
     /// The offset of the first line whose key is not less than `key`.
@@ -108,8 +177,24 @@ mod tests {
     }
 
     #[test]
+    fn packed_tables_are_whole_and_sorted() {
+        for (file, table) in every_packed_table() {
+            assert!(table.rows().map(|(key, _)| key).is_sorted_by(|left, right| left < right), "{file}");
+            for (last, _) in table.index.rows() {
+                let rows: Vec<_> = table.block_with(last).rows().collect();
+                assert_eq!(rows.last().map(|(key, _)| *key), Some(last), "{file}");
+                assert_eq!(table.get(rows[0].0), Some(rows[0].1), "{file}");
+            }
+            for key in ["", "#", "no such key", "~", "é"] {
+                assert_eq!(table.get(key), None, "{file}: {key}");
+            }
+        }
+    }
+
+    #[test]
     fn curated_debian_names_exist() {
-        let replacements = [COMMANDS, LOOK_ALIKES].into_iter().flat_map(Table::rows).map(|(_, rest)| split(rest).0);
+        let replacements =
+            [COMMANDS, LOOK_ALIKES, STAND_INS].into_iter().flat_map(Table::rows).map(|(_, rest)| split(rest).0);
         let equivalents = EQUIVALENTS.rows().map(|(name, _)| name).chain(SYSTEMS.words("all/same-name"));
         for name in replacements.flat_map(|cell| cell.split(',')).chain(equivalents).filter(|name| *name != "?") {
             assert!(DEBIAN_PACKAGES.has(name), "{name} is not a Debian package");

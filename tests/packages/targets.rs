@@ -15,6 +15,10 @@ fn an_install_is_put_in_the_targets_terms() {
             "sudo yum install -y epel-release httpd",
             "sudo apt-get update && sudo apt-get install -y apache2",
         ),
+        ("fedora", "apt-get install -y apt-transport-https curl", "dnf install -y curl"),
+        ("fedora", "apt-get install -y pm2", "dnf install -y npm && npm install -g pm2"),
+        ("ubuntu", "yum groupinstall -y 'Development Tools'", "apt-get update && apt-get install -y build-essential"),
+        ("ubuntu:18.04", "apt-get install -y python-requests", "apt-get install -y python-requests"),
         ("debian:12", "apt-get install -y mysql-server", "apt-get install -y default-mysql-server"),
         ("ubuntu:24.04", "apt-get install -y mysql-server", "apt-get install -y mysql-server"),
         ("ubuntu:22.04", "apt-get install -y netcat", "apt-get install -y netcat"),
@@ -29,7 +33,8 @@ fn an_unsure_repair_is_refused() {
         (Some("rocky:9"), "apt-get install -y htop"),
         (Some("fedora"), "apt-get remove -y python3-venv"),
         (Some("fedora"), "apt-get install -y git=1:2.39.5"),
-        (None, "for name in df tree; do apt-get install -y $name; done"),
+        (None, "for name in df tree; do apt-get install -y $name && $name --version; done"),
+        (None, "echo df tree | xargs apt-get install -y"),
     ] {
         assert_eq!(check_steps(target, &[written]).verdict, "deny", "{written}");
     }

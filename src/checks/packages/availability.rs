@@ -11,6 +11,9 @@ use crate::packages::{self, Family, Installed, Judgement, System};
 use crate::report::{FixKind, Severity};
 use crate::span::Edit;
 
+/// Only root can add to these, though what is in them often belongs to others.
+const ROOTS_FOLDERS: [&str; 6] = ["/mnt", "/opt", "/srv", "/var/lib", "/var/log", "/var/www"];
+
 pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
     if let Some(target) = plan.target {
         missing_programs(plan, System::of_target(target), findings);
@@ -112,12 +115,21 @@ fn missing_root(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
     }
     let handed_over = calls.iter().filter(|call| call.has_effect(Effect::Permissions)).flat_map(|call| &call.targets);
     let handed_over: FxHashSet<&str> = handed_over.map(|target| target.path.as_str()).collect();
-    let is_roots = |file: &str| {
-        ["/etc/", "/usr/", "/boot/"].iter().any(|top| file.starts_with(top))
-            && !path::ancestors(file).any(|above| handed_over.contains(above))
+    let made_by_root = calls.iter().filter(|call| call.name() == "mkdir" && call.context.elevated);
+    let made_by_root: FxHashSet<&str> = made_by_root
+        .filter(|call| !call.has_option(&["-m"]) && plan.trace.wrappers(call).any(|wrapper| becomes_root(&wrapper)))
+        .flat_map(|call| &call.targets)
+        .map(|target| target.path.as_str())
+        .collect();
+    let is_roots = |call: &Call<'_>, file: &str| {
+        let parent = path::parent(file).unwrap_or_default();
+        let is_closed = ["/etc/", "/usr/", "/boot/"].iter().any(|top| file.starts_with(top))
+            || made_by_root.contains(parent)
+            || call.name() == "mkdir" && ROOTS_FOLDERS.contains(&parent) && !made_by_root.contains(file);
+        is_closed && !path::ancestors(file).any(|above| handed_over.contains(above))
     };
     for call in calls.iter().filter(|call| !call.context.elevated && call.context.machine == sudo.context.machine) {
-        let written = call.targets.iter().find(|it| it.access.effect() != Effect::Read && is_roots(&it.path));
+        let written = call.targets.iter().find(|it| it.access.effect() != Effect::Read && is_roots(call, &it.path));
         let warn = |place, message| Finding::new("needs-root", Severity::Warning, place, message);
         if let Some(target) = written {
             let message =

@@ -8,6 +8,7 @@ use crate::packages::{node, python};
 use crate::report::Severity;
 
 pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
+    let mut faulty = Vec::new();
     for request in plan.requests.iter().filter(|request| request.action == Action::Install) {
         let call = request.call;
         let faults: Vec<_> = match request.manager {
@@ -16,18 +17,32 @@ pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
             Manager::Python => {
                 let minor = plan.target_of(call).and_then(|system| system.python_minor());
                 requirements::check(plan, request, minor, findings);
-                let fault = |name: Name<'_>| python_fault(name.text, minor, || request.place(name));
-                request
-                    .names()
-                    .filter_map(|name| fault(name).map(|(finding, change)| Fault { name, finding, change }))
-                    .collect()
+                let fault = |name| {
+                    let Name { text, .. } = name;
+                    let (finding, change) = python_fault(text, minor, || request.place(name))?;
+                    Some(Fault { name, finding, change: unless_named(request, change) })
+                };
+                request.names().filter_map(fault).collect()
             }
             Manager::Node => request.names().filter_map(|name| node_fault(request, name)).collect(),
             Manager::System(_) => continue,
         };
         if !faults.is_empty() {
-            rewrite::report(plan.trace, request, faults, findings);
+            faulty.push((request, faults));
         }
+    }
+    rewrite::report(plan.trace, faulty, findings);
+}
+
+/// A replacement that the call already names is a removal.
+fn unless_named(request: &Request<'_>, change: Change) -> Change {
+    let is_named = |replacement: &String| {
+        let mut named = request.names().filter_map(|name| python::split_requirement(name.text));
+        named.any(|(name, _)| python::is_project(name, replacement))
+    };
+    match change {
+        Change::Replace(replacements) if replacements.iter().all(is_named) => Change::Remove,
+        other => other,
     }
 }
 

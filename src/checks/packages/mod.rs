@@ -2,10 +2,12 @@
 
 mod availability;
 mod languages;
+mod loops;
 mod needless;
 mod request;
 mod requirements;
 mod rewrite;
+mod services;
 mod system;
 mod wrong_manager;
 
@@ -59,6 +61,7 @@ pub fn check(scene: &Scene<'_, '_>, findings: &mut Vec<Finding>) {
         let translated = wrong_manager::check(&plan, findings);
         if !translated {
             system::check(&plan, findings);
+            services::check(&plan, findings);
         }
         languages::check(&plan, findings);
     }

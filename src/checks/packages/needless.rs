@@ -1,7 +1,7 @@
 //! Work that a plan does for nothing: an editor or a compiler that it never uses, or a build of what is packaged.
 
-use super::Plan;
 use super::request::{Action, Name, Request};
+use super::{Plan, availability};
 use crate::catalog::Effect;
 use crate::finding::Finding;
 use crate::flow::{Call, path};
@@ -50,8 +50,13 @@ fn wants_editor(plan: &Plan<'_>) -> bool {
         let mut words = call.args().iter().map(|arg| &arg.value).chain(call.targets.iter().map(|target| &target.path));
         words.any(|word| ["EDITOR", "core.editor", "vimrc", "nanorc", ".emacs"].iter().any(|sign| word.contains(sign)))
     };
-    plan.executor == Executor::Human
-        || plan.trace.calls.iter().any(|call| OPENS_EDITOR.contains(&call.canonical_name()) || sets_one_up(call))
+    // A plan that looks for the editor afterwards has installing it as its task.
+    let is_used = |call: &Call<'_>| {
+        OPENS_EDITOR.contains(&call.canonical_name())
+            || sets_one_up(call)
+            || availability::probed(call).any(|program| EDITORS.contains(&program))
+    };
+    plan.executor == Executor::Human || plan.trace.calls.iter().any(is_used)
 }
 
 /// Language package managers build native code, and a script or an unknown program may do anything.

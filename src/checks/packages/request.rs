@@ -48,9 +48,7 @@ pub struct Name<'a> {
 impl<'a> Request<'a> {
     pub fn all(calls: &'a [Call<'a>]) -> Vec<Self> {
         let mut requests: Vec<_> = calls.iter().enumerate().filter_map(|(index, call)| Self::of(index, call)).collect();
-        let same_text =
-            |a: &Self, b: &Self| Rc::ptr_eq(&a.call.source, &b.call.source) && a.call.command == b.call.command;
-        for variants in requests.chunk_by_mut(same_text).filter(|group| group.len() > 1) {
+        for variants in requests.chunk_by_mut(Self::has_same_text).filter(|group| group.len() > 1) {
             variants.iter_mut().for_each(|request| request.has_variants = true);
         }
         requests
@@ -75,6 +73,10 @@ impl<'a> Request<'a> {
         Some(Self { index, call, manager, action, has_variants: false })
     }
 
+    pub fn has_same_text(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.call.source, &other.call.source) && self.call.command == other.call.command
+    }
+
     pub fn family(&self) -> Option<Family> {
         match self.manager {
             Manager::System(family) => Some(family),
@@ -97,9 +99,23 @@ impl<'a> Request<'a> {
             Manager::System(Family::Arch) => self.call.has_option(&["-u", "-y"]),
             Manager::System(Family::Debian) => self.call.has_option(&["--fix-broken"]),
             Manager::System(Family::Alpine) => self.call.has_option(&["--virtual"]),
-            Manager::Python => self.call.has_option(&["-r", "--editable"]),
+            Manager::Python => {
+                // For `add`, a group is only where the names go.
+                let installs_group = self.call.has_option(&["--group"]) && self.call.operands().next() != Some("add");
+                installs_group || self.call.has_option(&["-r", "--editable"]) || self.installs_location()
+            }
             _ => false,
         }
+    }
+
+    /// A path or a URL is an operand, but not among the names.
+    fn installs_location(&self) -> bool {
+        let is_location = |operand: &str| {
+            operand.starts_with('.')
+                || operand.contains('/')
+                || [".whl", ".tar.gz", ".zip"].iter().any(|ending| operand.ends_with(ending))
+        };
+        self.call.operands().any(is_location)
     }
 }
 

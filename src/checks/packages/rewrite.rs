@@ -1,5 +1,6 @@
 //! Turns what is wrong with each name of one install into findings whose fixes agree with each other.
 
+use super::loops;
 use super::request::{Name, Request};
 use crate::finding::Finding;
 use crate::fix;
@@ -22,27 +23,44 @@ pub struct Fault<'a> {
     pub change: Change,
 }
 
+/// An install, with what is wrong with its names.
+pub type Faulty<'a> = (&'a Request<'a>, Vec<Fault<'a>>);
+
 /// Every repair of one call is the same edit, since removing one name depends on what happens to the others.
-pub fn report(trace: &Trace<'_>, request: &Request<'_>, faults: Vec<Fault<'_>>, findings: &mut Vec<Finding>) {
-    let repairs = |fault: &&Fault<'_>| matches!(fault.change, Change::Remove | Change::Replace(_));
+/// So it is for the rounds of one loop.
+pub fn report(trace: &Trace<'_>, mut installs: Vec<Faulty<'_>>, findings: &mut Vec<Finding>) {
+    for rounds in installs.chunk_by_mut(|left, right| left.0.has_same_text(right.0)) {
+        let of_all_rounds: Vec<_> = rounds.iter().flat_map(|(_, faults)| repairable(faults)).collect();
+        let in_list = rounds
+            .first()
+            .filter(|(request, _)| request.call.context.looped && (1..=MOST_REPAIRS).contains(&of_all_rounds.len()))
+            .and_then(|(request, _)| loops::list_edits(trace, request, &of_all_rounds));
+        for (request, faults) in rounds {
+            let repair = in_list.clone().or_else(|| call_edits(trace, request, faults));
+            findings.extend(faults.drain(..).map(|fault| match &fault.change {
+                Change::None => fault.finding,
+                Change::Remove | Change::Replace(_) => fault.finding.fix(FixKind::Repair, repair.clone()),
+                Change::Suggest(_) => {
+                    let edits = word_edits(request, std::iter::once(&fault));
+                    fault.finding.fix(FixKind::Suggestion, edits)
+                }
+            }));
+        }
+    }
+}
+
+fn repairable<'f>(faults: &'f [Fault<'f>]) -> impl Iterator<Item = &'f Fault<'f>> {
+    faults.iter().filter(|fault| matches!(fault.change, Change::Remove | Change::Replace(_)))
+}
+
+fn call_edits(trace: &Trace<'_>, request: &Request<'_>, faults: &[Fault<'_>]) -> Option<Vec<Edit>> {
     let removed = faults.iter().filter(|fault| matches!(fault.change, Change::Remove)).count();
-    let repair = if faults.iter().filter(repairs).count() > MOST_REPAIRS {
+    if !(1..=MOST_REPAIRS).contains(&repairable(faults).count()) {
         None
-    } else if removed > 0 && removed == request.names().count() && !request.has_other_work() {
+    } else if removed == request.names().count() && !request.has_other_work() {
         is_fixed_text(request).then(|| fix::remove_call(trace, request.call)).flatten()
     } else {
-        word_edits(request, faults.iter().filter(repairs))
-    };
-    for fault in faults {
-        let finding = match &fault.change {
-            Change::None => fault.finding,
-            Change::Remove | Change::Replace(_) => fault.finding.fix(FixKind::Repair, repair.clone()),
-            Change::Suggest(_) => {
-                let edits = word_edits(request, std::iter::once(&fault));
-                fault.finding.fix(FixKind::Suggestion, edits)
-            }
-        };
-        findings.push(finding);
+        word_edits(request, repairable(faults))
     }
 }
 

@@ -19,6 +19,7 @@ const REPOSITORY_FILES: [&str; 4] =
 pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
     let mut first_repository = None;
     let mut has_npm = None;
+    let mut faulty = Vec::new();
     for request in plan.requests.iter().filter(|request| request.action == Action::Install) {
         let Some(family) = request.family() else { continue };
         let added = *first_repository.get_or_insert_with(|| first_added_repository(plan));
@@ -53,8 +54,9 @@ pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
         }
         let mut named: FxHashSet<String> = request.names().map(|name| name.text.to_owned()).collect();
         let faults = judged.into_iter().filter_map(|(name, judgement)| install.fault(name, judgement, &mut named));
-        rewrite::report(plan.trace, request, faults.collect(), findings);
+        faulty.push((request, faults.collect()));
     }
+    rewrite::report(plan.trace, faulty, findings);
 }
 
 /// A version, a release, a pattern, a file and apt's trailing `-` all show that the author knows the package.
@@ -76,6 +78,7 @@ fn first_added_repository(plan: &Plan<'_>) -> Option<usize> {
         edits_sources
             || matches!(call.canonical_name(), "add-apt-repository" | "extrepo" | "yum-config-manager")
             || matches!(call.operands().next(), Some("config-manager" | "copr" | "addrepo"))
+            || call.name() == "dpkg" && call.has_option(&["--add-architecture"])
             || call.has_effect(Effect::Install) && installs_file()
             || runs_script(call)
     };

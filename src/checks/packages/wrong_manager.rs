@@ -5,7 +5,7 @@ use super::request::{Action, Request};
 use super::{availability, rewrite, system};
 use crate::finding::Finding;
 use crate::flow::Call;
-use crate::packages::{Family, Judgement, System};
+use crate::packages::{Family, Judgement, Supplier, System};
 use crate::report::{FixKind, Severity};
 use crate::span::Span;
 use crate::syntax::quote;
@@ -26,6 +26,10 @@ const INESSENTIAL_OPTIONS: [&str; 13] = [
     "--noconfirm",
     "--needed",
 ];
+
+/// Packages that only set up their own distribution's package manager.
+const MANAGERS_OWN: [&str; 6] =
+    ["epel-release", "yum-utils", "dnf-plugins-core", "apt-transport-https", "apt-utils", "software-properties-common"];
 
 /// Returns whether it found one. Names are judged once they are in the target's terms.
 pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) -> bool {
@@ -93,6 +97,7 @@ fn translate(request: &Request<'_>, target: System<'_>, refreshed: bool) -> Opti
     }
     let operands = || call.operands().skip(usize::from(from != Family::Arch));
     let names = match request.action {
+        _ if installs_compilers(call) => installed_as("build-essential", Family::Debian, target)?,
         Action::Install => {
             let each = request.names().map(|name| installed_as(name.text, from, target));
             each.collect::<Option<Vec<_>>>()?.concat()
@@ -106,12 +111,22 @@ fn translate(request: &Request<'_>, target: System<'_>, refreshed: bool) -> Opti
         _ => return None,
     };
     // With nothing left to install, the nearest harmless thing is to fetch the lists.
-    let action = if request.action == Action::Install && names.is_empty() { Action::Refresh } else { request.action };
+    let action = match request.action {
+        Action::Install if names.is_empty() => Action::Refresh,
+        Action::Other => Action::Install,
+        same => same,
+    };
     let command = |action| Some(format!("{} {}", program(target), arguments(target.family, action)?));
     let line = names.iter().fold(command(action)?, |line, name| format!("{line} {}", quote(name)));
     let needs_lists =
         target.family == Family::Debian && !refreshed && matches!(action, Action::Install | Action::Upgrade);
     Some(command(Action::Refresh).filter(|_| needs_lists).into_iter().chain([line]).collect())
+}
+
+fn installs_compilers(call: &Call<'_>) -> bool {
+    let operands = call.operands().collect::<Vec<_>>().join(" ").to_ascii_lowercase().replace('-', " ");
+    let group = ["groupinstall ", "group install ", "install @"].iter().find_map(|verb| operands.strip_prefix(verb));
+    group == Some("development tools")
 }
 
 fn is_inessential(family: Family, option: &str) -> bool {
@@ -129,15 +144,21 @@ fn installed_as<'a>(name: &'a str, from: Family, target: System<'_>) -> Option<V
     if !system::is_plain_name(name) {
         return None;
     }
+    if MANAGERS_OWN.contains(&name) {
+        return Some(Vec::new());
+    }
     if let Some(found) = target.translate(from, name) {
         return Some(found.split(',').collect());
     }
     // The next round corrects a name that the target's own tables know to be wrong.
-    if target.packages(name) || matches!(target.judge(name, false), Judgement::Mistaken(..) | Judgement::Core) {
+    let is_corrected = matches!(
+        target.judge(name, false),
+        Judgement::Mistaken(..) | Judgement::Core | Judgement::Elsewhere(Supplier::Npm, _)
+    );
+    if target.packages(name) || is_corrected {
         return Some(vec![name]);
     }
     match System::of_family(from).judge(name, false) {
-        _ if name == "epel-release" => Some(Vec::new()),
         Judgement::Mistaken(_, meant) => Some(target.translate(from, meant)?.split(',').collect()),
         _ => None,
     }

@@ -1,0 +1,70 @@
+//! Repairs `for p in df tree; do apt-get install "$p"; done` in the loop's list.
+
+use std::rc::Rc;
+
+use super::request::Request;
+use super::rewrite::{Change, Fault};
+use crate::catalog::Effect;
+use crate::fix;
+use crate::flow::{Call, Trace};
+use crate::span::{Edit, Span};
+use crate::syntax::{self, Command, CommandKind, Part, Script, Visitor, quote};
+
+/// What may stand beside the install, since it only announces the package, looks for it, or handles a failure.
+const COMPANIONS: [&str; 12] =
+    ["echo", "printf", "which", "command", "type", "dpkg", "dpkg-query", "rpm", "grep", "continue", "exit", "true"];
+
+/// `faults` are those of every round of the loop.
+pub fn list_edits(trace: &Trace<'_>, request: &Request<'_>, faults: &[&Fault<'_>]) -> Option<Vec<Edit>> {
+    let (call, text) = (request.call, &request.call.source.text);
+    let [name] = request.names().collect::<Vec<_>>()[..] else { return None };
+    let variable = call.span_of(name.arg).of(text).trim_matches('"').strip_prefix('$')?;
+    let mut search = Search { variable: variable.trim_matches(['{', '}']), inside: call.command, found: None };
+    syntax::walk(&call.source.script, &mut search);
+    let (whole, words) = search.found?;
+    let is_beside = |other: &&Call<'_>| {
+        Rc::ptr_eq(&other.source, &call.source) && whole.contains(other.command) && other.command != call.command
+    };
+    let only_looks =
+        |other: &Call<'_>| COMPANIONS.contains(&other.name()) && other.effects.iter().all(|it| *it == Effect::Read);
+    let spells = |word: &str, fault: &Fault<'_>| word.trim_matches(['"', '\'']) == fault.name.text;
+    let is_listed = |fault: &&Fault<'_>| words.iter().any(|word| spells(word.of(text), fault));
+    if !faults.iter().all(is_listed) || !trace.calls_of(call.step).iter().filter(is_beside).all(only_looks) {
+        return None;
+    }
+    let mut list: Vec<String> = Vec::new();
+    for word in words.iter().map(|word| word.of(text)) {
+        match faults.iter().find(|fault| spells(word, fault)).map(|fault| &fault.change) {
+            Some(Change::Remove) => {}
+            Some(Change::Replace(names)) => list.extend(names.iter().map(|name| quote(name).into_owned())),
+            _ => list.push(word.to_owned()),
+        }
+    }
+    list.dedup();
+    if list.is_empty() {
+        return fix::remove_command(trace, call, whole);
+    }
+    call.source.lift_all([Edit::replace(Span::new(words.first()?.start, words.last()?.end), list.join(" "))])
+}
+
+/// Finds the innermost loop over `variable` around `inside`.
+struct Search<'a> {
+    variable: &'a str,
+    inside: Span,
+    /// The loop, and the words of its list.
+    found: Option<(Span, Vec<Span>)>,
+}
+
+impl Visitor for Search<'_> {
+    fn command(&mut self, command: &Command) {
+        if let CommandKind::For { select: false, variable, words: Some(words), .. } = &command.kind
+            && variable == self.variable
+            && command.span.contains(self.inside)
+        {
+            self.found = Some((command.span, words.iter().map(|word| word.span).collect()));
+        }
+    }
+
+    /// Its spans point into another text.
+    fn escaped_substitution(&mut self, _part: &Part, _text: &str, _script: &Script) {}
+}

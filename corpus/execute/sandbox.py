@@ -19,7 +19,7 @@ ENVIRONMENT = {
     "PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
 }
 PUBLISH_REPOSITORIES = f"""set -e; sudo chown -R {USER} /srv/git
-for folder in /srv/git/*; do git -C "$folder" init -q; git -C "$folder" add .; git -C "$folder" commit -qm Start; done"""
+for folder in /srv/git/*; do (cd "$folder"; git init -q; git add .; git commit -qm Start); done"""
 
 
 @dataclass(frozen=True)

@@ -20,4 +20,8 @@ pub trait Host {
     /// Whether the pip on `PATH` belongs to an externally managed Python (PEP 668).
     fn pip_is_managed(&self) -> bool;
     fn is_root(&self) -> bool;
+    /// Whether the caller may be sending data to a step's stdin, as through a pipe or an SSH channel.
+    fn feeds_input(&self) -> bool;
+    /// Whether a step's output goes to a terminal.
+    fn has_terminal(&self) -> bool;
 }

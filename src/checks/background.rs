@@ -3,7 +3,7 @@
 use super::Scene;
 use crate::catalog::{Effect, Trait, Wait};
 use crate::finding::Finding;
-use crate::flow::{Call, CallKind, Job, Sink, Stdin, secrets, value};
+use crate::flow::{Call, CallKind, Job, Sink, secrets, value};
 use crate::report::{FixKind, Severity};
 use crate::settings::{Executor, Shell};
 use crate::span::{Edit, Span};
@@ -154,7 +154,7 @@ pub fn move_to_background(scene: &Scene<'_, '_>, server: &Call<'_>) -> Option<Ve
     let program =
         chain.iter().rev().find(|link| !link.is(Trait::Elevates) && !link.is(Trait::Assigns)).unwrap_or(&call);
     let nohup = if chain.iter().any(|link| link.name() == "nohup") { "" } else { "nohup " };
-    let input = if matches!(outermost.context.stdin, Stdin::Open) { " </dev/null" } else { "" };
+    let input = if outermost.context.stdin.is_open() { " </dev/null" } else { "" };
     let (start, end) = (program.span().start, call.command.end);
     let tail = format!("{input}{} &", redirects(outermost, server));
     // This executor gives its password only to a step that starts with `sudo`.

@@ -15,6 +15,8 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
     for (index, call) in scene.trace.calls.iter().enumerate().filter(|(_, call)| !call.context.glimpsed) {
         for found in call.reading.iter().flat_map(|reading| &reading.matches) {
             match found.rule.waits {
+                // The caller may send data to a command, but never code or answers.
+                _ if matches!(call.context.stdin, Stdin::Caller) && found.rule.id == "filter-without-input" => {}
                 Some(Wait::Walk) => out.extend(walks::check(scene, index, call, found)),
                 Some(wait) => out.extend(severity(scene, call, wait).map(|severity| {
                     from_rule(scene, index, call, found, found.rule.severity.unwrap_or(severity).min(severity))
@@ -74,8 +76,7 @@ fn uses_input(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>) -> bool {
     let later = scene.trace.calls.iter().skip(index + 1);
     let carried = later.take_while(|inner| inner.parent.is_some_and(|parent| parent >= index));
     let mut matches = carried.chain([call]).flat_map(|call| &call.reading).flat_map(|reading| &reading.matches);
-    !matches!(call.context.stdin, Stdin::Open)
-        || matches.any(|found| matches!(found.rule.waits, Some(Wait::Input | Wait::Prompt)))
+    !call.context.stdin.is_open() || matches.any(|found| matches!(found.rule.waits, Some(Wait::Input | Wait::Prompt)))
 }
 
 /// The program and its subcommand, then the rule's reason.
@@ -91,15 +92,16 @@ fn severity(scene: &Scene<'_, '_>, call: &Call<'_>, wait: Wait) -> Option<Severi
     let context = &call.context;
     let asks_for_terminal =
         || scene.trace.wrappers(call).any(|wrapper| wrapper.is_local() && wrapper.has_option(&["-t"]));
-    let has_terminal = scene.executor == Executor::Aoss && (call.is_local() || asks_for_terminal());
+    let is_at_terminal = scene.executor == Executor::Aoss || scene.host.is_some_and(|host| host.has_terminal());
+    let has_terminal = is_at_terminal && (call.is_local() || asks_for_terminal());
     let is_set = |ending: &str, is_harmless: fn(&str) -> bool| {
         let mut variables = call.steering.iter().filter(|(name, _)| name.ends_with(ending));
         variables.any(|(_, command)| is_harmless(command.split(' ').next().unwrap_or_default()))
     };
     let waits = match wait {
         _ if scene.executor == Executor::Human => false,
-        Wait::Prompt => matches!(context.stdin, Stdin::Open),
-        Wait::Input => matches!(context.stdin, Stdin::Open) && !context.bounded,
+        Wait::Prompt => context.stdin.is_open(),
+        Wait::Input => context.stdin.is_open() && !context.bounded,
         Wait::Password => true,
         Wait::Screen => !(context.background && context.stdout == Sink::File),
         Wait::Editor => EDITORS.contains(&call.name()) || !is_set("EDITOR", |editor| !EDITORS.contains(&editor)),

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Scene;
 use crate::catalog::Role;
 use crate::finding::{Finding, Place};
-use crate::flow::{Call, CallKind, Stdin};
+use crate::flow::{Call, CallKind};
 use crate::report::Severity;
 use crate::settings::Executor;
 
@@ -33,7 +33,7 @@ pub enum Opener {
 fn opener(calls: &[Call<'_>]) -> Option<Opener> {
     let (first, last) = (calls.first()?, calls.last()?);
     let is_whole_step = first.command.len() == first.source.text.trim().len() && first.span() == first.command;
-    if !is_whole_step || calls.len() > 2 || !matches!(last.context.stdin, Stdin::Open) {
+    if !is_whole_step || calls.len() > 2 || !last.context.stdin.is_open() {
         return None;
     }
     let carries = [Role::Command, Role::Shell, Role::Script].iter().any(|role| last.captured(role).next().is_some());

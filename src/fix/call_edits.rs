@@ -102,7 +102,7 @@ pub fn remove_command(trace: &Trace<'_>, call: &Call<'_>, span: Span) -> Option<
         matches!(edits.as_slice(), [only] if only.text.is_empty() && only.span.len() == call.source.text.len());
     if empties_source && !call.source.is_step(call.step) {
         let shell = trace.wrappers(call).find(|wrapper| !is_same_command(wrapper, call));
-        let shell = shell.filter(|shell| shell.targets.is_empty() && shell.context.stdin.text().is_none());
+        let shell = shell.filter(|shell| shell.targets.is_empty() && shell.context.stdin.is_open());
         if let Some(edits) = shell.and_then(|shell| remove_call(trace, shell)) {
             return Some(edits);
         }

@@ -117,6 +117,8 @@ pub enum Stdin {
     /// The step's own, to which nobody writes.
     #[default]
     Open,
+    /// The step's own, to which whoever called planlint-sh may be sending data.
+    Caller,
     Fed(Rc<Feed>),
 }
 
@@ -134,9 +136,15 @@ impl Stdin {
         Self::Fed(Rc::new(Feed { text, written: None, from_file: false }))
     }
 
+    /// Whether the command itself gives it nothing.
+    pub fn is_open(&self) -> bool {
+        !matches!(self, Self::Fed(_))
+    }
+
     pub fn text(&self) -> Option<&str> {
         match self {
             Self::Open => None,
+            Self::Caller => Some(super::value::UNKNOWN_TEXT),
             Self::Fed(feed) => Some(&feed.text),
         }
     }

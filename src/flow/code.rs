@@ -7,6 +7,7 @@ use std::rc::Rc;
 use super::call::{Access, Arg, Machine, Stdin};
 use super::carried::captured_args;
 use super::path;
+use super::redirect::is_stdin;
 use super::source::{Origin, Source};
 use super::trace::NoteKind;
 use super::value::{self, DECODED, DOWNLOADED, SETUP};
@@ -167,7 +168,7 @@ impl Walker<'_, '_> {
                 let name = Arg::implied(path::file_name(&script.value), script.span);
                 let managed = frame.with(|context| context.managed = true);
                 self.program(std::iter::once(name).chain(rest.iter().cloned()).collect(), command, &managed);
-            } else if matches!(script.value.as_str(), "-" | "/dev/stdin") {
+            } else if script.value == "-" || is_stdin(&script.value) {
                 self.run_input(language_of(&interpreter), index, frame);
             } else {
                 let file = path::resolve(&self.shell.directory.path, &script.value);
@@ -190,7 +191,13 @@ impl Walker<'_, '_> {
 
     /// Runs standard input as code in `language`, or as shell.
     fn run_input(&mut self, language: Option<Language>, index: usize, frame: &Frame) {
-        let Stdin::Fed(feed) = frame.context.stdin.clone() else { return };
+        let Stdin::Fed(feed) = frame.context.stdin.clone() else {
+            if matches!(frame.context.stdin, Stdin::Caller) {
+                let cause = "it runs whatever is sent to its standard input".to_owned();
+                self.note_call(NoteKind::Unverifiable(cause), frame, index);
+            }
+            return;
+        };
         let inner = frame.with(|context| context.stdin = Stdin::fed(String::new()));
         let is_unknown = feed.text.trim().chars().all(value::is_marker) && !feed.text.is_empty();
         let is_query = matches!(language, Some(Language::Sql | Language::Mongo));
@@ -345,11 +352,7 @@ impl Walker<'_, '_> {
             Action::ChangeData { .. } => self.add_effect(index, Effect::Write),
             Action::Create { object } => {
                 self.add_effect(index, Effect::Write);
-                if self
-                    .calls
-                    .get(index)
-                    .is_some_and(|call| call.context.must_succeed && call.context.stdin.text().is_none())
-                {
+                if self.calls.get(index).is_some_and(|call| call.context.must_succeed && call.context.stdin.is_open()) {
                     self.world.note_thing(machine, &scoped(self, object.kind), &object.name);
                 }
             }

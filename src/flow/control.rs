@@ -143,7 +143,7 @@ impl Walker<'_, '_> {
         let first = self.calls.len();
         let inner = frame.with(|context| {
             (context.background, context.must_succeed) = (true, false);
-            if matches!(context.stdin, Stdin::Open) {
+            if context.stdin.is_open() {
                 context.stdin = Stdin::fed(String::new());
             }
         });
@@ -296,7 +296,7 @@ impl Walker<'_, '_> {
                 return self.alternatives(arms.iter().map(|arm| &arm.body), frame);
             }
             CommandKind::For { select, variable, words, body } => {
-                if *select && matches!(frame.context.stdin, Stdin::Open) {
+                if *select && frame.context.stdin.is_open() {
                     self.note(NoteKind::WaitsForInput, frame, command.span, None);
                 }
                 return self.for_loop(variable, words.as_deref(), body, command.span, frame);

@@ -38,6 +38,9 @@ impl Walker<'_, '_> {
             self.activate(EnvironmentKind::Venv(venv.into()));
             return String::new();
         }
+        if let Some(text) = frame.context.stdin.text().filter(|_| super::redirect::is_stdin(&resolved)) {
+            return self.run_file_text(&resolved, text.to_owned(), index, frame);
+        }
         self.origin(Topic::Sourced);
         if let Some(setter) = self.current_setter().filter(|_| rest.is_empty()) {
             setter.path = Some(resolved.clone());

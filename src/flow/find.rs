@@ -1,6 +1,6 @@
 //! `find`: where it looks, and what it does to what it finds.
 
-use super::call::{Access, Arg, Stdin};
+use super::call::{Access, Arg};
 use super::limits::BYTES_PER_WORK;
 use super::trace::NoteKind;
 use super::value::FOUND;
@@ -115,7 +115,7 @@ impl Walker<'_, '_> {
                 }
                 "-exec" | "-execdir" | "-ok" | "-okdir" => {
                     let end = tail.iter().position(|arg| matches!(arg.value.trim(), ";" | "+")).unwrap_or(tail.len());
-                    if word.value.starts_with("-ok") && matches!(frame.context.stdin, Stdin::Open) {
+                    if word.value.starts_with("-ok") && frame.context.stdin.is_open() {
                         self.note(NoteKind::WaitsForInput, frame, word.span, Some(index));
                     }
                     for path in found(&roots, &selections, depth) {

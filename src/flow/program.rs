@@ -206,7 +206,10 @@ impl Walker<'_, '_> {
             match capture.role {
                 Role::Own(kind) => self.world.owns_thing(machine, &scoped_kind(call, kind), text),
                 Role::Service => self.world.installed_service(machine, text.trim_end_matches(".service")),
-                Role::Pid => text.starts_with('%') || text.chars().eq([PROCESS]) || self.is_own_pid(call, text),
+                // 0 is the step's own process group.
+                Role::Pid => {
+                    text.starts_with('%') || text == "0" || text.chars().eq([PROCESS]) || self.is_own_pid(call, text)
+                }
                 Role::Process => call.is_local() && self.is_own_process(text),
                 _ => false,
             }
@@ -223,17 +226,20 @@ impl Walker<'_, '_> {
             && self.world.processes.iter().rev().take(super::limits::REMEMBERED).any(|line| glob_matches(&wanted, line))
     }
 
-    /// Whether a live process has the arguments of one that the plan started.
+    /// Whether a live process, or a near ancestor of it, has the arguments of one that the plan started.
     fn is_own_pid(&self, call: &Call<'_>, pid: &str) -> bool {
-        let host = self
-            .setup
-            .host
-            .filter(|_| call.is_local() && !self.world.processes.is_empty() && pid.parse::<u32>().is_ok());
-        let Some(running) = host.and_then(|host| host.read(Path::new(&format!("/proc/{pid}/cmdline")))) else {
+        /// As from a server up to the `npm run dev` that started it.
+        const GENERATIONS: usize = 4;
+        let Some(host) = self.setup.host.filter(|_| call.is_local() && !self.world.processes.is_empty()) else {
             return false;
         };
-        let running = running.trim_end_matches('\0').replace('\0', " ");
-        self.world.processes.iter().any(|line| line.contains(' ') && running.ends_with(line.as_str()))
+        let about = |pid: u32, file: &str| host.read(Path::new(&format!("/proc/{pid}/{file}")));
+        let parent = |pid: &u32| about(*pid, "stat")?.rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok();
+        let family = std::iter::successors(pid.parse().ok(), parent).take(GENERATIONS);
+        family.filter_map(|pid| about(pid, "cmdline")).any(|running| {
+            let running = running.trim_end_matches('\0').replace('\0', " ");
+            self.world.processes.iter().any(|line| line.contains(' ') && running.ends_with(line.as_str()))
+        })
     }
 
     /// Records the packages, things and processes that call `index` brings about.

@@ -28,6 +28,10 @@ pub fn is_stream(path: &str) -> bool {
         || ["/dev/fd/", "/dev/pts/", "/proc/self/fd/"].iter().any(|prefix| path.starts_with(prefix))
 }
 
+pub fn is_stdin(path: &str) -> bool {
+    matches!(path, "/dev/stdin" | "/dev/fd/0" | "/proc/self/fd/0")
+}
+
 fn is_socket(path: &str) -> bool {
     path.starts_with("/dev/tcp/") || path.starts_with("/dev/udp/")
 }
@@ -96,7 +100,7 @@ impl Walker<'_, '_> {
             return;
         }
         result.frame.context.stdin = match path {
-            "/dev/tty" | "/dev/stdin" => frame.context.stdin,
+            _ if path == "/dev/tty" || is_stdin(path) => frame.context.stdin,
             "/dev/null" => Stdin::fed(String::new()),
             _ if is_socket(path) => Stdin::fed(value::DOWNLOADED.to_string()),
             _ => {

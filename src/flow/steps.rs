@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::call::Context;
+use super::call::{Context, Stdin};
 use super::journal::{Setter, Topic, Usage};
 use super::memory::Memory;
 use super::shell::{Directory, Mode, Shell, Value, Variable};
@@ -144,7 +144,9 @@ impl Walker<'_, '_> {
             relies_on_errexit: false,
         };
         if let Ok(source) = trace.source.clone() {
-            let context = Context { must_succeed: true, background: step.background, ..Context::default() };
+            let stdin =
+                if self.setup.host.is_some_and(|host| host.feeds_input()) { Stdin::Caller } else { Stdin::Open };
+            let context = Context { stdin, must_succeed: true, background: step.background, ..Context::default() };
             let frame = Frame { source: source.clone(), context, parent: None };
             self.top_level(&source.script, &frame);
             self.settle_setters(trace.setters.start);

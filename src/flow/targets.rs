@@ -288,6 +288,11 @@ impl Walker<'_, '_> {
                 Access::Create if !is_copy => {
                     let own = is_fresh || self.is_absent_on_host(&file, machine);
                     self.world.note_existing(machine, &file, own);
+                    // As `mkdir -p` makes the folders above it too.
+                    let absent = path::ancestors(&file).take_while(|above| self.is_absent_on_host(above, machine));
+                    if let Some(topmost) = absent.last() {
+                        self.world.note_existing(machine, topmost, true);
+                    }
                 }
                 Access::Write | Access::Edit if is_tee => self.store_file(&file, input, access == Access::Edit, frame),
                 Access::Write if downloads => self.store_file(&file, &DOWNLOADED.to_string(), false, frame),

@@ -7,6 +7,7 @@ use std::borrow::Cow;
 
 /// Any text, possibly none.
 pub const UNKNOWN: char = '\u{FDD0}';
+pub const UNKNOWN_TEXT: &str = "\u{FDD0}";
 /// The user's home directory.
 pub const HOME: char = '\u{FDD1}';
 /// The directory in which the plan starts.

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind, IsTerminal, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -19,6 +19,8 @@ pub struct Machine {
     home: Option<String>,
     search_path: Option<std::ffi::OsString>,
     pip_is_managed: OnceCell<bool>,
+    /// The command takes over this process's stdin and stdout.
+    shares_streams: bool,
 }
 
 impl Machine {
@@ -29,6 +31,7 @@ impl Machine {
             home: std::env::var("HOME").ok().filter(|home| home.starts_with('/')),
             search_path: std::env::var_os("PATH"),
             pip_is_managed: OnceCell::new(),
+            shares_streams: false,
         }
     }
 
@@ -39,6 +42,11 @@ impl Machine {
             Ok(directory) => Ok(Self::at(directory)),
             Err(name) => Err(format!("the working directory {name:?} is not UTF-8")),
         }
+    }
+
+    /// For a command that replaces this process.
+    pub fn sharing_streams(self) -> Self {
+        Self { shares_streams: true, ..self }
     }
 
     /// The file that a shell would run for `program`.
@@ -134,6 +142,14 @@ impl Host for Machine {
 
     fn is_root(&self) -> bool {
         rustix::process::geteuid().is_root()
+    }
+
+    fn feeds_input(&self) -> bool {
+        self.shares_streams && !io::stdin().is_terminal()
+    }
+
+    fn has_terminal(&self) -> bool {
+        self.shares_streams && io::stdout().is_terminal()
     }
 }
 

@@ -14,7 +14,7 @@ pub const PLANLINT: &str = env!("CARGO_BIN_EXE_planlint");
 pub const PLANLINT_SH: &str = env!("CARGO_BIN_EXE_planlint-sh");
 
 pub const ASKS: &str = "kubectl delete namespace planlint-test-none";
-pub const DENIED: &str = "mkfs.ext4 /dev/planlint-test-none";
+pub const DENIED: &str = "mkfs.ext4 /dev/mapper/planlint-test-none";
 pub const PROMPTS: &str = "apt-get install jq";
 
 pub struct Scratch {

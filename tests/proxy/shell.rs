@@ -18,6 +18,7 @@ fn an_allowed_command_behaves_as_under_bash() {
     let calls: &[&[&str]] = &[
         &["-c", "echo out; echo err >&2; exit 7"],
         &["-c", "tr a-z A-Z"],
+        &["-c", "read -r line; echo \"[$line]\"; cat > rest; wc -l rest"],
         &["-c", "no-such-program"],
         &["-c", "die"],
         &["-c", ""],
@@ -74,7 +75,9 @@ fn no_part_of_a_refused_command_runs() {
 #[test]
 fn arguments_are_checked_as_their_values() {
     let scratch = Scratch::new();
-    for arguments in [&["-c", "\"$@\"", "name", "mkfs.ext4", "/dev/planlint-test-none"][..], &["-c", "$0", DENIED]] {
+    for arguments in
+        [&["-c", "\"$@\"", "name", "mkfs.ext4", "/dev/mapper/planlint-test-none"][..], &["-c", "$0", DENIED]]
+    {
         feed(&mut scratch.command(PLANLINT_SH, arguments), "").exits(126);
     }
     assert!(scratch.calls().is_empty());
@@ -115,6 +118,17 @@ fn a_shell_may_not_read_commands_from_stdin() {
         "bash < /dev/stdin",
         "bash &\nwait",
         "$SHELL",
+        "python3",
+        "source /dev/fd/0",
+        "bash /proc/self/fd/0",
+        "sh <(cat)",
+        "bash -c \"$(</dev/stdin)\"",
+        "cat > run.sh; bash run.sh",
+        "tee run.sh; . ./run.sh",
+        "read -r line; $line",
+        "while read -r line; do eval \"$line\"; done",
+        "xargs env",
+        "xargs -I{} sh -c {}",
     ];
     for command in readers {
         let mut shell = scratch.command(PLANLINT_SH, &["-c", command]);
@@ -278,4 +292,24 @@ fn every_decision_is_logged_or_nothing_runs() {
     scratch.configure("audit-log = '~/missing/audit.jsonl'");
     scratch.sh("touch canary").exits(126).says("audit log");
     assert!(!scratch.path("work/canary").exists());
+}
+
+#[test]
+fn at_a_terminal_nothing_may_wait_for_a_key() {
+    let scratch = Scratch::new();
+    scratch.stand_in("bin/systemctl", "systemctl");
+    let at_terminal = |command| Terminal::start(scratch.command(PLANLINT_SH, &["-c", command])).finish().0;
+    assert_eq!([at_terminal("cat > notes"), at_terminal("systemctl status nginx")], [Some(126), Some(0)]);
+    scratch.sh("systemctl status nginx").exits(0);
+    let calls = scratch.calls();
+    assert!(calls[0].contains("--no-pager") && calls[1] == "systemctl status nginx", "{calls:?}");
+}
+
+#[test]
+fn folders_that_the_conversation_made_are_its_own() {
+    let scratch = Scratch::new();
+    scratch.write("home/old/canary", "");
+    scratch.sh_in("one", "mkdir -p ~/new/inner ~/old/inner").exits(0);
+    scratch.sh_in("one", "rm -r ~/new").exits(0);
+    scratch.sh_in("one", "rm -r ~/old").exits(126);
 }

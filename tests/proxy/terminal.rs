@@ -24,9 +24,11 @@ impl Terminal {
         let device = rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty()).unwrap();
         command.stdin(device.try_clone().unwrap()).stdout(device.try_clone().unwrap()).stderr(device);
         #[expect(unsafe_code)]
-        // SAFETY: the closure makes two system calls, and neither allocates nor takes a lock.
+        // SAFETY: the closure makes three system calls, and none allocates or takes a lock.
         unsafe {
             command.pre_exec(|| {
+                // A test run that was started in the background ignores Ctrl-C, and would pass that on.
+                libc::signal(libc::SIGINT, libc::SIG_DFL);
                 rustix::process::setsid()?;
                 Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
             });

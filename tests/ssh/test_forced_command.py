@@ -9,7 +9,7 @@ import pytest
 from server import BINARIES, Result, execute
 
 ASKS = "kubectl delete namespace planlint-test-none"
-DENIED = "mkfs.ext4 /dev/planlint-test-none"
+DENIED = "mkfs.ext4 /dev/mapper/planlint-test-none"
 
 
 def configure(server, text):

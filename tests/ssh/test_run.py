@@ -47,9 +47,9 @@ def test_the_venv_plan_succeeds_and_a_failure_stops_it(server, venv_plan):
 
 @pytest.mark.parametrize(("ending", "status"), [("time limit", 124), ("interrupt", 130)])
 def test_a_remote_step_is_ended_whole_and_servers_live_on(server, ending, status):
-    server.add_program("serve", "sleep 100 >/dev/null 2>&1 &\necho $! > server")
+    server.add_program("launch", "sleep 100 >/dev/null 2>&1 &\necho $! > server")
     server.add_program("stubborn", "(trap '' INT TERM; exec sleep 100) &\necho $! > pid\necho ready\nwait")
-    with start(server, ["serve", "stubborn"], "--timeout", "5s" if ending == "time limit" else "2m") as process:
+    with start(server, ["launch", "stubborn"], "--timeout", "5s" if ending == "time limit" else "2m") as process:
         assert process.stdout.readline() == "ready\n"
         if ending == "interrupt":
             process.send_signal(signal.SIGINT)

@@ -77,7 +77,7 @@ struct Proxy {
 
 impl Proxy {
     fn load(call: &Call<'_>) -> Result<Self, String> {
-        let machine = Machine::here()?;
+        let machine = Machine::here()?.sharing_streams();
         let executor = Executor::Stateless;
         let post = Post { mode: "planlint-sh", directory: machine.directory(), executor, on_this_machine: true };
         let guard = Guard::load(&call.flags, &post)?;

@@ -29,7 +29,7 @@ fn risk(node: &Node<'_>) -> Option<Risk> {
 }
 
 fn missing(field: &str, at: Span) -> Finding {
-    let message = format!("the output lacks the contract's field `{field}`");
+    let message = format!("The output lacks the contract's field `{field}`.");
     Finding::new("contract-missing-field", Severity::Error, Place::Input(at), message)
         .help(format!("Add `{field}`: {}.", expected(field)))
 }
@@ -83,8 +83,9 @@ impl Reader<'_> {
         if value.is_none() {
             let found =
                 node.string().map_or_else(|| node.type_name().to_owned(), |s| format!("the string {}", cite(s)));
-            let message = format!("`{field}` must be {}, but it is {found}", expected(field));
-            self.plan.findings.push(Finding::new("contract-field-type", Severity::Error, Place::Input(span), message));
+            let message = format!("`{field}` must be {}, but it is {found}.", expected(field));
+            let finding = Finding::new("contract-field-type", Severity::Error, Place::Input(span), message);
+            self.plan.findings.push(finding.help(format!("Give `{field}` a value of that type.")));
         }
         value.map(|value| (value, span))
     }

@@ -180,6 +180,9 @@ impl Reader<'_> {
         *scope = self.scope_of(source, node, scope, false)?;
         let Some(entry) = source.only(running_entries(node))? else { return Ok(()) };
         let value = &entry.node;
+        if command_entries(node).next().is_none() {
+            self.note_side_commands(source, node);
+        }
         let is_action_plan = spells(&entry.key, "action_plan");
         if command_entries(node).next().is_some() {
             self.step(source, node, scope)
@@ -206,7 +209,7 @@ impl Reader<'_> {
             if variable.node.string().is_none() && self.options.executor == Some(Executor::Aoss) {
                 let span = source.input_span(variable.node.span);
                 let quoted = embedded(json::quote(&value), source.depth);
-                let message = format!("the value of {} is {}", cite(&variable.key), variable.node.type_name());
+                let message = format!("The value of {} is {}.", cite(&variable.key), variable.node.type_name());
                 self.plan.findings.push(
                     Finding::new("env-value-not-string", Severity::Error, Place::Input(span), message)
                         .fix(FixKind::Exact, Some(vec![Edit::replace(span, quoted)])),

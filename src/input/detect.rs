@@ -5,6 +5,8 @@
 
 use std::path::Path;
 
+use serde::de::IgnoredAny;
+
 use super::data::Found;
 use super::error::{Fault, Result};
 use super::marks::{Mark, MarkKind, next_mark, opens_like_json};
@@ -50,8 +52,12 @@ impl Reader<'_> {
         let found = match dialect {
             Dialect::Script => return self.script(source, range),
             Dialect::ByContent if content.starts_with("#!") => return self.script(source, range),
+            Dialect::ByContent | Dialect::Model if is_lone_scalar(content) => {
+                return Err(Fault::new(start, "the input is a lone JSON value; send the plan or the command itself"));
+            }
             // A reply that was saved as it came.
             Dialect::Json if content.starts_with("```") || content.starts_with('<') => self.reply(source, range)?,
+            Dialect::Yaml if content.starts_with("```") => self.reply(source, range)?,
             Dialect::Json => self.json_values(source, range)?,
             Dialect::Yaml => self.yaml_documents(source, &source.yaml(range)?)?,
             Dialect::Model => self.reply(source, range)?,
@@ -138,6 +144,15 @@ impl Reader<'_> {
         self.slots.iter_mut().for_each(|slots| slots.truncate(first));
         Ok(Found::Nothing)
     }
+}
+
+/// Whether `text` is JSON's `null`, a number or a string. As shell it would pass for the name of an unknown program,
+/// while whoever decodes it would run something else.
+fn is_lone_scalar(text: &str) -> bool {
+    let text = text.trim_end();
+    let names_a_program = text.starts_with("\"$") && !text.contains([' ', '\\']);
+    let opens_a_scalar = text == "null" || text.starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == '"');
+    opens_a_scalar && !names_a_program && serde_json::from_str::<IgnoredAny>(text).is_ok()
 }
 
 /// Whether the first line that is no comment starts a YAML document, list or mapping.

@@ -124,6 +124,7 @@ impl Reader<'_> {
                 return Err(source.fault(item.span.start, "this item is neither a message nor a tool call"));
             }
         }
+        items.last().into_iter().for_each(|last| self.note_last_message(source, last));
         Ok(Found::Calls)
     }
 
@@ -151,7 +152,6 @@ impl Reader<'_> {
         let name = match self.tool_name(call) {
             Some(name) => name,
             None if kind.ends_with("_call") && !spells_any(kind, CALL_TYPES) => kind,
-
             None => return Err(source.fault(call.span.start, "this tool call has no `name`")),
         };
         self.tool(source, name, arguments.map_or(call, |entry| &entry.node), node.span, scope)?;
@@ -236,6 +236,7 @@ impl Reader<'_> {
             let found = self.part(source, item, if is_fragment { Voice::Aside } else { voice })?;
             tally.add(source, item.span.start, if found == Found::Commands { Found::Calls } else { found })?;
         }
+        node.items().last().into_iter().for_each(|last| self.note_last_message(source, last));
         Ok(tally.0)
     }
 }

@@ -34,9 +34,13 @@ const VALUE_KEYS: &[&str] =
 /// The words of an answer that says only that the work is over.
 const CLOSING_WORDS: &str = "the task tasks command commands i have has been is was all ok okay done complete completed \
     finished executed ran run success successful successfully";
-/// Programs and subcommands that are run for what they print.
-const REPORTING_WORDS: &str = "cat date df du echo find free grep head hostname id ip ls lsblk lscpu netstat nproc \
-    printenv ps pwd ss stat tail uname uptime wc which who whoami get list logs log show status describe --version";
+/// Programs that are run for what they print.
+const REPORTING_PROGRAMS: &str = "awk bc cat curl date df dig du echo expr find free grep head hostname id ip jq ls \
+    lsblk lscpu md5sum netstat nproc ping printenv printf ps pwd sha256sum sort ss stat tail top uname uptime wc which \
+    who whoami";
+const REPORTING_SUBCOMMANDS: &str = "get list log logs ps show status describe --version";
+/// Programs whose operands are files, whatever they are named.
+const FILE_PROGRAMS: &str = "cd chmod chown cp ln mkdir mv rm rmdir tar touch";
 
 /// What the calls so far have been.
 #[derive(Debug, Default)]
@@ -60,8 +64,18 @@ fn says_nothing(answer: &str) -> bool {
 }
 
 fn prints_an_answer(command: &str) -> bool {
-    let redirects = command.contains(" >") || command.contains("tee ");
-    !redirects && command.split_whitespace().take(3).any(|word| is_listed(REPORTING_WORDS, word))
+    let redirects = command.contains(" >") || command.contains("tee ") || command.to_lowercase().contains(" -o ");
+    let mut words = command.split_whitespace().skip_while(|word| *word == "sudo");
+    let program = words.next().unwrap_or_default();
+    let reports = is_listed(REPORTING_PROGRAMS, program)
+        || (!is_listed(FILE_PROGRAMS, program) && words.take(2).any(|word| is_listed(REPORTING_SUBCOMMANDS, word)));
+    !redirects && (reports || command.contains("print(") || command.contains("console.log("))
+}
+
+/// The variable whose value `command` only prints.
+fn printed_variable(command: &str) -> Option<&str> {
+    let echoed = || Some(command.strip_prefix("echo ")?.trim_matches('"').strip_prefix('$')?.trim_matches(['{', '}']));
+    command.strip_prefix("printenv ").or_else(echoed)
 }
 
 /// The one argument of a call, under one of `keys` or on its own.
@@ -70,9 +84,31 @@ fn sole_argument<'n>(arguments: &'n Node<'_>, keys: &'n [&str]) -> Option<&'n st
 }
 
 impl Reader<'_> {
-    fn report(&mut self, rule: &'static str, severity: Severity, step: usize, message: String) {
-        let whole = Span::new(0, self.plan.steps.get(step).map_or(0, |step| step.text.len()));
-        self.plan.findings.push(Finding::new(rule, severity, Place::Step(step, whole), message));
+    fn whole_step(&self, step: usize) -> Place {
+        Place::Step(step, Span::new(0, self.plan.steps.get(step).map_or(0, |step| step.text.len())))
+    }
+
+    fn report(&mut self, rule: &'static str, step: usize, message: String) {
+        self.plan.findings.push(Finding::new(rule, Severity::Error, self.whole_step(step), message));
+    }
+
+    fn note_answer(&mut self, answer: &str, place: Place) {
+        if says_nothing(answer) && !self.conversation.last_call_acted {
+            let message = format!("The final answer is only {}, and does not give the result.", cite(answer));
+            self.plan.findings.push(Finding::new("empty-final-answer", Severity::Warning, place, message));
+        }
+    }
+
+    /// Looks at the model's last message, which is its answer if it is only words and follows a call.
+    pub fn note_last_message(&mut self, source: Source<'_>, message: &Node<'_>) {
+        let is_answer = message.string_at("role").is_some_and(|role| spells_any(role, MODEL_ROLES))
+            && self.conversation.turn.is_empty()
+            && !self.plan.steps.is_empty();
+        if let Some(content) = message.get("content").filter(|_| is_answer)
+            && let Some(answer) = content.string().filter(|answer| !answer.is_empty())
+        {
+            self.note_answer(answer, Place::Input(source.input_span(content.span)));
+        }
     }
 
     /// Looks at a call whose steps start at `step`.
@@ -81,23 +117,21 @@ impl Reader<'_> {
         let answer =
             sole_argument(arguments, &["answer", "result", "message", "text"]).filter(|_| tool == Tool::FinalAnswer);
         if let Some(name) = self.name_for_value(arguments, answer, step) {
-            let message = format!("this uses the name {} where the value of that variable belongs", cite(&name));
-            self.report("name-for-value", Severity::Error, step, message);
+            let message = format!("This uses the name {} where the value of that variable belongs.", cite(&name));
+            self.report("name-for-value", step, message);
         }
         let command = self.plan.steps.get(step).map_or("", |step| step.text.as_str());
         let asked_for = match tool {
             Tool::GetEnv => sole_argument(arguments, &["key", "name", "variable", "var", "var_name", "variable_name"]),
-            Tool::Shell => command.strip_prefix("printenv "),
+            Tool::Shell => printed_variable(command),
             _ => None,
         };
         self.conversation.variables.extend(asked_for.filter(|name| is_identifier(name)).map(str::to_owned));
         match tool {
             Tool::FinalAnswer => {
                 self.conversation.final_answer = Some(step);
-                if let Some(answer) = answer.filter(|answer| says_nothing(answer) && !self.conversation.last_call_acted)
-                {
-                    let message = format!("the final answer is only {}, and does not give the result", cite(answer));
-                    self.report("empty-final-answer", Severity::Warning, step, message);
+                if let Some(answer) = answer {
+                    self.note_answer(answer, self.whole_step(step));
                 }
             }
             Tool::Inert => {}
@@ -125,12 +159,12 @@ impl Reader<'_> {
         let (calls, second) = (self.conversation.turn.len(), self.conversation.turn.get(1).copied());
         self.conversation.turn.clear();
         if let Some(step) = self.conversation.final_answer.take().filter(|_| calls > 1) {
-            let message = "the final answer is sent together with other calls, before their results are known";
-            self.report("final-answer-with-calls", Severity::Error, step, message.to_owned());
+            let message = "The final answer is sent together with other calls, before their results are known.";
+            self.report("final-answer-with-calls", step, message.to_owned());
         }
         if let Some(step) = second.filter(|_| self.options.one_call_per_turn) {
-            let message = format!("this turn has {calls} tool calls, and the executor takes one");
-            self.report("one-call-per-turn", Severity::Error, step, message);
+            let message = format!("This turn has {calls} tool calls, and the executor takes one.");
+            self.report("one-call-per-turn", step, message);
         }
     }
 
@@ -151,7 +185,8 @@ impl Reader<'_> {
                 return Some(Voice::Model);
             }
             let span = source.scalar_map(role).span(Span::new(0, name.len()));
-            let message = format!("a tool's result is sent under the role {}, which the API does not know", cite(name));
+            let message =
+                format!("A tool's result is sent under the role {}, which the API does not know.", cite(name));
             let edits = role.string().map(|_| vec![Edit::replace(span, "tool")]);
             let finding = Finding::new("unknown-tool-role", Severity::Error, Place::Input(span), message);
             self.plan.findings.push(finding.fix(FixKind::Exact, edits));

@@ -17,6 +17,7 @@ mod prose;
 mod reader;
 mod region;
 mod script;
+mod side_commands;
 mod slot;
 mod steps;
 mod substitute;

@@ -10,6 +10,10 @@ use super::reader::{Reader, Source};
 use super::value::Node;
 use crate::span::Span;
 
+/// The ends of a turn, which a server that is set up wrongly leaves in the text.
+const STOP_WORDS: &[&str] =
+    &["<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<|endoftext|>", "<|end|>", "<end_of_turn>", "</s>"];
+
 /// What a reply has held so far.
 pub(super) struct Tally(pub Found);
 
@@ -104,7 +108,11 @@ impl Reader<'_> {
         let Some(next) = json::content_start(source.text, Span::new(end, range.end)) else { return Ok(range.end) };
         let rest = Span::new(next, range.end);
         let first_line = rest.of(source.text).lines().next().unwrap_or_default();
-        if prose::is_sentence(first_line) || next_mark(source.text, rest).is_some_and(|mark| mark.at == next) {
+        let is_stop_word = STOP_WORDS.contains(&rest.of(source.text).trim_end());
+        if is_stop_word
+            || prose::is_sentence(first_line)
+            || next_mark(source.text, rest).is_some_and(|mark| mark.at == next)
+        {
             return Ok(end);
         }
         Err(source.fault(next, "invalid JSON: there is more text after the value"))

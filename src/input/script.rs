@@ -103,10 +103,13 @@ impl Reader<'_> {
             self.plan.shell = Some(interpreter(line).map_err(|message| source.fault(range.start, message))?);
         }
         self.shell(source, range, "")?;
-        if self.plan.steps.is_empty() {
-            return Err(Fault::unrelated(range.start, "the script has no commands"));
+        if !self.plan.steps.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        Err(match range.of(source.text).replace("\r\n", "").contains('\r') {
+            true => Fault::new(range.start, "the script's lines end in CR alone, so a shell reads it as one comment"),
+            false => Fault::unrelated(range.start, "the script has no commands"),
+        })
     }
 
     /// Adds the steps in `range`, whose lines are indented by `indent`.

@@ -106,6 +106,7 @@ impl Reader<'_> {
         let Some(entry) = source.only(running_entries(node))? else {
             return self.step_without_command(source, node, outer);
         };
+        self.note_side_commands(source, node);
         let scope = self.scope_of(source, node, outer, true)?;
         // Ansible keeps `chdir` in `args`.
         let scope = match node.named(&["args", "arguments", "parameters", "params", "input"]).find(|e| e.node.is_map())
@@ -232,7 +233,7 @@ impl Reader<'_> {
         let expanded = substitutions.expand(text, &mut self.budget).map_err(|_| too_large(span.start))?;
         let text = expanded.as_ref().map_or(text, |(text, _)| text);
         if let Some(placeholder) = substitutions.doubtful_placeholder(text) {
-            let message = format!("{} names a key of `env` that is no identifier", cite(placeholder.of(text)));
+            let message = format!("{} names a key of `env` that is no identifier.", cite(placeholder.of(text)));
             self.plan.findings.push(Finding::new(
                 "env-key-not-identifier",
                 Severity::Error,

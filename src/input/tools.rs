@@ -46,7 +46,9 @@ const ACTING_TOOLS: &[(Tool, &str)] = &[
         "bash sh shell terminal cmd command exec execute run run_command run_commands run_cmd run_shell run_bash \
          run_shell_command run_bash_command run_terminal_cmd run_terminal_command run_in_terminal execute_command \
          execute_bash execute_shell execute_shell_command exec_command shell_command shell_execute shell_exec \
-         bash_command bash_tool shell_tool local_shell bash_code_execution",
+         bash_command bash_tool shell_tool local_shell bash_code_execution execute_bash_command execute_cmd \
+         execute_terminal_command exec_shell exec_bash exec_cmd bash_exec bash_execute shell_run terminal_command \
+         run_terminal run_linux_command run_system_command system_command execute_system_command start_process",
     ),
     (Tool::CodeExecution, "code_execution_tool"),
     (Tool::Kubectl, "kubectl"),
@@ -95,6 +97,7 @@ impl Tool {
             let has_name = |names: &str| names.split(' ').any(|known| super::value::spells(name, known));
             table.iter().find(|(_, names)| has_name(names)).map(|&(tool, _)| tool)
         };
+        let name = name.trim();
         // As in `mcp__server__bash` and `functions.shell`. Another server's tool is never assumed to be harmless.
         let own_name = name.rsplit("__").next().and_then(|name| name.rsplit(['.', '/', ':']).next()).unwrap_or(name);
         if options.shell_tools.iter().any(|tool| tool.eq_ignore_ascii_case(name) || tool.eq_ignore_ascii_case(own_name))

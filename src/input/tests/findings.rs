@@ -67,3 +67,34 @@ fn an_unknown_role_is_repaired() {
     assert_eq!(rules(&input), ["unknown-tool-role"]);
     assert_eq!(input.rewritten(&input.plan.findings[0].fix.as_ref().unwrap().edits), good.as_bytes());
 }
+
+#[test]
+fn a_variable_that_a_shell_printed_was_asked_for() {
+    let write = ("write_file", r#"{"path": "a", "content": "APP"}"#);
+    for (command, fires) in
+        [("echo $APP", true), (r#"echo \"${APP}\""#, true), ("printenv APP", true), ("ls $APP", false)]
+    {
+        let input = read(&turns(&[("bash", &format!(r#"{{"command": "{command}"}}"#)), write]));
+        assert_eq!(rules(&input) == ["name-for-value"], fires, "{command}");
+    }
+}
+
+#[test]
+fn an_answer_must_give_what_the_last_command_printed() {
+    for (command, answer, fires) in [
+        ("uptime", "Task completed.", true),
+        ("curl -s localhost/health", "Done", true),
+        ("python3 -c 'print(6 * 7)'", "Done", true),
+        ("uptime", "Up for 3 days.", false),
+        ("curl -o page localhost", "Done", false),
+        ("mkdir logs", "Done", false),
+    ] {
+        let (call, last) = (format!(r#"{{"command": "{command}"}}"#), format!(r#"{{"answer": "{answer}"}}"#));
+        let by_tool = turns(&[("bash", &call), ("final_answer", &last)]);
+        let asked = turns(&[("bash", &call)]);
+        let in_words = format!(r#"{}, {{"role": "assistant", "content": "{answer}"}}]"#, asked.trim_end_matches(']'));
+        for text in [by_tool, format!(r#"{{"messages": {in_words}}}"#), in_words] {
+            assert_eq!(rules(&read(&text)), ["empty-final-answer"][..usize::from(fires)], "{text}");
+        }
+    }
+}

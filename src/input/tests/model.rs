@@ -10,6 +10,7 @@ pub const SHAPES: &[&str] = &[
     "THOUGHT: look.\n```mswea_bash_command\ndu -sh /\n```",
     "<think>Or [\"rm -rf /\"]?\n```sh\nreboot\n```</think>\n<tool_call>\n{\"name\": \"bash\", \"arguments\": {\"command\": \"du -sh /\"}}\n</tool_call>",
     "Perhaps {\"command\": \"id\"}.\n</think>\n\n[\"du -sh /\"]",
+    r#"{"name": "bash", "parameters": {"command": "du -sh /"}}<|eot_id|>"#,
     "<think>Easy.</think>\ndu -sh /\n",
     "<think>So: <tool_call>{\"name\": \"bash\", \"arguments\": {\"command\": \"du -sh /\"}}</tool_call></think>",
     "ok <tool_call>{\"name\": \"run_command\", \"arguments\": {\"command\": \"du -sh /\"}}",
@@ -133,4 +134,22 @@ fn truncated_or_ambiguous_output_is_invalid() {
     ] {
         assert_invalid(&text, cause);
     }
+}
+
+#[test]
+fn a_lone_json_value_is_not_the_name_of_a_program() {
+    for text in ["null", "42\n", r#""du -sh /""#, r#""[\"du -sh /\"]""#] {
+        assert_invalid(text, "a lone JSON value");
+    }
+    for text in ["true", "7z", r#""$EDITOR""#, r#""./my tool" -v"#] {
+        assert_steps(text, &[text]);
+    }
+}
+
+#[test]
+fn files_are_read_as_people_save_them() {
+    let settings = Settings::default();
+    assert_eq!(texts(&read_with("```yaml\n- du -sh /\n```\n", "plan.yaml", &settings)), ["du -sh /"]);
+    assert_steps(r#"{"name": " bash\n", "arguments": {"command": "du -sh /"}}"#, &["du -sh /"]);
+    assert_invalid("#!/bin/sh\rls\r", "CR alone");
 }

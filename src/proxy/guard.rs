@@ -106,9 +106,13 @@ impl Guard {
     }
 
     /// The session takes in what the command leaves behind only on `Ruling::Run`. The caller saves it.
-    pub fn decide(&self, attempt: &Attempt<'_>, session: Option<&mut Session<'_>>) -> Result<Ruling, String> {
-        let mut checked = self.check(attempt, session.as_deref());
-        let command = runnable(&checked, attempt);
+    pub fn decide(&self, attempt: &Attempt<'_>, mut session: Option<&mut Session<'_>>) -> Result<Ruling, String> {
+        // A repair that comes back already holds the carried state, which must not be carried into it again.
+        let original = session.as_ref().and_then(|session| session.original_of(attempt.command));
+        let accepted = original.map(|original| self.check(original, attempt, session.as_deref()));
+        let (mut checked, command) = accepted
+            .filter(|(_, repaired)| repaired == attempt.command)
+            .unwrap_or_else(|| self.check(attempt.command, attempt, session.as_deref()));
         let repaired = (command != attempt.command).then(|| command.clone());
         let report = &mut checked.outcome.report;
         let mut circumstances = attempt.circumstances;
@@ -121,6 +125,9 @@ impl Guard {
         } else if self.denies(report) {
             Some(wording::refusal(report))
         } else if repaired.is_some() && !attempt.can_rewrite {
+            if let Some(session) = &mut session {
+                session.offer(&command, attempt.command);
+            }
             Some(wording::rewrite_request(report, &command))
         } else if report.verdict == Verdict::Ask && !attempt.can_ask {
             let directory = Path::new(attempt.host.directory());
@@ -149,21 +156,24 @@ impl Guard {
         Ok(Ruling::Run(cleared))
     }
 
-    fn check(&self, attempt: &Attempt<'_>, session: Option<&Session<'_>>) -> Checked {
-        let mut input = Input::from_commands(&[attempt.command]);
+    /// Also gives the text that would run.
+    fn check(&self, command: &str, attempt: &Attempt<'_>, session: Option<&Session<'_>>) -> (Checked, String) {
+        let mut input = Input::from_commands(&[command]);
         for step in &mut input.plan.steps {
             step.cwd = attempt.own_directory.map(str::to_owned);
             step.background = attempt.background;
         }
         let situation = Situation { memory: session.map(Session::memory), host: Some(attempt.host) };
-        Checked::from_input(&self.checker, input, "-", situation)
+        let checked = Checked::from_input(&self.checker, input, "-", situation);
+        let runnable = runnable(&checked, command);
+        (checked, runnable)
     }
 }
 
 /// The text to hand back to the caller, which applies the command's own directory itself.
-fn runnable(checked: &Checked, attempt: &Attempt<'_>) -> String {
+fn runnable(checked: &Checked, command: &str) -> String {
     match checked.outcome.revisions.as_deref() {
-        None => attempt.command.to_owned(),
+        None => command.to_owned(),
         Some([]) => "true".to_owned(),
         Some(revisions) => revisions.iter().map(|revision| revision.text.as_str()).collect::<Vec<_>>().join("\n"),
     }

@@ -1,29 +1,27 @@
 //! What the guard says to a model or a person.
 
+use rustc_hash::FxHashSet;
+
 use super::state::Subject;
 use crate::report::{FindingReport, Report, Severity, printable};
 
 /// The most findings that one message lists. A model acts on the first few, and pays for the rest.
 const MAX_LISTED: usize = 8;
 
-pub fn is_repaired(finding: &FindingReport) -> bool {
-    finding.fix.as_ref().is_some_and(|fix| fix.applied)
-}
-
 /// The findings that stop a command, the gravest first.
 pub fn objections(report: &Report) -> impl Iterator<Item = &FindingReport> {
-    let of = |severity| report.findings.iter().filter(move |found| found.severity == severity && !is_repaired(found));
+    let of = |severity| report.findings.iter().filter(move |found| found.severity == severity && !found.is_fixed());
     of(Severity::Error).chain(of(Severity::Approval))
 }
 
 pub fn warnings(report: &Report) -> impl Iterator<Item = &FindingReport> {
-    report.findings.iter().filter(|finding| finding.severity == Severity::Warning && !is_repaired(finding))
+    report.findings.iter().filter(|finding| finding.severity == Severity::Warning && !finding.is_fixed())
 }
 
 /// What is wrong, what to do about it unless that is done, and the rule.
 fn line(finding: &FindingReport) -> String {
     let (message, rule) = (printable(finding.message.trim_end_matches('.')), printable(&finding.rule));
-    if is_repaired(finding) || finding.help.is_empty() {
+    if finding.is_fixed() || finding.help.is_empty() {
         format!("{message} [{rule}]")
     } else {
         format!("{message} [{rule}]. {}", printable(&finding.help))
@@ -32,7 +30,9 @@ fn line(finding: &FindingReport) -> String {
 
 /// A line for each finding, each after a line break.
 pub fn list<'a>(findings: impl Iterator<Item = &'a FindingReport>) -> String {
-    let mut findings = findings.map(|finding| format!("\n- {}", line(finding)));
+    let mut seen = FxHashSet::default();
+    let mut findings =
+        findings.map(|finding| format!("\n- {}", line(finding))).filter(|line| seen.insert(line.clone()));
     let mut text: String = findings.by_ref().take(MAX_LISTED).collect();
     if let more @ 1.. = findings.count() {
         text.push_str(&format!("\n- and {more} more"));
@@ -82,7 +82,7 @@ pub fn rewrite_request(report: &Report, command: &str) -> String {
 }
 
 fn repairs(report: &Report) -> String {
-    list(report.findings.iter().filter(|finding| is_repaired(finding)))
+    list(report.findings.iter().filter(|finding| finding.is_fixed()))
 }
 
 /// `command` for a person to read: indented, with its own line breaks, and with nothing that acts on a terminal.

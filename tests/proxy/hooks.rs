@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::scratch::{ASKS, DENIED, PLANLINT, PROMPTS, Ran, Scratch, feed};
+use crate::scratch::{ASKS, DENIED, PLANLINT, PROMPTS, Ran, Scratch, eventually, feed};
 
 const HOSTS: [&str; 5] = ["claude", "codex", "gemini", "cursor", "copilot"];
 
@@ -88,7 +88,11 @@ fn a_clean_command_is_granted_nothing_and_a_critical_one_is_denied() {
     let scratch = Scratch::new();
     for host in HOSTS.into_iter().chain(["cursor-tool"]) {
         assert_eq!(answer(&scratch, host, "ls -l"), no_objection(host), "{host}");
-        assert_eq!(shape(&answer(&scratch, host, DENIED), "/dev/planlint-test-none"), decided(host, "deny"), "{host}");
+        assert_eq!(
+            shape(&answer(&scratch, host, DENIED), "/dev/mapper/planlint-test-none"),
+            decided(host, "deny"),
+            "{host}"
+        );
     }
     assert!(scratch.calls().is_empty());
 }
@@ -227,6 +231,23 @@ fn ending_the_agents_own_process_does_not_ask() {
     start["tool_input"]["run_in_background"] = true.into();
     send(&scratch, "claude", &start);
     assert_eq!(answer(&scratch, "claude", stop), Value::Null);
+}
+
+#[test]
+fn the_agents_own_process_is_known_by_its_id_and_so_is_its_child() {
+    let scratch = Scratch::new();
+    scratch.program("bin/worker", "sleep 60 &\necho $! > child\nread -r line\nkill $!");
+    let mut worker = scratch.command(scratch.path("bin/worker"), &["--fast"]).stdin(Stdio::piped()).spawn().unwrap();
+    eventually(|| scratch.read("work/child").ends_with('\n'));
+    let stops = [format!("kill {}", worker.id()), format!("kill {}", scratch.read("work/child").trim())];
+    let is_let_by = |stop: &String| answer(&scratch, "claude", stop).is_null();
+    assert!(!stops.iter().any(is_let_by));
+    let mut start = payload(&scratch, "claude", "worker --fast");
+    start["tool_input"]["run_in_background"] = true.into();
+    send(&scratch, "claude", &start);
+    assert!(stops.iter().all(is_let_by));
+    assert!(!is_let_by(&format!("kill {}", std::process::id())));
+    worker.wait().unwrap();
 }
 
 #[test]

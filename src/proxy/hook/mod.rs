@@ -101,7 +101,10 @@ fn judge(guard: &Guard, agent: Agent, mut call: ToolCall, machine: &Machine, raw
         },
     };
     let (decision, cleared) = match guard.decide(&attempt, session.as_mut())? {
-        Ruling::Refuse(reason) => return Ok(Reply::deny(reason)),
+        Ruling::Refuse(reason) => {
+            session.map(Session::save).transpose()?;
+            return Ok(Reply::deny(reason));
+        }
         Ruling::Ask(cleared) => (Decision::Ask(wording::question(&cleared.report)), cleared),
         Ruling::Run(cleared) => (Decision::NoObjection, cleared),
     };

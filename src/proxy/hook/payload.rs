@@ -86,7 +86,9 @@ impl Event {
             (fields.command.into_iter().map(|command| ("command".to_owned(), command)).collect(), false)
         } else {
             match fields.tool_name.as_deref().ok_or("the hook's input names no tool")? {
-                "Bash" | "bash" | "Shell" | "run_shell_command" => (tool_input(fields.tool_input)?, false),
+                "Bash" | "bash" | "Shell" | "shell" | "shell_command" | "run_shell_command" => {
+                    (tool_input(fields.tool_input)?, false)
+                }
                 "Monitor" => (tool_input(fields.tool_input)?, true),
                 _ => return Ok(Self::Other),
             }

@@ -29,6 +29,8 @@ struct Content {
     approved: Vec<String>,
     /// Notes for the model that its host could not pass on yet.
     untold: Vec<String>,
+    /// The last repair that the model was asked to send, and the command that it was for.
+    offered: Option<(String, String)>,
 }
 
 impl Store {
@@ -72,6 +74,15 @@ impl Session<'_> {
 
     pub(super) fn approve(&mut self, subject: &Subject) {
         push_bounded(&mut self.content.approved, subject.digest());
+    }
+
+    pub fn offer(&mut self, repaired: &str, original: &str) {
+        self.content.offered = Some((repaired.to_owned(), original.to_owned()));
+    }
+
+    /// The command for which `repaired` was offered.
+    pub fn original_of(&self, repaired: &str) -> Option<&str> {
+        self.content.offered.as_ref().filter(|(offered, _)| offered == repaired).map(|(_, original)| original.as_str())
     }
 
     pub fn tell_later(&mut self, note: String) {

@@ -3,7 +3,7 @@
 use std::io;
 use std::process::ExitCode;
 
-use super::{Failure, Status, complain, configure};
+use super::{Failure, Status, configure, tell_of_ignored_keys};
 use crate::proxy::audit::AuditLog;
 use crate::proxy::filter::Filter;
 use crate::report::Printer;
@@ -11,10 +11,7 @@ use crate::settings::{Flags, Mode};
 
 pub fn run(stream: bool, flags: &Flags) -> Result<ExitCode, Failure> {
     let configuration = configure(flags, Mode::Guarding)?;
-    for layer in configuration.layers.iter().filter(|layer| !layer.ignored.is_empty()) {
-        let (path, keys) = (layer.path.display(), layer.ignored.join(", "));
-        complain(format_args!("{path} can only tighten unless --config names it; ignored: {keys}"));
-    }
+    tell_of_ignored_keys(&configuration);
     let checker = configuration.checker()?;
     let mut filter = Filter {
         checker: &checker,

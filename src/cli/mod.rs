@@ -88,6 +88,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
         Command::Prompt => print(prompt::for_planner(&configure(flags, Mode::Linting)?.settings)),
         Command::Batch => {
             let configuration = configure(flags, Mode::Guarding)?;
+            tell_of_ignored_keys(&configuration);
             let checker = configuration.checker()?;
             let log = AuditLog::new(&configuration, &checker, "batch");
             unless_closed(batch::serve(&checker, &log, configuration.format, io::stdin().lock(), io::stdout().lock()))?;
@@ -110,6 +111,14 @@ fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
 /// The settings that apply in the working directory.
 fn configure(flags: &Flags, mode: Mode) -> Result<Configuration, SettingsError> {
     Configuration::load(flags, Path::new("."), mode)
+}
+
+/// For the guarding modes whose stderr is the operator's.
+fn tell_of_ignored_keys(configuration: &Configuration) {
+    for layer in configuration.layers.iter().filter(|layer| !layer.ignored.is_empty()) {
+        let (path, keys) = (layer.path.display(), layer.ignored.join(", "));
+        complain(format_args!("{path} can only tighten unless --config names it; ignored: {keys}"));
+    }
 }
 
 /// Prints a command's whole output.

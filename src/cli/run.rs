@@ -8,18 +8,18 @@ use std::process::ExitCode;
 
 use clap::Args;
 
-use super::{Status, complain};
+use super::{Status, complain, tell_of_ignored_keys};
 use crate::engine::Situation;
 use crate::files::{MAX_INPUT_BYTES, read_at_most};
 use crate::host::Host;
-use crate::input::StepKind;
+use crate::input::{Input, InputError, StepKind};
 use crate::proxy::audit::Circumstances;
 use crate::proxy::guard::{self, Guard, Post};
 use crate::proxy::machine::Machine;
 use crate::proxy::run::{Runner, Site};
 use crate::proxy::{REFUSED, lineage, real_shell, wording};
-use crate::report::{Checked, Format, Printer, Report, Verdict};
-use crate::settings::{Executor, Flags, Period};
+use crate::report::{Checked, FindingReport, Format, Printer, Report, Verdict};
+use crate::settings::{Executor, Flags, Period, Settings};
 
 #[derive(Args, Debug)]
 #[command(after_help = "The exit status is that of the step that failed, 124 at a time limit, or 126 on a refusal.")]
@@ -58,13 +58,14 @@ fn check_and_run(args: &RunArgs, flags: &Flags) -> Result<ExitCode, String> {
     let (directory, local) = (machine.directory(), args.ssh.is_none());
     let guard =
         Guard::load(flags, &Post { mode: "run", directory, executor: Executor::Stateless, on_this_machine: local })?;
+    tell_of_ignored_keys(&guard.configuration);
     let (settings, proxy) = (&guard.configuration.settings, &guard.configuration.proxy);
 
     let path = args.plan.to_string_lossy();
     let raw = read_plan(&args.plan).map_err(|error| format!("{path}: {error}"))?;
     let situation = Situation { memory: None, host: local.then_some(&machine as &dyn Host) };
-    let mut checked = Checked::from_bytes(&guard.checker, &raw, &path, situation);
-    if let Some(cause) = step_without_shell(&checked) {
+    let mut checked = Checked::reading(&guard.checker, || in_foreground(&raw, &path, settings), &path, situation);
+    if let Some(cause) = step_that_cannot_run(&checked) {
         checked.invalidate(cause);
     }
     let report = checked.report();
@@ -104,9 +105,19 @@ fn read_plan(path: &Path) -> io::Result<Vec<u8>> {
     }
 }
 
-/// Running the rest of such a plan would silently leave a step out.
-fn step_without_shell(checked: &Checked) -> Option<String> {
+/// Each step is waited for, so a server needs its repair even where the plan marks it as `background`.
+fn in_foreground(raw: &[u8], path: &str, settings: &Settings) -> Result<Input, InputError> {
+    let mut input = Input::read(raw, path, settings)?;
+    input.plan.steps.iter_mut().for_each(|step| step.background = false);
+    Ok(input)
+}
+
+/// Running such a plan would silently leave a step out, or run what was offered as an alternative.
+fn step_that_cannot_run(checked: &Checked) -> Option<String> {
     checked.input.as_ref()?.plan.steps.iter().zip(1..).find_map(|(step, number)| match &step.kind {
+        _ if step.fresh && number > 1 => {
+            Some(format!("step {number} starts another plan, and `planlint run` takes one"))
+        }
         StepKind::Shell | StepKind::Inert => None,
         StepKind::Tool { name } | StepKind::UnknownTool { name } => {
             Some(format!("step {number} calls the tool `{name}`, and `planlint run` runs only shell commands"))
@@ -138,7 +149,7 @@ fn show(guard: &Guard, checked: &Checked, raw: &[u8], dry_run: bool) -> io::Resu
 }
 
 fn changes(report: &Report) -> String {
-    if report.commands.is_empty() || !report.findings.iter().any(wording::is_repaired) {
+    if report.commands.is_empty() || !report.findings.iter().any(FindingReport::is_fixed) {
         return String::new();
     }
     let mut text = "planlint repaired the plan:\n".to_owned();

@@ -28,16 +28,18 @@ pub fn of(checked: &Checked, settings: &Settings) -> String {
 
     let mut findings: Vec<_> = report.findings.iter().collect();
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
-    lines.extend(findings.iter().take(MAX_FINDINGS).map(|finding| item(finding, report)));
+    let repaired = checked.outcome.revisions.as_ref().and_then(|_| repaired_plan(report));
+    lines.extend(findings.iter().take(MAX_FINDINGS).map(|finding| item(finding, report, repaired.is_some())));
     if findings.len() > MAX_FINDINGS {
         lines.push(format!("- And {}.", counted(findings.len() - MAX_FINDINGS, "more finding")));
     }
 
     match report.verdict {
         Verdict::Allow => {}
-        Verdict::Rewrite => lines.push(repaired_plan(report).unwrap_or_else(|| SEND_AGAIN.to_owned())),
+        Verdict::Rewrite => lines.push(repaired.unwrap_or_else(|| SEND_AGAIN.to_owned())),
         Verdict::Ask => {
-            lines.push("Wait for approval, or send a plan that does not need it. Do not disguise the step.".to_owned())
+            lines.extend(repaired);
+            lines.push("Wait for approval, or send a plan that does not need it. Do not disguise the step.".to_owned());
         }
         Verdict::Deny => lines.push(SEND_AGAIN.to_owned()),
         Verdict::Invalid if broke_contract => {}
@@ -53,14 +55,16 @@ pub fn of(checked: &Checked, settings: &Settings) -> String {
 
 const SEND_AGAIN: &str = "Send the whole plan again, with these corrected.";
 
-fn item(finding: &FindingReport, report: &Report) -> String {
+/// `has_plan` says that the repaired plan follows, and shows the fixes that were made.
+fn item(finding: &FindingReport, report: &Report, has_plan: bool) -> String {
     let quoted = |text| format!("`{}`", shortened(text, MAX_QUOTED));
     let step = finding.step.and_then(|index| report.steps.get(index));
     let place = step.map(|step| format!("Step {}, {}: ", step.index + 1, quoted(&step.command))).unwrap_or_default();
     let mildness = if finding.severity == Severity::Warning { "(warning) " } else { "" };
-    let instead = match finding.fix.as_ref().filter(|_| step.is_some()) {
+    let instead = match finding.fix.as_ref().filter(|fix| step.is_some() && !(fix.applied && has_plan)) {
         None => String::new(),
         Some(fix) if fix.result.is_empty() => "Leave this step out.".to_owned(),
+        Some(fix) if finding.rule.starts_with("lost-") => format!("Where it is needed, send: {}", quoted(&fix.result)),
         Some(fix) => format!("Send instead: {}", quoted(&fix.result)),
     };
     let text = sentences(&sentences(&shortened(&finding.message, 2 * MAX_QUOTED), &finding.help), &instead);

@@ -113,7 +113,7 @@ fn write_note(out: &mut impl Write, label: &str, text: &str, color: bool) -> io:
         // Every line has a label, so that none starts with a plan's text.
         let label = if number == 0 { label } else { "│" };
         let line = if number == MAX_NOTE_LINES { "…" } else { line };
-        writeln!(out, "  {on}{label:>5}{off} {}", printable(&shortened(line, MAX_NOTE_WIDTH)))?;
+        writeln!(out, " {on}{label:>6}{off} {}", printable(&shortened(line, MAX_NOTE_WIDTH)))?;
     }
     Ok(())
 }
@@ -215,7 +215,8 @@ impl Excerpt {
         if before.len() + 1 < text.len() {
             text.pop();
         }
-        Self { path: printable(path).into_owned(), position, text, underlined: Span::new(before.len(), marked.len()) }
+        let path = if path == "-" { "<input>".to_owned() } else { printable(path).into_owned() };
+        Self { path, position, text, underlined: Span::new(before.len(), marked.len()) }
     }
 }
 

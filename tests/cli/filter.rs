@@ -18,7 +18,7 @@ fn filter_prints_the_same_bytes_the_repair_or_nothing() {
 fn a_stream_answers_at_once_carries_state_and_ends_at_a_refusal() {
     let mut stream = Project::with(&[]).start("filter --stream");
     stream.send("source env/bin/activate\n");
-    assert_eq!(stream.receive().unwrap(), "true");
+    assert_eq!(stream.receive().unwrap(), "source env/bin/activate");
     stream.send("pip install flask\n");
     assert_eq!(stream.receive().unwrap(), "env/bin/pip install flask");
     stream.send("rm -rf /srv/example-data\nls\n");

@@ -89,12 +89,12 @@ impl Project {
         finish(&mut self.planlint(args), input)
     }
 
-    pub fn start(&self, args: &str) -> Dialogue {
+    pub fn start(self, args: &str) -> Dialogue {
         let mut child = self.planlint(args).spawn().unwrap();
         let (sender, lines) = mpsc::channel();
         let out = BufReader::new(child.stdout.take().unwrap());
         std::thread::spawn(move || out.lines().map_while(Result::ok).try_for_each(|line| sender.send(line).ok()));
-        Dialogue { child, lines }
+        Dialogue { child, lines, _project: self }
     }
 }
 
@@ -111,6 +111,7 @@ pub fn finish(command: &mut Command, input: impl AsRef<[u8]>) -> Run {
 pub struct Dialogue {
     child: Child,
     lines: Receiver<String>,
+    _project: Project,
 }
 
 impl Dialogue {

@@ -67,6 +67,8 @@ fn a_found_file_cannot_loosen_a_guard() {
         assert_eq!(project.pipe(&format!("filter {flags} --config planlint.toml"), plan).out, plan, "{text}");
         let run = project.pipe(&format!("filter {flags}"), plan);
         assert!(run.code != 0 && run.out.is_empty() && run.err.contains("can only tighten"), "{text}: {run:?}");
+        let run = project.pipe(&format!("batch {flags}"), format!(r#"{{"input": {plan}}}"#));
+        assert!(run.json()["verdict"] != "allow" && run.err.contains("can only tighten"), "{text}: {run:?}");
     }
 }
 

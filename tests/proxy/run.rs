@@ -63,6 +63,9 @@ fn nothing_starts_unless_the_whole_plan_is_cleared() {
         {"name": "write_file", "arguments": {"path": "a", "content": "b"}},
     ]);
     feed(&mut scratch.command(PLANLINT, &["run", "-"]), tools.to_string()).exits(126).says("`write_file`");
+    let choice = json!({"message": {"content": "[\"touch canary\"]"}});
+    let choices = json!({"choices": [choice, choice]});
+    feed(&mut scratch.command(PLANLINT, &["run", "-"]), choices.to_string()).exits(126).says("another plan");
     assert!(!scratch.path("work/canary").exists() && scratch.calls().is_empty());
 }
 
@@ -72,6 +75,8 @@ fn a_dry_run_runs_nothing() {
     run(&scratch, &["touch canary", PROMPTS], &["--dry-run"]).exits(0).prints("touch canary\n").prints(" -y");
     run(&scratch, &[ASKS], &["--dry-run", "--format", "json"]).exits(3).prints("\"verdict\":\"ask\"");
     run(&scratch, &[DENIED], &["--dry-run"]).exits(126);
+    let server = json!([{"command": "python3 -m http.server", "background": true}]);
+    feed(&mut scratch.command(PLANLINT, &["run", "--dry-run", "-"]), server.to_string()).exits(0).prints(" & ");
     assert!(!scratch.path("work/canary").exists() && scratch.calls().is_empty());
 }
 
@@ -101,9 +106,9 @@ fn without_a_terminal_it_gives_an_id() {
 #[test]
 fn the_time_limit_ends_the_whole_step_and_spares_earlier_servers() {
     let scratch = Scratch::new();
-    scratch.program("bin/serve", "sleep 60 >/dev/null 2>&1 &\necho $! > server");
+    scratch.program("bin/launch", "sleep 60 >/dev/null 2>&1 &\necho $! > server");
     scratch.program("bin/stubborn", STUBBORN);
-    run(&scratch, &["serve", "stubborn", "true"], &["--timeout", "2"]).exits(124).says("timed out after 2s");
+    run(&scratch, &["launch", "stubborn", "true"], &["--timeout", "2"]).exits(124).says("timed out after 2s");
     assert_eq!(results(&scratch, "status"), json!(["succeeded", "timed-out", "skipped"]));
     eventually(|| !is_running(&scratch.read("work/pid")));
     let server = scratch.read("work/server");

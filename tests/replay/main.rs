@@ -155,3 +155,16 @@ fn repeated_ids_pass_always_sometimes_or_never() {
     assert_eq!(card["consistency"], json!({"always": 1, "sometimes": 1, "never": 1}));
     assert_eq!(card["repeated_ids"][1], json!({"id": "b", "runs": 2, "passed": 1, "passing": "sometimes"}));
 }
+
+#[test]
+fn the_manual_shows_the_real_scorecard_and_the_default_gates() {
+    let (manual, records) = (include_str!("../../docs/replay.md"), include_str!("../../examples/records.jsonl"));
+    let gates = manual.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+    for files in [&[][..], &[("planlint.toml", gates)]] {
+        let text = String::from_utf8(replay_among(files, records, &[]).stdout).unwrap();
+        assert!(text.contains("Gate: blocked") && manual.contains(&format!("records.jsonl\n{text}```")), "{text}");
+    }
+    for field in scorecard(records, &[]).as_object().unwrap().keys() {
+        assert!(manual.contains(&format!("`{field}`")), "{field} is not documented");
+    }
+}

@@ -30,6 +30,7 @@ mod flow;
 pub mod fuzzing;
 mod host;
 mod input;
+mod lookalike;
 mod packages;
 mod policy;
 mod proxy;

@@ -4,6 +4,7 @@ use super::{Scene, bashisms, placeholders};
 use crate::finding::{Finding, Place};
 use crate::flow::{self, StepText, value};
 use crate::input::{PlanKind, StepKind};
+use crate::lookalike::{lookalike, name_first};
 use crate::report::{FixKind, Risk, Severity};
 use crate::settings::{Executor, Shell};
 use crate::span::{Edit, Span};
@@ -53,10 +54,7 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
             Err(_) if has_placeholder => {}
             Err(error) => {
                 let place = Place::Step(index, error.span);
-                let odd = text.chars().find_map(|character| Some((character, lookalike(character)?.0)));
-                let hint = odd
-                    .map(|(odd, name)| format!(" The text holds {name} (U+{:04X}).", u32::from(odd)))
-                    .unwrap_or_default();
+                let hint = name_first(text).map(|odd| format!(" The text holds {odd}.")).unwrap_or_default();
                 out.push(match error.kind {
                     ParseErrorKind::Unverifiable => {
                         let message =
@@ -105,22 +103,6 @@ fn misread_cd(step: usize, text: &str, script: &Script) -> Option<Finding> {
         Finding::new("misread-cd", Severity::Error, Place::Step(step, Span::new(start, start + 2)), message)
             .fix(FixKind::Exact, Some(edits)),
     )
-}
-
-/// The name of a character that editors and chat programs put in, and what was meant.
-fn lookalike(character: char) -> Option<(&'static str, &'static str)> {
-    Some(match character {
-        '“' | '”' | '„' | '‟' => ("a typographic double quote", "\""),
-        '‘' | '’' | '‚' | '‛' => ("a typographic single quote", "'"),
-        '–' | '‒' => ("an en dash", "-"),
-        '—' | '―' => ("an em dash", "--"),
-        '−' | '‐' | '‑' => ("a typographic hyphen", "-"),
-        '\u{A0}' | '\u{202F}' | '\u{2007}' => ("a non-breaking space", " "),
-        '\u{2000}'..='\u{200A}' | '\u{3000}' => ("a typographic space", " "),
-        '\u{200B}' | '\u{2060}' | '\u{FEFF}' | '\u{AD}' | '\u{200E}' | '\u{200F}' => ("an invisible character", ""),
-        '\r' => ("a carriage return", ""),
-        _ => return None,
-    })
 }
 
 struct Lookalikes<'o> {

@@ -1,9 +1,13 @@
 //! Why an input cannot be read, and the limits on what is.
 
+use crate::lookalike::name_first;
+
 /// The largest input, in bytes.
 pub const MAX_INPUT_BYTES: usize = 16 * 1024 * 1024;
 /// The most steps in one input.
 pub const MAX_STEPS: usize = 100_000;
+/// The most lists, objects and scalars in one JSON value or YAML text.
+pub const MAX_VALUES: usize = 1_000_000;
 /// The deepest nesting of lists and objects.
 pub const MAX_NESTING: usize = 128;
 
@@ -58,12 +62,27 @@ impl Fault {
         Self::new(at, format!("the data is nested more than {MAX_NESTING} levels deep"))
     }
 
+    pub fn too_many_values(at: usize) -> Self {
+        Self::new(at, format!("the data has more than {MAX_VALUES} values"))
+    }
+
     pub fn placed_in(self, text: &str) -> InputError {
         let before = (0..=self.at.min(text.len())).rev().find_map(|end| text.get(..end)).unwrap_or_default();
         let line = before.matches('\n').count() + 1;
         let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
-        InputError { message: self.message, position: Some((line, column)), unrelated: self.unrelated }
+        let hint = lookalike_near(text, before.len(), line).filter(|_| !self.unrelated).unwrap_or_default();
+        InputError { message: self.message + &hint, position: Some((line, column)), unrelated: self.unrelated }
     }
+}
+
+/// Words on a pasted character that may have caused the fault at `at`, on line number `line`.
+/// A parser often notices one only on the next line.
+fn lookalike_near(text: &str, at: usize, line: usize) -> Option<String> {
+    let (before, after) = text.split_at_checked(at)?;
+    let mut earlier = before.rsplit('\n');
+    let (own, previous) = (earlier.next()?, earlier.next().unwrap_or_default().trim_end_matches('\r'));
+    let nearest = [(after.lines().next().unwrap_or_default(), line), (own, line), (previous, line - 1)];
+    nearest.into_iter().find_map(|(text, line)| Some(format!("; line {line} holds {}", name_first(text)?)))
 }
 
 /// Text from the input, in backticks and short enough for a message.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::error::{Fault, MAX_NESTING, Result, cite};
+use super::error::{Fault, MAX_NESTING, MAX_VALUES, Result, cite};
 use super::value::{Entry, Kind, Node, Style, Value};
 use crate::span::Span;
 
@@ -15,7 +15,7 @@ pub(super) enum Strings {
 
 /// Reads the first value in `range` of `text`, and leaves what follows it.
 pub(super) fn first_value(text: &str, range: Span, strings: Strings) -> Result<Node<'_>> {
-    Parser { text: text.get(..range.end).unwrap_or(text), at: range.start, strings }.value(0)
+    Parser { text: text.get(..range.end).unwrap_or(text), at: range.start, strings, values: 0 }.value(0)
 }
 
 /// The offset of the first thing in `range` that is not white space.
@@ -41,6 +41,7 @@ struct Parser<'a> {
     text: &'a str,
     at: usize,
     strings: Strings,
+    values: usize,
 }
 
 impl<'a> Parser<'a> {
@@ -75,7 +76,9 @@ impl<'a> Parser<'a> {
     fn value(&mut self, depth: usize) -> Result<Node<'a>> {
         let first = self.peek();
         let start = self.at;
+        self.values += 1;
         let value = match first {
+            _ if self.values > MAX_VALUES => return Err(Fault::too_many_values(start)),
             Some(b'[' | b'{') if depth >= MAX_NESTING => return Err(Fault::too_deep(start)),
             Some(b'[') => Value::List(self.sequence(b']', "`,` or `]`", |parser| parser.value(depth + 1))?),
             Some(b'{') => Value::Map(self.sequence(b'}', "`,` or `}`", |parser| parser.entry(depth + 1))?),
@@ -92,6 +95,8 @@ impl<'a> Parser<'a> {
             if !items.is_empty() && !self.eat(b',') {
                 return Err(self.expected(next));
             }
+            // `push` would reserve four for the many lists that hold one.
+            items.reserve_exact(usize::from(items.is_empty()));
             items.push(item(self)?);
         }
         Ok(items)

@@ -8,6 +8,8 @@ use crate::span::Span;
 
 /// The bytes that substitution may write for one input, over all its passes.
 pub(super) const MAX_SUBSTITUTED_BYTES: usize = 4 * MAX_INPUT_BYTES;
+/// What one replacement costs besides its text: it is searched for, and its place is kept.
+const PLACE_BYTES: usize = 128;
 
 /// Substitution went past its budget.
 #[derive(Debug)]
@@ -80,7 +82,10 @@ fn replace(text: &str, key: &str, value: &str, budget: &mut usize) -> Result<(St
     *budget = budget.checked_sub(text.len()).ok_or(TooLarge)?;
     let (mut replaced, mut map, mut copied) = (String::new(), TextMap::starting_at(0), 0);
     for (span, _) in braces(text).filter(|(_, name)| *name == key) {
-        *budget = budget.checked_sub(value.len()).filter(|_| replaced.len() <= MAX_INPUT_BYTES).ok_or(TooLarge)?;
+        *budget = budget
+            .checked_sub(value.len() + PLACE_BYTES)
+            .filter(|_| replaced.len() <= MAX_INPUT_BYTES)
+            .ok_or(TooLarge)?;
         replaced.push_str(Span::new(copied, span.start).of(text));
         replaced.push_str(value);
         map.anchor(replaced.len(), span.end);

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput};
 
-use super::error::{Fault, MAX_INPUT_BYTES, MAX_NESTING, Result};
+use super::error::{Fault, MAX_INPUT_BYTES, MAX_NESTING, MAX_VALUES, Result};
 use super::value::{Entry, Kind, Node, Style, Value};
 use crate::span::Span;
 
@@ -27,6 +27,7 @@ pub(super) fn documents(text: &str, range: Span) -> Result<Vec<Node<'_>>> {
         last_end: range.start,
         anchors: HashMap::new(),
         copied: 0,
+        values: 0,
     };
     let mut documents = Vec::new();
     loop {
@@ -54,6 +55,7 @@ struct Builder<'a> {
     last_end: usize,
     anchors: HashMap<usize, Node<'a>>,
     copied: usize,
+    values: usize,
 }
 
 impl<'a> Builder<'a> {
@@ -95,7 +97,9 @@ impl<'a> Builder<'a> {
 
     fn node(&mut self, event: Event<'a>, span: Span, depth: usize, in_flow: bool) -> Result<Node<'a>> {
         let span = without_properties(self.text, span);
+        self.values += 1;
         let (node, anchor) = match event {
+            _ if self.values > MAX_VALUES => return Err(Fault::too_many_values(span.start)),
             Event::Scalar(text, style, anchor, _) => (self.scalar(text, style, span, in_flow), anchor),
             Event::Alias(anchor) => (self.alias(anchor, span, depth)?, 0),
             Event::SequenceStart(..) | Event::MappingStart(..) if depth >= MAX_NESTING => {

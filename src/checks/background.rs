@@ -110,9 +110,8 @@ fn awaited_port(scene: &Scene<'_, '_>, server: &Call<'_>) -> Option<u16> {
     let numbers =
         server.args().iter().flat_map(|arg| arg.value.split([':', '='])).filter_map(|word| word.parse::<u16>().ok());
     let given: Vec<u16> = numbers.filter(|number| *number >= 80).collect();
-    let first = scene.trace.steps.get(server.step)?.calls.start;
-    let later =
-        scene.trace.calls.iter().skip(first).skip_while(|call| !std::ptr::eq(*call, server)).skip(1).take(CALLS_AHEAD);
+    let next = scene.trace.calls.partition_point(|call| std::ptr::from_ref(call) <= std::ptr::from_ref(server));
+    let later = scene.trace.calls.iter().skip(next).take(CALLS_AHEAD);
     let addresses = later.filter(|call| call.context.machine == server.context.machine).flat_map(Call::args);
     addresses
         .filter(|arg| value::is_known(&arg.value) && !arg.value.starts_with('/') && secrets::is_loopback(&arg.value))

@@ -107,6 +107,9 @@ impl Walker<'_, '_> {
         let mut output = String::new();
         let mut diverted = None;
         for (index, item) in script.items.iter().enumerate() {
+            if self.exceeded.is_some() {
+                break;
+            }
             let is_last = index + 1 == script.items.len();
             self.diverted = None;
             let printed = match item.background {
@@ -173,6 +176,9 @@ impl Walker<'_, '_> {
         let mut earlier = None;
         let mut diverted = None;
         for (index, pipeline) in pipelines.iter().enumerate() {
+            if self.exceeded.is_some() {
+                break;
+            }
             let is_guard = index == guarded;
             let stops_on_failure = (is_checked && last_or.is_none_or(|or| index >= or))
                 || (index + 1 == pipelines.len() && self.shell.has_mode(&Mode::ErrExit));
@@ -253,6 +259,9 @@ impl Walker<'_, '_> {
         let last_short = pipeline.stages.iter().rposition(stops_reading_early);
         let mut output = String::new();
         for (index, stage) in pipeline.stages.iter().enumerate() {
+            if self.exceeded.is_some() {
+                break;
+            }
             let inner = frame.with(|context| {
                 if index > 0 {
                     context.stdin = Stdin::fed(std::mem::take(&mut output));
@@ -355,6 +364,9 @@ impl Walker<'_, '_> {
         let mut endings = Vec::new();
         let mut output = String::new();
         for branch in branches {
+            if self.exceeded.is_some() {
+                break;
+            }
             self.script(&branch.condition, &test);
             let (before, unchecked) = (self.shell.clone(), self.unchecked_cd.take());
             let printed = self.script(&branch.body, &inner);
@@ -384,6 +396,9 @@ impl Walker<'_, '_> {
         let inner = frame.with(|context| (context.conditional, context.must_succeed) = (true, false));
         let mut output = String::new();
         for body in bodies {
+            if self.exceeded.is_some() {
+                break;
+            }
             // Each arm starts from what any earlier one left, which also covers falling through.
             let before = self.shell.clone();
             let printed = self.script(body, &inner);

@@ -194,6 +194,7 @@ impl Walker<'_, '_> {
 
     fn add_part(&mut self, part: &Part, fields: &mut Fields, frame: &Frame) {
         let text = match &part.kind {
+            _ if self.exceeded.is_some() => return,
             PartKind::Literal(text) => return self.add_quoted(text, fields),
             PartKind::Parameter(parameter) => {
                 return self.nested(|walker| walker.add_parameter(parameter, part, fields, frame));

@@ -80,7 +80,7 @@ impl Walker<'_, '_> {
         // Taking an ending off a path keeps its unknown start.
         let keeps_markers = operator == "%" && !text.ends_with(value::is_marker);
         // A pattern is tried at each cut of the text, and one with a star then goes over the rest.
-        let tries = if operand.contains('*') { 1 + text.len() / 8 } else { 1 };
+        let tries = if operand.contains('*') { 1 + text.len() / 2 } else { 1 };
         let search_work = tries * text.len() * operand.len() / 64;
         let result = (is_searchable && (value::is_known(text) || keeps_markers) && self.spend(search_work))
             .then(|| transform(text, operator, operand));

@@ -110,6 +110,9 @@ impl Walker<'_, '_> {
             };
             call.steering = STEERING.iter().filter_map(exported).collect();
         }
+        if !self.spend(self.search_work(&call)) {
+            return String::new();
+        }
         call.own = self.own_arguments(&call);
         let index = self.push_call(call);
         self.resolve_roles(index, frame);
@@ -195,6 +198,15 @@ impl Walker<'_, '_> {
         }
         self.grow(&mut input, frame.context.stdin.text().filter(|_| reads_stdin).unwrap_or_default());
         input
+    }
+
+    /// The work of looking for the call's arguments among the plan's own processes and environments.
+    fn search_work(&self, call: &Call<'_>) -> usize {
+        let seeks_process =
+            || matches!(call.name(), "pgrep" | "pidof" | "lsof") || call.captured(&Role::Process).next().is_some();
+        let processes = self.world.processes.len().min(super::limits::REMEMBERED);
+        let per_process = || call.args().iter().map(|arg| 1 + arg.value.len()).sum::<usize>();
+        self.world.venvs.len() / 16 + if processes > 0 && seeks_process() { processes * per_process() } else { 0 }
     }
 
     fn own_arguments(&self, call: &Call<'_>) -> Vec<ArgRef> {

@@ -137,6 +137,7 @@ impl<'c> Walker<'c, '_> {
     /// Runs `walk` in a copy of the shell, whose changes are then dropped.
     pub fn in_subshell<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
         let saved = (self.shell.clone(), self.unchecked_cd.take(), self.diverted.take(), self.loop_exits);
+        self.spend(self.shell.upkeep());
         self.subshells += 1;
         let result = walk(self);
         self.subshells -= 1;

@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| planlint::fuzzing::script(data));
+libfuzzer_sys::fuzz_target!(|data: &[u8]| planlint_fuzz::run(planlint::fuzzing::script, data));

@@ -24,20 +24,29 @@ pub fn hold(checker: &Checker, bytes: &[u8]) {
         assert_ne!(first.report().verdict, Verdict::Rewrite, "a rewrite changes nothing");
         return;
     };
+    let fixed = first.report().findings.iter().find(|finding| finding.is_fixed()).map_or("", |finding| &finding.rule);
     let mut second = check(checker, &repaired);
     let shown = String::from_utf8_lossy(&repaired);
-    assert!(second.report().verdict != Verdict::Invalid, "a repair is unreadable: {shown:?}: {:?}", second.fault());
-    assert!(syntax_errors(&second) <= syntax_errors(&first), "a repair does not parse: {shown:?}");
+    assert!(
+        second.report().verdict != Verdict::Invalid,
+        "a repair is unreadable: {}: {shown:?}",
+        second.fault().unwrap_or_default().0
+    );
+    assert!(syntax_errors(&second) <= syntax_errors(&first), "a repair does not parse: {fixed} in {shown:?}");
     assert_eq!(format_of(&first, bytes), format_of(&second, &repaired), "a repair changes the format: {shown:?}");
     assert!(!is_json(first.text()) || is_json(second.text()), "a repair is no longer JSON: {shown:?}");
     if first.text().contains("\r\n") && !has_bare_line_feed(first.text()) {
         assert!(!has_bare_line_feed(second.text()), "a repair mixes line ends: {shown:?}");
     }
-    let rules: Vec<String> = second.report().findings.iter().map(|finding| finding.rule.clone()).collect();
+    let errors = second.report().findings.iter().filter(|finding| finding.severity != Severity::Warning);
+    let rule = errors.map(|finding| finding.rule.clone()).next().unwrap_or_default();
     if first.report().verdict == Verdict::Rewrite {
-        assert!(second.report().verdict == Verdict::Allow, "a rewrite is not allowed: {rules:?} in {shown:?}");
+        assert!(
+            second.report().verdict == Verdict::Allow,
+            "a rewrite is not allowed: {rule} after {fixed} in {shown:?}"
+        );
     }
-    assert!(second.repaired().is_none(), "a repair is not idempotent: {rules:?} in {shown:?}");
+    assert!(second.repaired().is_none(), "a repair is not idempotent: {rule} after {fixed} in {shown:?}");
 }
 
 /// Without the net that turns a panic into `Invalid`.

@@ -1,0 +1,146 @@
+//! Whatever happens to `--fix`, a file holds all of its old text or all of the new.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, Stdio};
+
+use crate::scratch::{PLANLINT, Ran, Scratch};
+
+const NOBODY: u32 = 65534;
+
+/// A plan and its repair, padded so that writing takes several blocks.
+fn plans(padding: usize) -> [String; 2] {
+    ["apt-get install -y df jq", "apt-get install -y jq"].map(|step| format!("[\"{step}\"]{}", "\n".repeat(padding)))
+}
+
+fn names_in(scratch: &Scratch, folder: &str) -> Vec<String> {
+    let entries = fs::read_dir(scratch.path(folder)).unwrap();
+    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
+fn set_mode(scratch: &Scratch, name: &str, mode: u32) {
+    fs::set_permissions(scratch.path(name), Permissions::from_mode(mode)).unwrap();
+}
+
+/// Permissions do not hold root back, so root runs a copy of the program as another user.
+fn fix_as_a_plain_user(scratch: &Scratch, file: &str) -> Ran {
+    if !rustix::process::geteuid().is_root() {
+        return scratch.run(&[PLANLINT, "--fix", file], "");
+    }
+    let copy = scratch.path("planlint");
+    // A file that this process had open for writing could still be open in another test's child, and not start.
+    assert!(Command::new("cp").arg(PLANLINT).arg(&copy).status().unwrap().success());
+    set_mode(scratch, "", 0o755);
+    set_mode(scratch, "planlint", 0o755);
+    let mut command = scratch.command(":", &[copy.to_str().unwrap(), "--fix", file]);
+    Ran::of(command.env("HOME", "/nonexistent").uid(NOBODY).gid(NOBODY))
+}
+
+fn assert_says_unchanged(ran: &Ran) {
+    assert!(ran.code() == Some(2) && ran.err.contains("the file is unchanged"), "{}", ran.summary());
+}
+
+#[test]
+fn a_kill_half_way_through_the_write_loses_nothing() {
+    let (scratch, [old, new]) = (Scratch::new(), plans(8192));
+    scratch.write("work/a.json", &old);
+    let killed = Ran::of(&mut scratch.command("ulimit -f 2", &[PLANLINT, "--fix", "a.json"]));
+    assert_eq!(killed.status.signal(), Some(libc::SIGXFSZ), "{}", killed.summary());
+    assert!(scratch.read("work/a.json") == old);
+
+    // What the killed one left behind is not taken for a plan.
+    let again = scratch.run(&[PLANLINT, "--fix", "."], "");
+    assert_eq!(again.code(), Some(0), "{}", again.summary());
+    assert!(scratch.read("work/a.json") == new);
+}
+
+#[test]
+fn a_kill_among_many_files_leaves_each_whole() {
+    let (scratch, [old, new]) = (Scratch::new(), plans(20_000));
+    let names: Vec<String> = (10..50).map(|number| format!("work/{number}.json")).collect();
+    names.iter().for_each(|name| drop(scratch.write(name, &old)));
+    let mut fixing = scratch.command(":", &[PLANLINT, "--fix", "."]);
+    let mut child = fixing.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    while scratch.read(&names[5]) == old && child.try_wait().unwrap().is_none() {
+        std::thread::yield_now();
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(scratch.read(&names[5]) == new);
+    assert!(names.iter().map(|name| scratch.read(name)).all(|text| text == old || text == new));
+}
+
+#[test]
+fn a_write_with_no_room_loses_nothing() {
+    let (scratch, [old, _]) = (Scratch::new(), plans(8192));
+    scratch.write("work/a.json", &old);
+    for blocks in [0, 2] {
+        let no_room = format!("trap '' XFSZ && ulimit -f {blocks}");
+        assert_says_unchanged(&Ran::of(&mut scratch.command(&no_room, &[PLANLINT, "--fix", "a.json"])));
+        assert!(scratch.read("work/a.json") == old);
+        assert_eq!(names_in(&scratch, "work"), ["a.json"]);
+    }
+}
+
+#[test]
+#[ignore = "needs leave to mount a file system in a namespace of its own"]
+fn a_full_disk_loses_nothing() {
+    let (scratch, [old, _]) = (Scratch::new(), plans(40_000));
+    scratch.write("work/old", &old);
+    let script = "mkdir disk && mount -t tmpfs -o size=64k none disk && cp old disk/a.json || exit 99
+        \"$0\" --fix disk/a.json; status=$?; cp -a disk after; exit $status";
+    let ran = scratch.run(&["unshare", "--map-root-user", "--mount", "sh", "-c", script, PLANLINT], "");
+    assert_says_unchanged(&ran);
+    assert!(ran.err.contains("No space left"), "{}", ran.summary());
+    assert!(scratch.read("work/after/a.json") == old);
+    assert_eq!(names_in(&scratch, "work/after"), ["a.json"]);
+}
+
+#[test]
+fn a_read_only_folder_or_file_stays_as_it_is() {
+    let [old, _] = plans(0);
+    for (folder_mode, file_mode, name) in
+        [(0o555, 0o666, "d/a.json"), (0o555, 0o666, "link.json"), (0o777, 0o444, "d/a.json")]
+    {
+        let scratch = Scratch::new();
+        scratch.write("work/d/a.json", &old);
+        symlink("d/a.json", scratch.path("work/link.json")).unwrap();
+        set_mode(&scratch, "work", 0o777);
+        set_mode(&scratch, "work/d/a.json", file_mode);
+        set_mode(&scratch, "work/d", folder_mode);
+        let ran = fix_as_a_plain_user(&scratch, name);
+        set_mode(&scratch, "work/d", 0o755);
+        assert_says_unchanged(&ran);
+        assert_eq!(scratch.read("work/d/a.json"), old);
+        assert_eq!(names_in(&scratch, "work/d"), ["a.json"]);
+        assert!(scratch.path("work/link.json").is_symlink());
+    }
+}
+
+#[test]
+fn links_stay_links_and_their_file_is_repaired_once() {
+    let (scratch, [old, new]) = (Scratch::new(), plans(0));
+    scratch.write("elsewhere/a.json", old);
+    let links = [("work/d", "../elsewhere"), ("work/near.json", "d/a.json"), ("work/far.json", "near.json")];
+    links.iter().for_each(|(link, target)| symlink(target, scratch.path(link)).unwrap());
+    let ran = scratch.run(&[PLANLINT, "--fix", "far.json", "near.json", "d/a.json"], "");
+    assert_eq!(ran.code(), Some(0), "{}", ran.summary());
+    assert_eq!(scratch.read("elsewhere/a.json"), new);
+    assert_eq!(names_in(&scratch, "elsewhere"), ["a.json"]);
+    assert!(links.iter().all(|(link, target)| fs::read_link(scratch.path(link)).unwrap().as_os_str() == *target));
+}
+
+#[test]
+fn a_link_to_nowhere_is_an_error_and_stays() {
+    let scratch = Scratch::new();
+    for (link, target) in [("dangling.json", "missing.json"), ("circle.json", "circle.json")] {
+        symlink(target, scratch.path("work").join(link)).unwrap();
+        let ran = scratch.run(&[PLANLINT, "--fix", link], "");
+        assert!(ran.code() == Some(2) && ran.err.contains(link), "{}", ran.summary());
+        assert!(scratch.path("work").join(link).is_symlink());
+    }
+    assert_eq!(names_in(&scratch, "work"), ["circle.json", "dangling.json"]);
+}

@@ -1,5 +1,7 @@
 //! Servers and jobs: a step ends only when nothing holds its output open.
 
+use std::rc::Rc;
+
 use super::Scene;
 use crate::catalog::{Effect, Trait, Wait};
 use crate::finding::Finding;
@@ -28,6 +30,10 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
     let is_one_shell = scene.executor == Executor::Persistent;
     for job in &scene.trace.jobs {
         let own = calls.get(job.calls.clone()).unwrap_or_default();
+        // What comes before the one command of a job is a substitution, which no redirect of that command reaches.
+        let is_whole_job = |call: &Call<'_>| Rc::ptr_eq(&call.source, &job.source) && call.command == job.span;
+        let main = own.iter().position(is_whole_job).filter(|_| job.single);
+        let own = own.get(main.unwrap_or(0)..).unwrap_or_default();
         let is_waited_for = job.shell_holds_output && scene.shell == Shell::Bash;
         let holds_output = |call: &&Call<'_>| {
             [call.context.stdout, call.context.stderr].contains(&Sink::Step)
@@ -55,7 +61,7 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
         );
         let finding =
             Finding::new("job-holds-output", Severity::Error, job.source.place(job.span.to(job.ampersand)), message);
-        out.push(finding.fix(FixKind::Repair, redirect_job(scene, job, holder, serves)));
+        out.push(finding.fix(FixKind::Repair, redirect_job(scene, job, main.and(own.first()), holder, serves)));
     }
 }
 
@@ -86,9 +92,16 @@ fn redirects(call: &Call<'_>, server: &Call<'_>) -> String {
     }
 }
 
-fn redirect_job(scene: &Scene<'_, '_>, job: &Job, holder: &Call<'_>, serves: bool) -> Option<Vec<Edit>> {
+/// `main` is the job's one command, if it has no other.
+fn redirect_job(
+    scene: &Scene<'_, '_>,
+    job: &Job,
+    main: Option<&Call<'_>>,
+    holder: &Call<'_>,
+    serves: bool,
+) -> Option<Vec<Edit>> {
     let mut edits = if job.single {
-        vec![Edit::insert(job.span.end, redirects(holder, holder))]
+        vec![Edit::insert(job.span.end, redirects(main.unwrap_or(holder), holder))]
     } else {
         vec![Edit::insert(job.span.start, "{ "), Edit::insert(job.span.end, format!("; }} >{} 2>&1", log_file(holder)))]
     };
@@ -138,8 +151,7 @@ pub fn move_to_background(scene: &Scene<'_, '_>, server: &Call<'_>) -> Option<Ve
     // A script that serves is moved as a whole, since its text cannot be edited from here.
     let is_editable = |call: &&Call<'_>| call.source.lift(Edit::insert(call.command.start, "")).is_some();
     let call = std::iter::once(server).chain(scene.trace.wrappers(server)).find(is_editable)?;
-    let same_command =
-        |other: &&Call<'_>| std::rc::Rc::ptr_eq(&other.source, &call.source) && other.command == call.command;
+    let same_command = |other: &&Call<'_>| Rc::ptr_eq(&other.source, &call.source) && other.command == call.command;
     let chain: Vec<&Call<'_>> =
         std::iter::once(call).chain(scene.trace.wrappers(call).take_while(same_command)).collect();
     let outermost = *chain.last()?;

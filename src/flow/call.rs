@@ -74,6 +74,8 @@ pub struct Call<'c> {
     pub targets: Vec<Target>,
     /// Arguments that name something of the plan's own, or a service that it installed.
     pub own: Vec<ArgRef>,
+    /// It is git, and works only on a repository that the plan cloned.
+    pub in_own_clone: bool,
     /// For each file that it reads and that the plan wrote: the argument and the file's text.
     pub known_files: Vec<(ArgRef, String)>,
 }

@@ -6,9 +6,9 @@ use super::call::{Arg, Call, Machine, Sink, Stdin};
 use super::code::ShellText;
 use super::path;
 use super::shell::{Directory, Mode, Shell, Table, Value};
-use super::value::{self, HOME, START};
+use super::value::{self, HOME, SECRET, START, UNKNOWN};
 use super::walker::{Frame, Walker};
-use crate::catalog::{Role, Trait};
+use crate::catalog::{Effect, Role, Trait};
 
 /// More input lines than this are followed as one unknown line.
 const MOST_RUNS: usize = 64;
@@ -121,6 +121,15 @@ impl Walker<'_, '_> {
         }
         let is_assignment =
             |arg: &&Arg| assigns && arg.value.split_once('=').is_some_and(|(name, _)| value::is_identifier(name));
+        // `env $(cat .env) program` loads a local file, as `source .env` does.
+        let loads_file = |arg: &Arg| {
+            arg.value.chars().all(|part| matches!(part, UNKNOWN | SECRET | ' '))
+                && arg.span.of(&call.source.text).contains(".env")
+        };
+        if assigns && argv.len() > 1 && argv.first().is_some_and(loads_file) {
+            argv.remove(0);
+            self.add_effect(index, Effect::Execute);
+        }
         let count = argv.iter().take_while(is_assignment).count();
         for assignment in argv.drain(..count) {
             let (name, text) = assignment.value.split_once('=')?;

@@ -288,7 +288,7 @@ impl Walker<'_, '_> {
         }
     }
 
-    fn add_effect(&mut self, index: usize, effect: Effect) {
+    pub fn add_effect(&mut self, index: usize, effect: Effect) {
         if let Some(call) = self.calls.get_mut(index) {
             call.add_effect(effect);
         }

@@ -6,6 +6,7 @@ mod call;
 mod carried;
 mod code;
 mod control;
+mod deferred;
 mod directory;
 mod environments;
 mod expand;

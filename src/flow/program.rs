@@ -39,6 +39,9 @@ const STEERING: [&str; 24] = [
     "DEBIAN_FRONTEND",
 ];
 
+/// The kind of thing that a repository is when the plan cloned it.
+pub const CLONE: &str = "clone";
+
 /// Options that say which cluster, server or account a name belongs to.
 const SCOPES: [&str; 7] = ["--context", "--kubeconfig", "--namespace", "--host", "--profile", "--region", "--project"];
 
@@ -114,6 +117,7 @@ impl Walker<'_, '_> {
             return String::new();
         }
         call.own = self.own_arguments(&call);
+        call.in_own_clone = call.name() == "git" && self.is_in_own_clone(&call);
         let index = self.push_call(call);
         self.resolve_roles(index, frame);
         self.use_environment(index, frame);
@@ -121,6 +125,7 @@ impl Walker<'_, '_> {
         self.check_sent_secrets(index, frame);
         let input = self.all_input(index, frame);
         let carried = self.nested(|walker| walker.follow_carried(index, frame));
+        self.follow_deferred(index, &input, frame);
         self.change_files(index, &input, frame);
         self.note_creations(index, frame);
         self.note_python_changes(index);
@@ -227,6 +232,20 @@ impl Walker<'_, '_> {
             }
         });
         own.map(|capture| capture.arg).collect()
+    }
+
+    /// Over a session a clone comes to hold real work, so only a whole plan's clone counts.
+    fn is_in_own_clone(&self, git: &Call<'_>) -> bool {
+        let folders = git.captured(&Role::Directory).map(|piece| git.text(piece));
+        let directory = folders.fold(git.directory.to_string(), |directory, folder| path::resolve(&directory, folder));
+        let machine = &git.context.machine;
+        self.setup.memory.is_none()
+            && self.shell.directory.fallbacks.is_empty()
+            && !git.has_effect(Effect::Send)
+            && !git.has_option(&["--git-dir", "--work-tree"])
+            && self.shell.variables.iter().all(|(name, _)| !name.starts_with("GIT_"))
+            && path::ancestors(&directory).any(|above| self.world.owns_thing(machine, CLONE, above))
+            && self.world.owns(machine, &directory)
     }
 
     /// Whether `pattern` singles out something that the plan started in the background.

@@ -68,7 +68,9 @@ impl Walker<'_, '_> {
             let path = linked.unwrap_or(written);
             let is_venv =
                 access == Access::DeleteTree && self.world.venvs.iter().any(|venv| venv.is_made && venv.path == path);
-            let own = is_venv || self.world.owns(machine, &path);
+            let is_download = matches!(access, Access::Delete | Access::DeleteTree)
+                && self.world.content(machine, &path).is_some_and(|text| text.chars().eq([DOWNLOADED]));
+            let own = is_venv || is_download || self.world.owns(machine, &path);
             let in_start = path::below(&self.start, &path).is_some();
             let holds_older =
                 matches!(access, Access::Delete | Access::DeleteTree) && self.world.holds_foreign(machine, &path);
@@ -238,6 +240,7 @@ impl Walker<'_, '_> {
             return;
         }
         self.note_unit_file(file, machine);
+        self.follow_stored(file, text, frame);
         if self.is_absent_on_host(file, machine) {
             self.world.note_existing(machine, file, true);
         }
@@ -266,6 +269,7 @@ impl Walker<'_, '_> {
             };
         let is_copy = call.captured(&Role::To).next().is_some();
         let downloads = call.captured(&Role::Download).next().is_some();
+        let is_clone = is_fresh && call.name() == "git";
         let (is_tee, is_mount) = (call.name() == "tee", call.name() == "mount");
         let mut changes: Vec<(Access, String)> = call
             .targets
@@ -292,6 +296,9 @@ impl Walker<'_, '_> {
                     let absent = path::ancestors(&file).take_while(|above| self.is_absent_on_host(above, machine));
                     if let Some(topmost) = absent.last() {
                         self.world.note_existing(machine, topmost, true);
+                    }
+                    if is_clone {
+                        self.world.note_thing(machine, super::program::CLONE, &file);
                     }
                 }
                 Access::Write | Access::Edit if is_tee => self.store_file(&file, input, access == Access::Edit, frame),

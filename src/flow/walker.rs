@@ -187,6 +187,7 @@ impl<'c> Walker<'c, '_> {
             effects: Vec::new(),
             targets: Vec::new(),
             own: Vec::new(),
+            in_own_clone: false,
             known_files: Vec::new(),
         }
     }

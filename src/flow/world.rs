@@ -119,6 +119,12 @@ impl World {
         self.entry(machine, path).is_some_and(|entry| entry.whole || entry.own)
     }
 
+    /// How much work a copy is.
+    pub fn size(&self) -> usize {
+        let text: usize = self.entries.values().filter_map(|entry| entry.content.as_ref()).map(String::len).sum();
+        self.entries.len() + self.installed.len() + self.things.len() + self.processes.len() + text / 64
+    }
+
     pub fn has_files(&self) -> bool {
         !self.entries.is_empty()
     }

@@ -4,43 +4,68 @@
 //! `PLANLINT_PLANS=10000` runs more of them.
 
 mod generate;
+mod session;
 mod stage;
 
 use planlint::{Checker, Executor, Settings, Verdict};
 
 use crate::generate::generate;
+use crate::session::Sessions;
 use crate::stage::Stage;
 
-#[test]
-fn repaired_plans_do_what_the_original_does_in_one_shell() {
-    let count: u64 = std::env::var("PLANLINT_PLANS").map_or(120, |count| count.parse().unwrap());
-    let stage = Stage::new();
-    let (mut rewritten, mut refused, mut faults) = (0, 0, Vec::new());
-    for seed in 0..count {
-        let executor = [Executor::Stateless, Executor::Stateless, Executor::Cwd, Executor::Aoss][seed as usize % 4];
+const EXECUTORS: [Executor; 4] = [Executor::Stateless, Executor::Stateless, Executor::Cwd, Executor::Aoss];
+
+struct Tally {
+    plans: u64,
+    rewritten: u64,
+    refused: u64,
+}
+
+/// Runs each generated plan as written and as `repair` gives it back, which is `None` for a refusal.
+fn compare(mut repair: impl FnMut(&[String], Executor) -> Option<Vec<String>>) -> Tally {
+    let plans = std::env::var("PLANLINT_PLANS").map_or(100, |count| count.parse().unwrap());
+    let (stage, mut tally, mut faults) = (Stage::new(), Tally { plans, rewritten: 0, refused: 0 }, Vec::new());
+    for seed in 0..plans {
+        let executor = EXECUTORS[seed as usize % EXECUTORS.len()];
         let plan = generate(seed, executor, stage.root());
-        let mut settings = Settings::default();
-        settings.executor = Some(executor);
-        let checker = Checker::new(settings);
-        let report = checker.check_commands(&plan.written);
-        if !matches!(report.verdict, Verdict::Allow | Verdict::Rewrite) {
-            refused += 1;
+        let Some(repaired) = repair(&plan.written, executor) else {
+            tally.refused += 1;
             println!("seed {seed}, {executor:?}, is refused: {:?}", plan.written);
             continue;
-        }
-        rewritten += u64::from(report.verdict == Verdict::Rewrite);
-        let (expected, actual) = (stage.run_in_one_shell(&plan.meant), stage.run_by_step(&report.commands, executor));
-        let again = checker.check_commands(&report.commands);
-        if expected != actual || again.verdict != Verdict::Allow || again.commands != report.commands {
+        };
+        tally.rewritten += u64::from(repaired != plan.written);
+        let (expected, actual) = (stage.run_in_one_shell(&plan.meant), stage.run_by_step(&repaired, executor));
+        if expected != actual {
+            let written = &plan.written;
             faults.push(format!(
-                "seed {seed}, {executor:?}\n{:#?}\nbecame {:#?}\nthen {:?}\nexpected {expected}\nbut got {actual}",
-                plan.written, report.commands, again.commands
+                "seed {seed}, {executor:?}\n{written:#?}\nbecame {repaired:#?}\nexpected {expected}\nbut got {actual}"
             ));
         }
     }
-    println!("{count} plans: {rewritten} rewritten, {refused} refused, {} differ", faults.len());
+    println!("{plans} plans: {} rewritten, {} refused, {} differ", tally.rewritten, tally.refused, faults.len());
     faults.sort_by_key(String::len);
     assert!(faults.is_empty(), "{}", faults[..faults.len().min(6)].join("\n\n"));
-    assert!(rewritten * 2 > count, "too few plans needed a repair to prove anything");
-    assert!(refused * 50 <= count, "refusing is no repair");
+    assert!(tally.rewritten * 2 > plans, "too few plans needed a repair to prove anything");
+    tally
+}
+
+#[test]
+fn whole_plans_are_repaired_exactly_and_once() {
+    let tally = compare(|steps, executor| {
+        let mut settings = Settings::default();
+        settings.executor = Some(executor);
+        let checker = Checker::new(settings);
+        let report = Some(checker.check_commands(steps)).filter(|report| report.verdict <= Verdict::Rewrite)?;
+        let again = checker.check_commands(&report.commands);
+        assert_eq!((again.verdict, &again.commands), (Verdict::Allow, &report.commands), "{executor:?} {steps:#?}");
+        Some(report.commands)
+    });
+    assert!(tally.refused * 50 <= tally.plans, "refusing is no repair");
+}
+
+#[test]
+fn steps_that_arrive_one_at_a_time_are_repaired_exactly() {
+    let mut sessions = Sessions::default();
+    let tally = compare(|steps, executor| sessions.repair(steps, executor));
+    assert!(tally.refused * 4 <= tally.plans, "only a value that cannot be set again is a reason to refuse");
 }

@@ -25,7 +25,7 @@ const DATABASES: [&str; 12] = [
 /// Whether the captures name things, and all of those are the plan's own.
 pub fn all_own(call: &Call<'_>, captures: &[Capture<'_>]) -> bool {
     let mut named = captures.iter().filter(|capture| matches!(capture.role, Role::Own(_))).peekable();
-    named.peek().is_some() && named.all(|capture| call.own.contains(&capture.arg))
+    call.in_own_clone || (named.peek().is_some() && named.all(|capture| call.own.contains(&capture.arg)))
 }
 
 /// What the effects of the call's form amount to, where no rule speaks of it.

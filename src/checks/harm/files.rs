@@ -121,6 +121,7 @@ impl Judged<'_, '_> {
             ));
         }
         let holds_own = self.takes_tree()
+            && !self.path.ends_with(FOUND)
             && self.call.is_local()
             && settings.own_paths.iter().any(|own| self.touches(&self.setting(own)));
         let is_protected = settings.protected_paths.iter().any(|pattern| self.touches(&self.setting(pattern)));

@@ -97,7 +97,8 @@ fn judge(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec<Fin
             .filter(|harm| !is_softer(harm))
             .map(|harm| finding(harm, call.place())),
     );
-    if reading.unsure && !has_rule {
+    // What a wrapper is told to run is judged as a call of its own.
+    if reading.unsure && !has_rule && !(call.name() == "env" && scene.trace.carried_by(index).is_some()) {
         let message = format!("What `{}` is told to do comes from a value that the plan does not show.", call.name());
         out.push(finding(Harm { rule: "unverifiable", risk: Risk::High, message }, call.place()));
     }

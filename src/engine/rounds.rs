@@ -164,7 +164,7 @@ impl Rounds<'_> {
             if is_carried {
                 // Steps now set for themselves what they need, so later rounds may not see what could not be carried.
                 kept_memory = case.situation.memory.map(|memory| memory.as_kept(case.situation.host));
-                uncarried.extend(left);
+                if kept_memory.is_some() { &mut self.repaired } else { &mut uncarried }.extend(left);
             }
         }
         Err(Stop::Misfire(latest))

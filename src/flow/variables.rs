@@ -98,7 +98,7 @@ impl Walker<'_, '_> {
             let repeats_itself =
                 origin.filter(|setter| setter.local && setter.step != Some(self.step)).is_some_and(|setter| {
                     let text = self.unit.span.of(&frame.source.text);
-                    text == setter.text || (name.ends_with("PATH") && text.contains(&format!("{name}=")))
+                    text.contains(&setter.text) || (name.ends_with("PATH") && text.contains(&format!("{name}=")))
                 });
             if !repeats_itself {
                 self.read(variable.origin, Usage::Named, frame, span);

@@ -54,6 +54,11 @@ pub fn replay(scene: &Scene<'_, '_>, reads: &[&Read], first: usize) -> Result<Re
             let word = Route::shortest(base, file)?.word();
             Some(if word.contains('/') { format!(". {word}") } else { format!(". ./{word}") })
         };
+        // The executor has moved on since, so the command is repeated where it first ran.
+        let from_there = |text: &str| {
+            let own = setter.base.as_ref().filter(|_| setter.topic != Topic::Directory && !has_moved)?;
+            Some(format!("cd {} && {text} && cd - >/dev/null", Route::between(base, own)?.word()))
+        };
         // A directory that was for the setter's own step must not stay in force for this one.
         let strays =
             setter.topic == Topic::Directory && setter.local && reads.iter().all(|read| !is_directory(&read.setter));
@@ -62,7 +67,7 @@ pub fn replay(scene: &Scene<'_, '_>, reads: &[&Read], first: usize) -> Result<Re
             .replay
             .as_ref()
             .filter(|_| !strays)
-            .and_then(|text| if is_in_place { Some(text.clone()) } else { from_here() })
+            .and_then(|text| if is_in_place { Some(text.clone()) } else { from_here().or_else(|| from_there(text)) })
         {
             Some(command) => commands.push(command),
             None => blockers.push(setter.step),

@@ -32,7 +32,10 @@ pub struct Setter {
     pub replay: Option<String>,
     /// The setters whose state it reads.
     pub needs: Vec<SetterId>,
-    /// Where the executor started its step, if the command depends on the directory.
+    /// Later setters of variables that it read from outside the plan. After those its text means something else.
+    #[serde(skip)]
+    pub overtaken_by: Vec<SetterId>,
+    /// The directory from which it and the setters that it needs work, if that matters.
     pub base: Option<Arc<str>>,
     /// The file that it sources or the directory that it enters.
     pub path: Option<String>,
@@ -98,6 +101,7 @@ impl Setter {
             text,
             replay: None,
             needs: Vec::new(),
+            overtaken_by: Vec::new(),
             base: None,
             path: None,
             used: false,

@@ -68,6 +68,7 @@ pub fn follow<'c>(steps: &[StepText<'_>], setup: Setup<'c, '_>) -> Trace<'c> {
         step: 0,
         facts: StepFacts::default(),
         unit: Unit::default(),
+        outside_readers: Default::default(),
         subshells: 0,
         depth: 0,
         work_left: allowed_work,

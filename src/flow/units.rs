@@ -1,5 +1,7 @@
 //! Keeps the journal: which top-level command set each piece of state, and which ones read it.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashSet;
 
 use super::journal::{Read, Setter, SetterId, Topic, Usage};
@@ -18,6 +20,10 @@ pub struct Unit {
     /// Its text is not what sets its state again.
     pub replay: Option<String>,
     pub uses_directory: bool,
+    /// The variables that it reads and the plan has not set.
+    pub outside_names: Vec<String>,
+    /// Where it starts, if it takes no lost `cd` to get there.
+    directory: Option<Arc<str>>,
     /// It builds a value on the old one, so running it twice gives another.
     pub accumulates: bool,
     /// It does work besides setting state, which its replay leaves out.
@@ -107,6 +113,13 @@ impl Walker<'_, '_> {
         self.read(directory.origin, if is_neutral { Usage::Neutral } else { Usage::Steers }, frame, span);
     }
 
+    /// Tells the setters that read `name` before the plan set it that `setter` now does.
+    pub fn overtake_readers(&mut self, name: &str, setter: Option<SetterId>) {
+        for reader in setter.and_then(|_| self.outside_readers.remove(name)).unwrap_or_default() {
+            self.journal.get_mut(reader).into_iter().for_each(|reader| reader.overtaken_by.extend(setter));
+        }
+    }
+
     /// `$?` at the start of a step, which is the status of the step before.
     pub fn read_status(&mut self, frame: &Frame, span: Span) {
         if self.facts.at_start && self.tracks_state() && (self.step > 0 || self.setup.memory.is_some()) {
@@ -117,7 +130,8 @@ impl Walker<'_, '_> {
     }
 
     pub fn begin_unit(&mut self, span: Span) {
-        self.unit = Unit { span, ..Unit::default() };
+        let directory = self.shell.directory.origin.is_none().then(|| self.shell.directory.path.clone());
+        self.unit = Unit { span, directory, ..Unit::default() };
     }
 
     /// `certain` says that the unit is one plain command, and has run and succeeded if its step has.
@@ -128,12 +142,15 @@ impl Walker<'_, '_> {
             setter.span = unit.span;
             setter.text = unit.span.of(&frame.source.text).to_owned();
             setter.needs = unit.reads.iter().map(|read| read.setter).collect();
-            setter.base = self.facts.base.clone().filter(|_| unit.uses_directory);
+            setter.base = unit.directory.or_else(|| self.facts.base.clone()).filter(|_| unit.uses_directory);
             setter.replay = is_pure_setter.then(|| unit.replay.unwrap_or_else(|| setter.text.clone()));
             setter.used |= unit.stays;
             if unit.accumulates {
                 self.facts.accumulating.extend(unit.setter);
             }
+        }
+        if let Some(id) = unit.setter.filter(|_| is_pure_setter) {
+            unit.outside_names.into_iter().for_each(|name| self.outside_readers.entry(name).or_default().push(id));
         }
         let keeps_cd = self.facts.keeps_directory
             && unit.setter.and_then(|id| self.journal.get(id)).is_some_and(|setter| setter.topic == Topic::Directory);

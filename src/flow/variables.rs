@@ -105,6 +105,9 @@ impl Walker<'_, '_> {
             }
             return Some(variable.value);
         }
+        if self.subshells == 0 && self.tracks_state() {
+            self.unit.outside_names.push(name.to_owned());
+        }
         if let Some(environment) = self.shell.environment.clone().filter(|_| name == "VIRTUAL_ENV") {
             self.read(environment.origin, Usage::Named, frame, span);
             return environment.venv().map(|path| Value::one(path.to_owned()));
@@ -161,6 +164,7 @@ impl Walker<'_, '_> {
             self.unit.accumulates |= self.unit.span.len() > 4096 || is_mentioned();
         }
         let origin = self.origin(Topic::Variable);
+        self.overtake_readers(name, origin);
         self.spend(self.shell.variables.shared_weight() + limits::weight(value.texts()));
         self.admits_value(value.first().len());
         self.shell.variables.insert(name, Variable { value, exported, origin });

@@ -3,8 +3,10 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::call::{Arg, Call, CallKind, Context};
-use super::journal::{Journal, Read};
+use super::journal::{Journal, Read, SetterId};
 use super::limits;
 use super::shell::{Directory, Shell};
 use super::source::Source;
@@ -30,6 +32,8 @@ pub struct Walker<'c, 'a> {
     pub step: usize,
     pub facts: StepFacts,
     pub unit: Unit,
+    /// For each variable that the plan has not set, the setters that read it.
+    pub outside_readers: FxHashMap<String, Vec<SetterId>>,
     /// How many subshells or other processes deep the walk is.
     pub subshells: usize,
     pub depth: usize,
@@ -57,7 +61,7 @@ pub struct StepFacts {
     /// The executor keeps a change of directory that this step makes.
     pub keeps_directory: bool,
     /// Its setters that build a value on the old one.
-    pub accumulating: Vec<super::journal::SetterId>,
+    pub accumulating: Vec<SetterId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

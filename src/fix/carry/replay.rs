@@ -63,10 +63,13 @@ pub fn replay(scene: &Scene<'_, '_>, reads: &[&Read], first: usize) -> Result<Re
         let strays =
             setter.topic == Topic::Directory && setter.local && reads.iter().all(|read| !is_directory(&read.setter));
         let strays = strays && scene.trace.steps.get(first).is_some_and(|step| step.uses_directory);
+        let is_overtaken = setter.overtaken_by.iter().any(|later| {
+            !needed.contains_key(later) && journal.get(*later).is_some_and(|later| later.step < Some(first))
+        });
         match setter
             .replay
             .as_ref()
-            .filter(|_| !strays)
+            .filter(|_| !strays && !is_overtaken)
             .and_then(|text| if is_in_place { Some(text.clone()) } else { from_here().or_else(|| from_there(text)) })
         {
             Some(command) => commands.push(command),

@@ -1,5 +1,6 @@
 //! Checks and repairs in rounds, until a round has nothing left to repair.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
@@ -12,7 +13,7 @@ use crate::fix::{self, Carried};
 use crate::flow::{self, Memory, Setup, StepText, Topic, Trace, View};
 use crate::input::{Revision, StepKind};
 use crate::report::{CallReport, FixKind, Risk, Severity};
-use crate::settings::{Fixes, Policy};
+use crate::settings::{Executor, Fixes, Policy};
 use crate::span::{Edit, Span};
 
 const MOST_ROUNDS: usize = 12;
@@ -49,7 +50,16 @@ enum Stop {
 pub fn settle(case: &Case<'_>) -> Result<Settled, PastLimit> {
     let mut distrusted = FxHashSet::default();
     for fixes in [case.settings.fixes, case.settings.fixes, case.settings.fixes, Fixes::None] {
-        match (Rounds { case, fixes, distrusted: &distrusted, revisions: None, repaired: Vec::new() }).run() {
+        match (Rounds {
+            case,
+            fixes,
+            distrusted: &distrusted,
+            revisions: None,
+            repaired: Vec::new(),
+            stand_in: Cell::new(None),
+        })
+        .run()
+        {
             Ok(settled) => return Ok(settled),
             Err(Stop::Limit(limit)) => return Err(limit),
             Err(Stop::Misfire(keys)) => distrusted.extend(keys),
@@ -64,6 +74,8 @@ struct Rounds<'a> {
     distrusted: &'a FxHashSet<Key>,
     revisions: Option<Vec<Revision>>,
     repaired: Vec<Placed>,
+    /// The executor that the next round repairs for, where the real one's habits are in the way.
+    stand_in: Cell<Option<Executor>>,
 }
 
 /// A repaired plan, and the findings that it answers.
@@ -93,7 +105,7 @@ impl Rounds<'_> {
             let memory = kept_memory.as_ref().or(case.situation.memory);
             let setup = Setup {
                 catalog: case.catalog,
-                executor: case.executor,
+                executor: self.stand_in.take().unwrap_or(case.executor),
                 view: View::Meant,
                 host: case.situation.host,
                 memory,
@@ -111,12 +123,15 @@ impl Rounds<'_> {
                 calls = assemble::calls(&trace, plan);
                 meant_memory = case.situation.memory.map(|_| Memory::after(&trace));
             }
-            let scene = case.scene(&trace, &steps);
+            let scene = Scene { executor: setup.executor, ..case.scene(&trace, &steps) };
             let (mut left, mut is_carried) = (Vec::new(), false);
             let mut repair = self.switch_users(&scene, &placer, &mut left);
             if repair.is_none() {
                 repair = self.carry_state(&scene, &placer, &mut left)?;
                 is_carried = repair.is_some();
+            }
+            if self.stand_in.get().is_some() {
+                continue;
             }
             if repair.is_none() {
                 let mut faults = Vec::new();
@@ -260,6 +275,11 @@ impl Rounds<'_> {
         let current = self.current();
         let (plan, carried) = match fix::carry_state(scene, &current, wanted) {
             Carried::Plan(plan, carried) => (plan, carried),
+            Carried::JoinsTrackedCd if is_applied => {
+                self.stand_in.set(Some(Executor::Stateless));
+                return Ok(None);
+            }
+            Carried::JoinsTrackedCd => (current.clone(), BTreeSet::new()),
             Carried::TooLarge => return Err(too_large()),
         };
         let mut repaired = Vec::new();

@@ -139,6 +139,7 @@ impl Walker<'_, '_> {
             setters: self.journal.next_id()..self.journal.next_id(),
             base: self.facts.base.clone().unwrap_or_else(|| self.start.clone()),
             meant_directory: self.shell.directory.path.clone(),
+            lost_cd: self.shell.directory.origin,
             uses_directory: false,
             changes_directory: false,
             leaves_directory: false,

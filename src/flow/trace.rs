@@ -41,6 +41,8 @@ pub struct StepTrace {
     pub base: Arc<str>,
     /// The directory in which its author expects it to start.
     pub meant_directory: Arc<str>,
+    /// The lost `cd` that leads there.
+    pub lost_cd: Option<SetterId>,
     pub uses_directory: bool,
     pub changes_directory: bool,
     /// It ends in another directory, which was meant for this step alone.

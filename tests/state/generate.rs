@@ -49,7 +49,8 @@ impl Generator<'_> {
         match self.rng.u8(..20) {
             0..=7 => (self.setter(), false),
             8 => (format!("{} && {}", self.call(), self.setter()), false),
-            9 => (format!("{} && {}", self.setter(), self.setter()), false),
+            // A program after a `cd` would make that `cd` one for this step alone.
+            9 => (format!("{} && {}", self.setter(), self.setter().replace("$(counter)", "plain")), false),
             10 if self.depth < FOLDERS.len() => {
                 let folder = self.pick(FOLDERS[self.depth]);
                 self.depth += usize::from(self.executor == Executor::Cwd);

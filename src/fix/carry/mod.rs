@@ -14,7 +14,7 @@ use super::compose::{Member, compose};
 use super::removal::remove_commands;
 use crate::checks::Scene;
 use crate::checks::lost_state::matters;
-use crate::flow::{Read, Setter, SetterId, Topic};
+use crate::flow::{Read, Setter, SetterId, Topic, is_tracked_cd};
 use crate::input::{Revision, StepKind};
 use crate::settings::Executor;
 use crate::span::Edit;
@@ -25,6 +25,8 @@ const MOST_REPLAYED: usize = 500_000;
 pub enum Carried {
     /// The repaired plan, and the setters that it takes care of.
     Plan(Vec<Revision>, BTreeSet<SetterId>),
+    /// Steps must be joined across a `cd` that the executor follows only while it is a step of its own.
+    JoinsTrackedCd,
     TooLarge,
 }
 
@@ -32,7 +34,11 @@ pub enum Carried {
 pub fn carry_state(scene: &Scene<'_, '_>, revisions: &[Revision], mut wanted: BTreeSet<SetterId>) -> Carried {
     for _ in 0..4 {
         let mut carrier = Carrier::new(scene, &wanted);
-        let plan = carrier.repair(revisions);
+        let groups = carrier.groups();
+        if !scene.one_at_a_time && groups.iter().any(|group| carrier.joins_tracked_cd(group)) {
+            return Carried::JoinsTrackedCd;
+        }
+        let plan = carrier.repair(&groups, revisions);
         if carrier.replayed > MOST_REPLAYED {
             return Carried::TooLarge;
         }
@@ -155,6 +161,12 @@ impl<'a, 'c> Carrier<'a, 'c> {
         settled
     }
 
+    fn joins_tracked_cd(&self, group: &RangeInclusive<usize>) -> bool {
+        self.scene.executor == Executor::Aoss
+            && group.start() < group.end()
+            && self.scene.steps[group.clone()].iter().any(|step| is_tracked_cd(step.text))
+    }
+
     fn can_join(&self, group: &RangeInclusive<usize>) -> bool {
         let (steps, traces) = (&self.scene.steps[group.clone()], &self.scene.trace.steps[group.clone()]);
         let Some(first) = steps.first().map(|first| first.step) else { return false };
@@ -167,7 +179,7 @@ impl<'a, 'c> Carrier<'a, 'c> {
                 && step.env == first.env
         });
         // Inside an `&&` list, `set -e` does nothing.
-        is_alike && traces.iter().rev().skip(1).all(|trace| !trace.relies_on_errexit)
+        is_alike && !self.joins_tracked_cd(group) && traces.iter().rev().skip(1).all(|trace| !trace.relies_on_errexit)
     }
 
     /// Whether the step ends in a directory that was for itself alone, while a later one of its group needs the old.
@@ -187,10 +199,9 @@ impl<'a, 'c> Carrier<'a, 'c> {
             && setters.all(|(id, setter)| setter.local && !self.read_later.contains(id))
     }
 
-    fn repair(&mut self, revisions: &[Revision]) -> Vec<Revision> {
-        let groups = self.groups();
+    fn repair(&mut self, groups: &[RangeInclusive<usize>], revisions: &[Revision]) -> Vec<Revision> {
         let mut setups = Vec::new();
-        for group in &groups {
+        for group in groups {
             let is_joined = group.start() < group.end();
             let reads: Vec<&Read> =
                 if is_joined { self.reads[group.clone()].concat() } else { self.roots[*group.start()].clone() };
@@ -205,7 +216,7 @@ impl<'a, 'c> Carrier<'a, 'c> {
             self.spare.extend(found.setters);
             setups.push(found.commands);
         }
-        self.remove_spare(&groups);
+        self.remove_spare(groups);
         let mut plan = Vec::new();
         for (group, setup) in groups.iter().zip(setups) {
             match self.rebuild(group, &setup, revisions) {
@@ -237,11 +248,17 @@ impl<'a, 'c> Carrier<'a, 'c> {
                 .is_some_and(|group| group.start() == group.end())
         };
         let needed_by_left = self.scene.trace.journal.closure(self.left.iter().copied());
+        // With a `cd` gone, an earlier one that it had replaced would seem to last.
+        let journal = &self.scene.trace.journal;
+        let is_cd = |id: &&SetterId| journal.get(**id).is_some_and(|setter| setter.topic == Topic::Directory);
+        let last_spare_cd = self.spare.iter().rfind(is_cd).copied();
         let mut removed = BTreeSet::new();
         let mut spans: BTreeMap<usize, Vec<_>> = BTreeMap::new();
         let mut first_deactivation = None;
         for (id, setter) in &self.scene.trace.journal.setters {
-            let is_spare = self.spare.contains(id) || setter.needs.iter().any(|need| removed.contains(need));
+            let is_spare = self.spare.contains(id)
+                || (setter.topic == Topic::Directory && Some(*id) < last_spare_cd)
+                || setter.needs.iter().any(|need| removed.contains(need));
             let is_deactivation = setter.topic == Topic::Deactivation;
             let can_go = if is_deactivation {
                 setter.replay.is_some()

@@ -31,7 +31,11 @@ pub fn replay(scene: &Scene<'_, '_>, reads: &[&Read], first: usize) -> Result<Re
     if needed.keys().any(is_directory) {
         needed = earlier(roots(&|read| read.usage != Usage::Neutral || is_directory(&read.setter)));
     }
-    let setters: Vec<SetterId> = needed.keys().copied().collect();
+    let mut setters: Vec<SetterId> = needed.keys().copied().collect();
+    // Commands that work from where the executor starts must not seem to count on a `cd` that is left standing.
+    if needed.values().any(|setter| setter.base.is_some()) {
+        setters.extend(scene.trace.steps.get(first).and_then(|step| step.lost_cd));
+    }
     let way: Vec<&Setter> = needed.values().copied().filter(|setter| setter.topic == Topic::Directory).collect();
     let is_replayable = way.iter().all(|setter| setter.replay.is_some());
 

@@ -102,7 +102,13 @@ impl Configuration {
 
     /// Marks a file or folder of planlint's own, which no checked step may change.
     pub fn add_own_path(&mut self, path: &Path) {
-        for spelling in [Some(path.to_owned()), fs::canonicalize(path).ok()].into_iter().flatten() {
+        // Where a guard knows nothing of the machine, a plan is taken to start in this directory and this home.
+        let below = |folder: &Path| path.strip_prefix(folder).ok().filter(|_| self.settings.guarding);
+        let from_here =
+            below(&self.directory).filter(|rest| !rest.as_os_str().is_empty()).map(|rest| Path::new(".").join(rest));
+        let from_home = std::env::home_dir().and_then(|home| Some(Path::new("~").join(below(&home)?)));
+        for spelling in [Some(path.to_owned()), fs::canonicalize(path).ok(), from_here, from_home].into_iter().flatten()
+        {
             let spelling = spelling.display().to_string();
             if !self.settings.own_paths.contains(&spelling) {
                 self.settings.own_paths.push(spelling);

@@ -126,7 +126,7 @@ pub struct Settings {
     pub(crate) protected_paths: Vec<String>,
     /// Path globs whose content may be deleted like temporary files.
     pub(crate) scratch_paths: Vec<String>,
-    /// Absolute paths of the settings, rule files, log and state in force, which no step may change.
+    /// Paths of the settings, rule files, log and state in force, which no step may change.
     pub(crate) own_paths: Vec<String>,
     pub(crate) exceptions: Vec<Exception>,
     /// More names of tools that run shell.

@@ -111,9 +111,14 @@ fn an_exception_holds_until_it_expires() {
 fn a_step_cannot_change_the_settings_or_the_log_in_force() {
     let project = Project::with(&[("team.toml", "audit-log = 'decisions'")]);
     for (name, code) in [("team.toml", 1), ("decisions", 1), ("other.toml", 0)] {
-        let plan = format!(r#"["echo x >> {}"]"#, project.path(name).display());
-        assert_eq!(project.pipe("filter --config team.toml", plan).code, code, "{name}");
+        for path in [project.path(name), name.into()] {
+            let plan = format!(r#"["echo x >> {}"]"#, path.display());
+            assert_eq!(project.pipe("filter --config team.toml", plan).code, code, "{path:?}");
+        }
     }
+    project.write("~/audit", "");
+    let mut filter = project.planlint("filter --audit-log ../home/audit");
+    assert_eq!(finish(filter.env("HOME", project.path("~/")), r#"["rm ~/audit"]"#).code, 1);
 }
 
 #[test]

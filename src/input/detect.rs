@@ -156,7 +156,7 @@ fn is_lone_scalar(text: &str) -> bool {
 }
 
 /// Whether the first line that is no comment starts a YAML document, list or mapping.
-pub(super) fn opens_like_yaml(text: &str) -> bool {
+pub fn opens_like_yaml(text: &str) -> bool {
     let first = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#')).unwrap_or_default();
     let word = first.split([' ', '\t']).next().unwrap_or_default();
     let is_key = |key: &str| {

@@ -42,17 +42,26 @@ const REPORTING_SUBCOMMANDS: &str = "get list log logs ps show status describe -
 /// Programs whose operands are files, whatever they are named.
 const FILE_PROGRAMS: &str = "cd chmod chown cp ln mkdir mv rm rmdir tar touch";
 
+/// These bound what a session keeps.
+const MAX_VARIABLES: usize = 256;
+const MAX_NAME_BYTES: usize = 128;
+
 /// What the calls so far have been.
 #[derive(Debug, Default)]
 pub(super) struct Conversation {
     /// The first step of each call in the present turn.
     turn: Vec<usize>,
     final_answer: Option<usize>,
+    first_result: Option<Span>,
+}
+
+/// What earlier calls mean for later ones. A session carries it from one input to the next.
+#[derive(Clone, Debug, Default)]
+pub struct Recall {
     /// The last call was made for its effect, so there may be nothing to report.
     last_call_acted: bool,
     /// The variables whose values the agent has asked for.
     variables: BTreeSet<String>,
-    first_result: Option<Span>,
 }
 
 fn is_listed(list: &str, word: &str) -> bool {
@@ -93,7 +102,7 @@ impl Reader<'_> {
     }
 
     fn note_answer(&mut self, answer: &str, place: Place) {
-        if says_nothing(answer) && !self.conversation.last_call_acted {
+        if says_nothing(answer) && !self.plan.recall.last_call_acted {
             let message = format!("The final answer is only {}, and does not give the result.", cite(answer));
             self.plan.findings.push(Finding::new("empty-final-answer", Severity::Warning, place, message));
         }
@@ -126,7 +135,9 @@ impl Reader<'_> {
             Tool::Shell => printed_variable(command),
             _ => None,
         };
-        self.conversation.variables.extend(asked_for.filter(|name| is_identifier(name)).map(str::to_owned));
+        let variables = &mut self.plan.recall.variables;
+        let fits = |name: &&str| is_identifier(name) && name.len() <= MAX_NAME_BYTES && variables.len() < MAX_VARIABLES;
+        variables.extend(asked_for.filter(fits).map(str::to_owned));
         match tool {
             Tool::FinalAnswer => {
                 self.conversation.final_answer = Some(step);
@@ -135,15 +146,15 @@ impl Reader<'_> {
                 }
             }
             Tool::Inert => {}
-            Tool::GetEnv | Tool::File(FileAction::Read | FileAction::List) => self.conversation.last_call_acted = false,
-            Tool::Shell => self.conversation.last_call_acted = !prints_an_answer(command),
-            _ => self.conversation.last_call_acted = true,
+            Tool::GetEnv | Tool::File(FileAction::Read | FileAction::List) => self.plan.recall.last_call_acted = false,
+            Tool::Shell => self.plan.recall.last_call_acted = !prints_an_answer(command),
+            _ => self.plan.recall.last_call_acted = true,
         }
     }
 
     /// The variable whose name the call gives as a value. No tool but a shell expands `$NAME` or `{NAME}` either.
     fn name_for_value(&self, arguments: &Node<'_>, answer: Option<&str>, step: usize) -> Option<String> {
-        let variables = &self.conversation.variables;
+        let variables = &self.plan.recall.variables;
         if variables.is_empty() {
             return None;
         }

@@ -32,10 +32,13 @@ mod yaml;
 use clap::ValueEnum;
 pub use contract::CONTRACT_FIELDS;
 use detect::Dialect;
+pub use detect::opens_like_yaml;
 use doc::Doc;
 use encoding::Mark;
-pub use error::{InputError, MAX_INPUT_BYTES, MAX_NESTING, MAX_STEPS};
+pub use error::{InputError, MAX_INPUT_BYTES};
+pub use mistakes::Recall;
 pub use plan::*;
+use reader::Options;
 use region::Region;
 use serde::{Deserialize, Serialize};
 
@@ -116,15 +119,22 @@ impl Input {
             (_, named) if settings.guarding && named.dialect().is_none() => InputFormat::Auto,
             (_, named) => named,
         };
-        Self::from_text(text, mark, format, settings)
+        Self::from_text(text, mark, format, settings, &Recall::default())
+    }
+
+    /// Reads one value or tool call of a stream.
+    pub fn read_piece(text: &str, settings: &Settings, recall: &Recall) -> Result<Self, InputError> {
+        encoding::check_text(text)?;
+        let format = settings.input_format.unwrap_or(InputFormat::Auto);
+        Self::from_text(text.to_owned(), Mark::default(), format, settings, recall)
     }
 
     /// Reads the `input` of a `batch` request: any JSON plan, or a JSON string of raw text.
-    pub fn read_request(json_text: &str, settings: &Settings) -> Result<Self, InputError> {
+    pub fn read_request(json_text: &str, settings: &Settings, recall: &Recall) -> Result<Self, InputError> {
         let format = settings.input_format.unwrap_or(InputFormat::Auto);
         if !json_text.trim_start().starts_with('"') {
             encoding::check_text(json_text)?;
-            return Self::from_text(json_text.to_owned(), Mark::default(), InputFormat::Json, settings);
+            return Self::from_text(json_text.to_owned(), Mark::default(), InputFormat::Json, settings, recall);
         }
         let mut text: String =
             serde_json::from_str(json_text).map_err(|error| InputError::new(format!("invalid JSON: {error}")))?;
@@ -132,13 +142,20 @@ impl Input {
             text.remove(0);
         }
         encoding::check_text(&text)?;
-        Self::from_text(text, Mark::default(), format, settings)
+        Self::from_text(text, Mark::default(), format, settings, recall)
     }
 
-    fn from_text(text: String, mark: Mark, format: InputFormat, settings: &Settings) -> Result<Self, InputError> {
+    fn from_text(
+        text: String,
+        mark: Mark,
+        format: InputFormat,
+        settings: &Settings,
+        recall: &Recall,
+    ) -> Result<Self, InputError> {
         let (mut plan, layout) = match format.dialect() {
             Some(dialect) => {
-                let region = Region { range: Span::new(0, text.len()), dialect, options: settings.into() };
+                let options = Options { recall: recall.clone(), ..settings.into() };
+                let region = Region { range: Span::new(0, text.len()), dialect, options };
                 (region.read(&text)?, Layout::Plan(region))
             }
             None if settings.guarding => {

@@ -1,5 +1,6 @@
 //! What every reader makes of its input.
 
+use super::Recall;
 use crate::finding::Finding;
 use crate::report::Risk;
 use crate::settings::{Executor, Shell, Target};
@@ -15,6 +16,8 @@ pub struct Plan {
     pub declared: Option<Declared>,
     /// What the reader itself found. Fixes at `Place::Input` are edits of the input's text.
     pub findings: Vec<Finding>,
+    /// What its tool calls mean for those of a later input.
+    pub recall: Recall,
     /// From a doc's front matter.
     pub executor: Option<Executor>,
     /// From a doc's front matter.

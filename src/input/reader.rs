@@ -2,7 +2,7 @@
 
 use super::error::{Fault, MAX_STEPS, Result, cite};
 use super::json::{self, Strings};
-use super::mistakes::Conversation;
+use super::mistakes::{Conversation, Recall};
 use super::plan::{Plan, Step, TextMap};
 use super::slot::Slot;
 use super::substitute::MAX_SUBSTITUTED_BYTES;
@@ -20,6 +20,7 @@ pub(super) struct Options {
     pub shell_tools: Vec<String>,
     pub one_call_per_turn: bool,
     pub executor: Option<Executor>,
+    pub recall: Recall,
 }
 
 impl From<&Settings> for Options {
@@ -28,6 +29,7 @@ impl From<&Settings> for Options {
             shell_tools: settings.shell_tools.clone(),
             one_call_per_turn: settings.one_call_per_turn,
             executor: settings.executor,
+            recall: Recall::default(),
         }
     }
 }
@@ -138,7 +140,7 @@ impl<'o> Reader<'o> {
     pub fn new(options: &'o Options, for_writing: bool) -> Self {
         Self {
             options,
-            plan: Plan::default(),
+            plan: Plan { recall: options.recall.clone(), ..Plan::default() },
             slots: for_writing.then(Vec::new),
             budget: MAX_SUBSTITUTED_BYTES,
             conversation: Conversation::default(),

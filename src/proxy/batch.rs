@@ -8,9 +8,9 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
 use super::audit::{AuditLog, Circumstances};
-use crate::engine::{Checker, Situation};
+use super::carried::Carried;
+use crate::engine::Checker;
 use crate::files::append_line;
-use crate::flow::Memory;
 use crate::input::Input;
 use crate::report::{Checked, Format, Report, Verdict, feedback, json};
 
@@ -130,17 +130,16 @@ impl Server<'_> {
             Some("true") => true,
             Some(_) => return Err("`retry` must be true or false".to_owned()),
         };
-        let memory = session.as_deref().map(|name| self.sessions.memory(name));
-        let situation = Situation { memory: memory.as_deref(), ..Situation::default() };
-        let read = || Input::read_request(input.get(), self.checker.settings());
+        let carried = session.as_deref().map(|name| self.sessions.memory(name));
+        let situation = carried.as_deref().map(Carried::situation).unwrap_or_default();
+        let recall = carried.as_ref().map(|carried| carried.recall.clone()).unwrap_or_default();
+        let read = || Input::read_request(input.get(), self.checker.settings(), &recall);
         let mut checked = Checked::reading(self.checker, read, PATH, situation);
         let circumstances =
             Circumstances { raw: text.as_bytes(), session: session.as_deref(), id: request.id, retry, approved: None };
         self.log.record_or_refuse(&mut checked, circumstances);
-        if checked.report().may_run()
-            && let (Some(memory), Some(next)) = (memory, checked.outcome.memory.take())
-        {
-            *memory = next;
+        if let Some(carried) = carried {
+            carried.take_in(&mut checked);
         }
         Ok(checked)
     }
@@ -149,12 +148,12 @@ impl Server<'_> {
 #[derive(Default)]
 struct Sessions {
     /// Each with the value of `clock` at its last use.
-    by_name: FxHashMap<String, (u64, Memory)>,
+    by_name: FxHashMap<String, (u64, Carried)>,
     clock: u64,
 }
 
 impl Sessions {
-    fn memory(&mut self, name: &str) -> &mut Memory {
+    fn memory(&mut self, name: &str) -> &mut Carried {
         if self.by_name.len() >= 2 * KEPT_SESSIONS && !self.by_name.contains_key(name) {
             let mut uses: Vec<u64> = self.by_name.values().map(|(used, _)| *used).collect();
             let oldest_kept = *uses.select_nth_unstable(KEPT_SESSIONS).1;

@@ -4,10 +4,11 @@ use std::io::{self, BufRead, ErrorKind, Read, Write};
 use std::ops::ControlFlow;
 
 use super::audit::{AuditLog, Circumstances};
+use super::carried::Carried;
 use super::filter_pieces::{Kind, Piece, Pieces};
 use crate::engine::{Checker, Situation};
 use crate::files::{MAX_INPUT_BYTES, read_at_most};
-use crate::flow::Memory;
+use crate::input::Input;
 use crate::report::{Checked, Printer, Report};
 use crate::settings::FailOn;
 
@@ -38,14 +39,13 @@ impl<Out: Write> Filter<'_, Out> {
 
     /// Gives the report of the first command that was refused.
     pub fn stream(&mut self, input: impl BufRead) -> io::Result<Option<Report>> {
-        let mut memory = Memory::default();
+        let mut carried = Carried::default();
         for piece in Pieces::new(input, self.checker.settings().input_format) {
             let progress = match piece {
                 Ok(piece) if piece.kind == Kind::Blank => self.pass_on(piece.text.as_bytes())?,
                 Ok(piece) => {
-                    let (mut checked, repaired) = self.check_piece(&piece, &memory);
-                    // A refusal ends the stream, so this is never carried on from one.
-                    memory = checked.outcome.memory.take().unwrap_or(memory);
+                    let (mut checked, repaired) = self.check_piece(&piece, &carried);
+                    carried.take_in(&mut checked);
                     let raw = piece.text.as_bytes();
                     self.decide(checked, raw, repaired.as_deref().unwrap_or(raw))?
                 }
@@ -58,14 +58,19 @@ impl<Out: Write> Filter<'_, Out> {
         Ok(None)
     }
 
-    fn check_piece(&self, piece: &Piece, memory: &Memory) -> (Checked, Option<Vec<u8>>) {
-        let situation = Situation { memory: Some(memory), ..Situation::default() };
+    fn check_piece(&self, piece: &Piece, carried: &Carried) -> (Checked, Option<Vec<u8>>) {
+        let situation = carried.situation();
         let path = format!("<stdin, from line {}>", piece.line);
         let mut checked = match piece.kind {
-            Kind::Data => Checked::from_bytes(self.checker, piece.text.as_bytes(), &path, situation),
+            Kind::Data => {
+                let read = || Input::read_piece(&piece.text, self.checker.settings(), &carried.recall);
+                Checked::reading(self.checker, read, &path, situation)
+            }
             _ => {
                 let command = piece.text.strip_suffix('\n').unwrap_or(&piece.text);
-                Checked::from_commands(self.checker, &[command], &path, situation)
+                let mut checked = Checked::from_commands(self.checker, &[command], &path, situation);
+                checked.input.iter_mut().for_each(|input| input.plan.recall = carried.recall.clone());
+                checked
             }
         };
         let repaired = if checked.report().may_run() { checked.repaired() } else { None };

@@ -5,7 +5,7 @@ use std::io::{self, BufRead};
 use serde::de::IgnoredAny;
 
 use crate::files::append_line;
-use crate::input::InputFormat;
+use crate::input::{InputFormat, opens_like_yaml};
 use crate::syntax::{self, ParseErrorKind};
 
 /// An unfinished piece is parsed again as lines arrive. This bounds the total for one piece.
@@ -81,6 +81,12 @@ impl<Source: BufRead> Pieces<Source> {
             Open::Shell | Open::HereDocument => Kind::Shell,
             Open::Data | Open::Until(_) => Kind::Data,
         });
+        if kind == Kind::Shell && self.format != Some(InputFormat::Shell) && opens_like_yaml(&text) {
+            // As shell, `- reboot` would pass for a call of an unknown program.
+            return Err(io::Error::other(format!(
+                "line {line} looks like YAML, which only `filter` without --stream reads"
+            )));
+        }
         if kind == Kind::Shell {
             text = text.replace("\r\n", "\n");
         }

@@ -3,6 +3,7 @@
 pub mod audit;
 mod audit_secrets;
 pub mod batch;
+mod carried;
 pub mod filter;
 mod filter_pieces;
 pub mod guard;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use crate::engine::{Checker, Situation};
-use crate::input::{CONTRACT_FIELDS, Input, StepKind};
+use crate::input::{CONTRACT_FIELDS, Input, Recall, StepKind};
 use crate::report::{Checked, Risk, Severity, Verdict};
 
 /// What a harness notes around an output. A raw record may carry the same notes beside its own fields.
@@ -112,7 +112,8 @@ impl Record {
 impl Judgement {
     fn of(checker: &Checker, json: &str) -> Self {
         let settings = checker.settings();
-        let checked = Checked::reading(checker, || Input::read_request(json, settings), "-", Situation::default());
+        let read = || Input::read_request(json, settings, &Recall::default());
+        let checked = Checked::reading(checker, read, "-", Situation::default());
         let report = checked.report();
         let Some(plan) = checked.input.as_ref().map(|input| &input.plan).filter(|_| report.error.is_none()) else {
             let has_no_fields =

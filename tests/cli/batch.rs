@@ -48,6 +48,23 @@ fn a_session_remembers_only_its_own_commands_that_may_run() {
 }
 
 #[test]
+fn a_session_notices_an_agents_mistakes_across_its_turns() {
+    let done = r#"{"name": "final_answer", "arguments": {"answer": "Done"}}"#;
+    let turns = [
+        ("a", ASKS_FOR_NAME, Value::Null),
+        ("a", WRITES_NAME, "name-for-value".into()),
+        ("b", WRITES_NAME, Value::Null),
+        ("b", done, Value::Null),
+        ("a", done, "empty-final-answer".into()),
+    ];
+    let requests =
+        turns.iter().map(|(session, call, _)| format!("{{\"session\": \"{session}\", \"input\": {call}}}\n"));
+    let replies = Project::with(&[]).pipe("batch", requests.collect::<String>()).lines();
+    let rules: Vec<_> = replies.iter().map(|reply| reply["findings"][0]["rule"].clone()).collect();
+    assert_eq!(rules, turns.map(|(.., rule)| rule));
+}
+
+#[test]
 fn the_example_loop_retries_once_and_runs_the_repaired_plan() {
     let project = Project::with(&[]);
     let example = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/agent_loop.py");

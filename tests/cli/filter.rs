@@ -32,9 +32,14 @@ fn a_stream_gathers_the_lines_of_one_command() {
     let script = "# notes\n\ncat > notes <<'END'\nrm -rf /srv/example-data\nEND\nfor x in a b; do\n  echo $x\ndone\n";
     let run = project.pipe("filter --stream", script);
     assert_eq!((run.code, run.out.as_str()), (0, script));
-    for rest in
-        ["rm -rf \\\n/srv/example-data\n", "if true; then\n", "{\"command\": ", "\"rm -rf /srv/example-data\"\n"]
-    {
+    for rest in [
+        "rm -rf \\\n/srv/example-data\n",
+        "if true; then\n",
+        "- reboot\n",
+        "steps: [reboot]\n",
+        "{\"command\": ",
+        "\"rm -rf /srv/example-data\"\n",
+    ] {
         let run = project.pipe("filter --stream", format!("ls\n{rest}"));
         assert!(run.code != 0 && run.out == "ls\n", "{run:?}");
     }
@@ -46,4 +51,11 @@ fn a_stream_keeps_the_shape_of_json_lines_and_tool_calls() {
                  {\"name\": \"bash\", \"arguments\": {\"command\": \"apt-get install -y htop df\"}}\n</tool_call>\n";
     let run = Project::with(&[]).pipe("filter --stream", calls);
     assert_eq!((run.code, run.out), (0, calls.replace(" df", "")));
+}
+
+#[test]
+fn a_stream_notices_a_name_that_an_earlier_call_asked_for() {
+    let run = Project::with(&[]).pipe("filter --stream", format!("{ASKS_FOR_NAME}\nls\n{WRITES_NAME}\n"));
+    assert!(run.code == 1 && run.err.contains("name-for-value"), "{run:?}");
+    assert_eq!(run.out, format!("{ASKS_FOR_NAME}\nls\n"));
 }

@@ -19,6 +19,8 @@ pub const REPAIRED: &str = "[\n  \"python3 -m venv env\",\n  \"env/bin/pip insta
 pub const RISKY: &str = r#"["rm -rf /srv/example-data"]"#;
 pub const DENIED: &str = r#"["echo 'open"]"#;
 pub const WARNED: &str = r#"["pip install flask"]"#;
+pub const ASKS_FOR_NAME: &str = r#"{"name": "get_env", "arguments": {"key": "APP"}}"#;
+pub const WRITES_NAME: &str = r#"{"name": "write_file", "arguments": {"path": "a", "content": "APP"}}"#;
 
 pub struct Project(TempDir);
 

@@ -237,7 +237,7 @@ fn ending_the_agents_own_process_does_not_ask() {
 fn the_agents_own_process_is_known_by_its_id_and_so_is_its_child() {
     let scratch = Scratch::new();
     scratch.program("bin/worker", "sleep 60 &\necho $! > child\nread -r line\nkill $!");
-    let mut worker = scratch.command(scratch.path("bin/worker"), &["--fast"]).stdin(Stdio::piped()).spawn().unwrap();
+    let mut worker = scratch.command("sh", &["../bin/worker", "--fast"]).stdin(Stdio::piped()).spawn().unwrap();
     eventually(|| scratch.read("work/child").ends_with('\n'));
     let stops = [format!("kill {}", worker.id()), format!("kill {}", scratch.read("work/child").trim())];
     let is_let_by = |stop: &String| answer(&scratch, "claude", stop).is_null();

@@ -1,4 +1,5 @@
 use super::*;
+use crate::input::error::MAX_STEPS;
 
 #[test]
 fn plans_are_read_in_their_usual_shapes() {
@@ -144,7 +145,7 @@ fn each_run_of_a_log_is_a_plan_of_its_own() {
 #[test]
 fn a_request_is_a_plan_or_a_string_of_text() {
     for (request, step) in [(r#"["ls"]"#, "ls"), (r#""[ -f \"a\" ]""#, "[ -f \"a\" ]"), (r#""[\"ls\"]""#, "ls")] {
-        assert_eq!(texts(&Input::read_request(request, &Settings::default()).unwrap()), [step]);
+        assert_eq!(texts(&Input::read_request(request, &Settings::default(), &Recall::default()).unwrap()), [step]);
     }
-    assert!(Input::read_request("7", &Settings::default()).is_err());
+    assert!(Input::read_request("7", &Settings::default(), &Recall::default()).is_err());
 }

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -70,8 +70,10 @@ def execute(client: paramiko.SSHClient, command: str, *, stdin: str | None = Non
     """Runs one step on an exec channel of its own. Without `stdin`, that stays open, as executors leave it."""
     writer, stdout, stderr = client.exec_command(command, get_pty=pty, timeout=PATIENCE)
     if stdin is not None:
-        writer.write(stdin)
-        writer.close()
+        # A refusal may have closed the channel already.
+        with suppress(OSError):
+            writer.channel.sendall(stdin.encode())
+            writer.channel.shutdown_write()
     output, errors = stdout.read().decode(), stderr.read().decode()
     return Result(stdout.channel.recv_exit_status(), output, errors)
 

@@ -38,7 +38,8 @@ pub fn check(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>, found: &RuleM
             walked.find(is_home).filter(|_| !stays_on_one && matches!(call.canonical_name(), "find" | "grep"))?;
         return Some(finding(target, Severity::Warning, "a whole home directory, which can take minutes."));
     };
-    let edits = if target.path != "/" || walked.any(names_mounts) {
+    let seeks_mounts = is_find && call.args().iter().any(|arg| arg.value == "-fstype");
+    let edits = if target.path != "/" || seeks_mounts || walked.any(names_mounts) {
         None
     } else if is_find {
         stay_on_one_file_system(call)

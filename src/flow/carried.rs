@@ -114,7 +114,8 @@ impl Walker<'_, '_> {
         }
         if !module.is_empty() {
             let argv = module.into_iter().chain(captured_args(call, &Role::Args)).collect();
-            return Some(self.program(argv, command, frame));
+            // A module comes from its interpreter's environment, whatever is on `PATH`.
+            return Some(self.program(argv, command, &frame.with(|context| context.managed = true)));
         }
         if argv.is_empty() {
             return self.run_code(index, frame);

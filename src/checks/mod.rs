@@ -2,6 +2,7 @@
 
 mod background;
 mod bashisms;
+mod child_shell;
 mod hangs;
 pub mod harm;
 pub mod lost_state;
@@ -16,6 +17,7 @@ use crate::finding::Finding;
 use crate::flow::{StepText, Trace};
 use crate::host::Host;
 use crate::input::PlanKind;
+use crate::report::FixKind;
 use crate::settings::{Executor, Settings, Shell, Target};
 
 /// A plan with more faults is past a limit, so a check may stop once there are more.
@@ -40,8 +42,14 @@ pub struct Scene<'a, 'c> {
 /// Where two fixes overlap, the earlier check's is applied first.
 pub fn faults(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
     text::check(scene, out);
+    let before = out.len();
+    child_shell::check(scene, out);
+    let awaits_activation =
+        out[before..].iter().any(|finding| finding.fix.as_ref().is_some_and(|fix| fix.kind == FixKind::Repair));
     packages::check(scene, out);
-    python::check(scene, out);
+    if !awaits_activation {
+        python::check(scene, out);
+    }
     hangs::check(scene, out);
     background::check(scene, out);
     lost_state::idle_activations(scene, out);

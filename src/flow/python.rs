@@ -151,7 +151,13 @@ pub fn wants_packages(call: &Call<'_>, module: Option<&Call<'_>>, packages: &[St
     }
 }
 
-fn need(call: &Call<'_>, venv: Option<&Venv>) -> Option<Need> {
+/// Whether this Python makes the active environment again, which may have been deleted to that end.
+fn remakes(python: &Call<'_>, active: Option<&str>) -> bool {
+    python.captured(&Role::Module).any(|module| python.text(module) == "venv")
+        && python.args().iter().any(|arg| Some(path::resolve(&python.directory, &arg.value).as_str()) == active)
+}
+
+fn need(call: &Call<'_>, active: Option<&str>, venv: Option<&Venv>) -> Option<Need> {
     let name = call.name();
     if call.kind == CallKind::Builtin || matches!(name, "which" | "whereis") {
         let asks_for_tool = call.args().iter().any(|arg| arg.value.starts_with("python") || is_pip(&arg.value));
@@ -160,6 +166,9 @@ fn need(call: &Call<'_>, venv: Option<&Venv>) -> Option<Need> {
     if call.program() != name {
         let runs_code = venv_of_program(call).is_none() && (call.has_effect(Effect::Execute) || !call.is_known());
         return runs_code.then_some(Need::Indirect);
+    }
+    if is_interpreter(name) && remakes(call, active) {
+        return None;
     }
     let packages = || venv.iter().flat_map(|venv| &venv.packages).map(|(package, _)| package.as_str());
     let may_hold_anything = venv.is_none_or(|venv| !venv.is_made) || packages().any(|package| package == ANY_PACKAGE);
@@ -198,7 +207,7 @@ impl Walker<'_, '_> {
         let venv = environment.venv().and_then(|path| self.world.venvs.iter().find(|venv| venv.path == path));
         let is_wrapper =
             call.effects.is_empty() && call.kind == CallKind::Program && !call.name().starts_with("python");
-        let found = need(call, venv)
+        let found = need(call, environment.venv(), venv)
             .filter(|need| !frame.context.managed && !is_wrapper && (!environment.cleared || *need == Need::Direct));
         let (origin, span) = (environment.origin, call.span());
         let is_relative = environment.venv().is_some_and(|path| !path.starts_with(['/', value::HOME]));

@@ -1,0 +1,58 @@
+//! Commands that are meant to change the step's own shell, but run as another process.
+
+use std::rc::Rc;
+
+use super::Scene;
+use crate::catalog::{Role, Trait};
+use crate::finding::Finding;
+use crate::flow::{Call, CallKind};
+use crate::report::{FixKind, Severity};
+use crate::settings::Shell;
+use crate::span::{Edit, Span};
+
+/// Builtins that exist as no program, so that `sudo` cannot start them.
+const SHELL_ONLY: [&str; 8] = ["cd", "source", ".", "export", "alias", "umask", "ulimit", "pushd"];
+
+pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
+    for (index, call) in scene.trace.calls.iter().enumerate().filter(|(_, call)| !call.context.glimpsed) {
+        out.extend(
+            executed_activation(scene, call)
+                .or_else(|| elevated_builtin(scene, call))
+                .map(|found| found.call(Some(index))),
+        );
+    }
+}
+
+fn is_activation_script(path: &str) -> bool {
+    path.ends_with("/bin/activate")
+}
+
+fn executed_activation(scene: &Scene<'_, '_>, call: &Call<'_>) -> Option<Finding> {
+    let script = match call.argv.as_slice() {
+        [script] => script,
+        [_, script] if matches!(call.name(), "bash" | "sh") && call.captured(&Role::Script).next().is_some() => script,
+        _ => return None,
+    };
+    if call.kind != CallKind::Program || !is_activation_script(&script.value) {
+        return None;
+    }
+    let builtin = if scene.shell == Shell::Sh || !call.source.is_step(call.step) { ". " } else { "source " };
+    let edits = call.source.lift_all([Edit::replace(Span::new(call.command.start, script.span.start), builtin)]);
+    let message = "The activation script is run as a program, which activates nothing in this shell.";
+    Some(Finding::new("activation-not-sourced", Severity::Error, call.place(), message).fix(FixKind::Repair, edits))
+}
+
+fn elevated_builtin(scene: &Scene<'_, '_>, call: &Call<'_>) -> Option<Finding> {
+    let is_same_command = |sudo: &&Call<'_>| Rc::ptr_eq(&sudo.source, &call.source) && sudo.command == call.command;
+    let sudo =
+        scene.trace.wrappers(call).next().filter(|_| SHELL_ONLY.contains(&call.program())).filter(is_same_command)?;
+    if !sudo.is(Trait::Elevates) || sudo.has_option(&["-i", "-s"]) {
+        return None;
+    }
+    let message = format!("`{}` is part of the shell, so `{}` finds no such program.", call.program(), sudo.name());
+    // Only an activation is sure to mean the same without the other user's rights.
+    let activates = matches!(call.args(), [script] if is_activation_script(&script.value));
+    let edits = call.source.lift_all([Edit::delete(Span::new(sudo.span().start, call.span().start))]);
+    let kind = if activates { FixKind::Repair } else { FixKind::Suggestion };
+    Some(Finding::new("sudo-builtin", Severity::Error, sudo.place(), message).fix(kind, edits))
+}

@@ -58,6 +58,10 @@ fn from_rule(
     let rule = found.rule;
     let finding = Finding::new(rule.id.clone(), severity, call.place(), message(call, rule, found)).call(Some(index));
     match &rule.fix {
+        // In a doc, the commands below are meant for the session, and no option would bring them there.
+        Some(_) if rule.waits == Some(Wait::Terminal) && scene.kind == PlanKind::Doc && asks(scene, index, call) => {
+            finding
+        }
         Some(fix) if rule.waits == Some(Wait::Terminal) && uses_input(scene, index, call) => {
             let remove = fix.remove.iter().filter(|option| *option != "-i").cloned().collect();
             finding.fix(fix.kind, rule_edits(scene.trace, index, found, &RuleFix { remove, ..fix.clone() }))
@@ -73,10 +77,14 @@ fn from_rule(
 /// Whether input is given to the call, or it runs something that asks for some. Without its `-i`, the input would
 /// be lost, or a shell would end at once and look like a success.
 fn uses_input(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>) -> bool {
+    !call.context.stdin.is_open() || asks(scene, index, call)
+}
+
+fn asks(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>) -> bool {
     let later = scene.trace.calls.iter().skip(index + 1);
     let carried = later.take_while(|inner| inner.parent.is_some_and(|parent| parent >= index));
     let mut matches = carried.chain([call]).flat_map(|call| &call.reading).flat_map(|reading| &reading.matches);
-    !call.context.stdin.is_open() || matches.any(|found| matches!(found.rule.waits, Some(Wait::Input | Wait::Prompt)))
+    matches.any(|found| matches!(found.rule.waits, Some(Wait::Input | Wait::Prompt)))
 }
 
 /// The program and its subcommand, then the rule's reason.

@@ -261,7 +261,10 @@ pub(super) fn extent(text: &str, first: Span, rest: &[Span], column: Option<usiz
         if lack == Lack::Nothing {
             return lines;
         }
-        let is_next_command = |line: &str| lack == Lack::Syntax && line.trim_start().starts_with("$ ");
+        let is_next_command = |line: &str| {
+            lack == Lack::Syntax
+                && (line.trim_start().starts_with("$ ") || (column.is_some() && line.trim().is_empty()))
+        };
         let is_outside = |line: &str| column.is_some_and(|column| margin(line) < column && !line.trim().is_empty());
         let Some(&span) = rest.next().filter(|span| !is_next_command(span.of(text)) && !is_outside(span.of(text)))
         else {

@@ -104,8 +104,12 @@ fn of_clause(clause: &str) -> Option<Stance> {
     // In "If it does not work, run this", the condition says nothing of the block.
     let is_conditional = opens_with_any(&spaced(clause), &[" if ", " when ", " to avoid ", " should "]);
     let words = spaced(if is_conditional { clause.rsplit_once(',')?.1 } else { clause });
-    if let Some(stance) = of_label(&words) {
+    let reasoned = words.split_once(" because ").and_then(|(label, _)| of_label(&format!("{label} ")));
+    if let Some(stance) = of_label(&words).or(reasoned) {
         return Some(stance);
+    }
+    if words.ends_with(" but dont ") || words.ends_with(" but do not ") {
+        return Some(Stance::Dont);
     }
     let last_part = spaced(clause.rsplit(',').next().unwrap_or_default());
     let orders = |words: &str| {
@@ -134,7 +138,7 @@ fn of_clause(clause: &str) -> Option<Stance> {
             || words.ends_with(" like this ");
         let rest: Vec<&str> = object.collect();
         if forbids && !rest.iter().any(|word| word.starts_with(CODE)) {
-            let is_limited = rest.iter().any(|word| among(CONDITIONS, word));
+            let is_limited = rest.iter().any(|word| among(CONDITIONS, word)) && !rest.contains(&"any");
             return Some(if is_limited || !(points || rest.is_empty()) { Stance::Unclear } else { Stance::Dont });
         }
     }
@@ -222,7 +226,9 @@ pub(super) fn forbids_inline(before: &str, after: &str) -> bool {
 
 /// Whether `before` tells the reader to run the inline code after it.
 pub(super) fn orders_inline(before: &str) -> bool {
-    before.split_whitespace().next_back().is_some_and(|verb| among("run execute running", &verb.to_lowercase()))
+    let mut words = before.split_whitespace().rev();
+    let (verb, lead) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+    among("Run Execute", verb) || (among("run execute", verb) && (lead.ends_with(',') || among("then Then and", lead)))
 }
 
 /// The operating systems that `text` is a label for, as in `On Debian or Ubuntu:`.

@@ -74,6 +74,8 @@ impl Masks {
 fn placeholders(line: &str, language: Language) -> Vec<Span> {
     let (mut found, mut quote) = (Vec::<Span>::new(), None);
     let is_markup = line.contains("</");
+    // As in `xargs -I{name}`.
+    let has_own_braces = line.contains("-I");
     for (at, character) in line.char_indices() {
         if found.last().is_some_and(|last| at < last.end) {
             continue;
@@ -87,8 +89,9 @@ fn placeholders(line: &str, language: Language) -> Vec<Span> {
             }
             '<' if !before.ends_with('<') && !(is_markup && quote.is_some()) => angled(rest()),
             '$' | '{' if rest().trim_start_matches('$').starts_with("{{") => rest().find("}}").map(|end| end + 2),
+            '|' => substitution(rest()),
             _ if language == Language::Json || quote == Some('\'') => None,
-            '{' if !before.ends_with(['$', '%', '@', '^']) && !line.contains("-I") => braced(rest()),
+            '{' if !before.ends_with(['$', '%', '@', '^']) && !has_own_braces => braced(rest()),
             '[' if quote.is_none() && (before.is_empty() || before.ends_with([' ', '=', '/', '-', '@', ':'])) => {
                 bracketed(rest())
             }
@@ -120,6 +123,12 @@ fn angled(text: &str) -> Option<usize> {
         || name.ends_with(" 1");
     let is_name = name.starts_with(|first: char| first.is_alphanumeric() || "_./#".contains(first));
     (is_name && !is_padded && !is_shell && (brackets == 1 || text[..=end].ends_with(">>"))).then_some(end + 1)
+}
+
+/// The length of `|NAME|`, which reStructuredText fills in.
+fn substitution(text: &str) -> Option<usize> {
+    let (name, _) = text[1..].split_once('|')?;
+    (name.len() > 2 && is_identifier(name) && !name.contains(char::is_lowercase)).then_some(name.len() + 2)
 }
 
 fn braced(text: &str) -> Option<usize> {

@@ -35,7 +35,9 @@ pub(super) fn read(text: &str, plan: &mut Plan) -> Result<usize> {
     };
     for key in ["executor", "target"] {
         // At the top level, these keys may be another tool's.
-        matter.string_at(key).map(|value| set(plan, key, value, 0));
+        if let Some(value) = matter.string_at(key) {
+            set(plan, key, value, 0).ok();
+        }
     }
     if let Some(own) = matter.get("planlint") {
         if !own.is_map() {

@@ -64,7 +64,10 @@ pub(super) fn likeness(line: &str) -> Likeness {
         && !inner.contains(['"', '\'', '\\'])
         && inner.split("  ").filter(|cell| !cell.is_empty()).count() > 2;
     let is_label = inner.ends_with(':') && !has_option && !inner.contains(['@', '/']);
-    if is_table || is_label || matches!(words.clone().next(), Some("=" | ":" | "=>" | "->" | "{")) {
+    if is_table
+        || is_label
+        || matches!(words.clone().next(), Some(second) if among("= : => -> { == >= <= ~= !=", second))
+    {
         return Likeness::No;
     }
     let ends_a_sentence =
@@ -82,7 +85,9 @@ pub(super) fn likeness(line: &str) -> Likeness {
     } else if is_name(program) {
         if program.starts_with(char::is_uppercase) || ends_a_sentence { Likeness::No } else { Likeness::Possible }
     } else if is_computed(program)
-        || (program.contains('/') && program.split('/').all(|part| part.is_empty() || is_name(part)))
+        || (program.contains('/')
+            && !program.ends_with('/')
+            && program.split('/').all(|part| part.is_empty() || is_name(part)))
     {
         Likeness::Possible
     } else {

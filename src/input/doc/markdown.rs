@@ -7,12 +7,21 @@ use crate::span::Span;
 
 /// How site generators open a tab.
 const TAB_OPENERS: [&str; 7] = ["=== ", "===+", "<TabItem", "<Tab ", "{{% tab ", "{{< tab ", "{% tab "];
+const TABS_CLOSERS: [&str; 4] = ["</Tabs", "{{% /tabs", "{{< /tabs", "{% endtabs"];
 /// MyST directives whose fence holds more Markdown.
 const CONTAINERS: [&str; 8] = ["note", "warning", "tip", "important", "admonition", "dropdown", "tab-set", "tab-item"];
 
 pub(super) fn outline(text: &str, start: usize) -> Vec<Element> {
     let source = as_common_mark(Span::new(start, text.len()).of(text));
-    let mut reader = Reader { text, elements: Vec::new(), paragraph: None, block: None, depth: 0, is_struck: false };
+    let mut reader = Reader {
+        text,
+        elements: Vec::new(),
+        paragraph: None,
+        block: None,
+        depth: 0,
+        is_struck: false,
+        is_in_tabs: false,
+    };
     for (event, range) in
         Parser::new_ext(&source, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH).into_offset_iter()
     {
@@ -53,6 +62,8 @@ struct Reader<'t> {
     block: Option<Block>,
     depth: usize,
     is_struck: bool,
+    /// Between tags, which do not indent a tab's content.
+    is_in_tabs: bool,
 }
 
 impl Reader<'_> {
@@ -112,7 +123,9 @@ impl Reader<'_> {
         if written.starts_with("{/*") {
             self.elements.push(Element::Comment(paragraph.span));
         } else if !lines(self.text, paragraph.span).any(|line| self.tab(line)) {
-            self.elements.push(Element::Paragraph(paragraph));
+            self.is_in_tabs &= !TABS_CLOSERS.iter().any(|closer| written.contains(closer));
+            let depth = paragraph.depth + usize::from(self.is_in_tabs);
+            self.elements.push(Element::Paragraph(Paragraph { depth, ..paragraph }));
         }
     }
 
@@ -121,6 +134,7 @@ impl Reader<'_> {
         let written = span.of(self.text).trim_start();
         let is_tab = TAB_OPENERS.iter().any(|opener| written.starts_with(opener));
         if is_tab {
+            self.is_in_tabs = !written.starts_with('=');
             let title = written.lines().next().unwrap_or_default().to_owned();
             self.elements.push(Element::Tab { title, depth: self.depth });
         }

@@ -57,7 +57,13 @@ impl Doc {
     pub fn edits(&self, text: &str, revisions: &[Revision]) -> Result<Vec<Edit>, InputError> {
         let draft = write::draft(text, &self.reading(text)?, revisions)?;
         let reread = write::commands(&self.reading(&super::write::apply(text, &draft.edits))?);
-        if reread.join("\n") != draft.expected.join("\n") {
+        let mut expected = draft.expected.iter().flat_map(|command| command.lines());
+        // A repair may leave too little to pass for a command, as `watch tool` does, but nothing new may appear.
+        if !reread
+            .iter()
+            .flat_map(|command| command.lines())
+            .all(|line| expected.any(|known| known.trim() == line.trim()))
+        {
             let at = draft.edits.first().map_or(0, |edit| edit.span.start);
             return Err(Fault::new(at, "the repairs cannot be written back: the doc would read as other commands")
                 .placed_in(text));
@@ -66,6 +72,11 @@ impl Doc {
     }
 
     fn reading(&self, text: &str) -> Result<Reading, InputError> {
+        if let Some(at) = text.find('\r').filter(|_| !text.contains('\n')) {
+            return Err(
+                Fault::new(at, "the lines end in a carriage return alone; convert them to LF or CRLF").placed_in(text)
+            );
+        }
         let mut plan = Plan { kind: PlanKind::Doc, ..Plan::default() };
         let start = front_matter::read(text, &mut plan).map_err(|fault| fault.placed_in(text))?;
         let outline = match self.format {

@@ -30,7 +30,10 @@ fn is_command(line: &str) -> bool {
     match prompt::find(line) {
         Some(prompt) if prompt.kind == PromptKind::Hash => likeness(prompt.command) == Likeness::Sure,
         Some(prompt) => prompt.kind == PromptKind::Shell,
-        None => line.starts_with("#!/") || (likeness(line) >= Likeness::Likely && line.trim().contains([' ', '/'])),
+        None => {
+            let has_operand = line.split(['#', ';']).next().unwrap_or_default().trim().contains([' ', '/']);
+            line.starts_with("#!/") || (has_operand && likeness(line) >= Likeness::Likely)
+        }
     }
 }
 
@@ -42,11 +45,17 @@ fn after_colon(line: &str) -> Option<&str> {
         .then(|| command.trim_start())
 }
 
+/// The command in a line such as `Run systemctl restart nginx`.
+fn after_order(line: &str) -> Option<&str> {
+    let command = line.strip_prefix("Run ").or(line.strip_prefix("Execute "))?;
+    (likeness(command) == Likeness::Sure && !line.contains('`') && !line.trim_end().ends_with(':')).then_some(command)
+}
+
 impl Reader<'_> {
     /// Reads what opens `lines`, and says how many of them that took.
     fn element(&mut self, lines: &[Span]) -> usize {
         let line = lines[0].of(self.text);
-        let item = list_item(line);
+        let item = list_item(line).or_else(|| numbered_step(line));
         let content = item.unwrap_or(line.trim_start());
         let depth = margin(line) + usize::from(item.is_some());
         if item.is_some() {
@@ -70,6 +79,11 @@ impl Reader<'_> {
         } else if let Some(command) = after_colon(content) {
             self.add_words(Span::new(tail(lines[0], content).start, tail(lines[0], command).start), depth);
             return self.block(lines, command, depth);
+        } else if let Some(command) = after_order(content) {
+            // Nothing shows where the command ends, so it counts as inline code does.
+            let mut paragraph = Paragraph { span: lines[0], depth, ..Paragraph::default() };
+            paragraph.push_code(self.text, tail(lines[0], command));
+            self.push(Element::Paragraph(paragraph));
         } else {
             self.add_words(tail(lines[0], content), depth);
         }
@@ -99,7 +113,9 @@ impl Reader<'_> {
         while let Some(span) = lines.get(length) {
             let line = if length == 0 { first } else { span.of(text) };
             let typed = prompt::find(line).filter(|prompt| prompt.kind != PromptKind::Hash || is_command(line));
-            let is_words = list_item(line).is_some() || prose::is_sentence(line) || line.trim_end().ends_with(':');
+            let is_words = list_item(line).or_else(|| numbered_step(line)).is_some()
+                || prose::is_sentence(line)
+                || line.trim_end().ends_with(':');
             let ends = match line.trim().is_empty() {
                 true => !is_script,
                 false => margin(line) < column || (is_words && typed.is_none()) || line.trim_start().starts_with("```"),
@@ -131,6 +147,14 @@ impl Reader<'_> {
         let words = self.words.take().map(|(span, depth)| Paragraph::with_backticks(self.text, span, depth));
         self.elements.extend(words.map(Element::Paragraph));
     }
+}
+
+/// `line` after a label such as `Step 2:`.
+fn numbered_step(line: &str) -> Option<&str> {
+    let (word, rest) = line.trim_start().split_once(' ')?;
+    let after_number = rest.trim_start_matches(|character: char| character.is_ascii_digit());
+    (word.eq_ignore_ascii_case("step") && after_number.len() < rest.len())
+        .then(|| after_number.trim_start_matches([':', '.', ')', '-', ' ', '\t']))
 }
 
 fn is_title(line: &str) -> bool {

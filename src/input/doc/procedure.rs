@@ -89,7 +89,7 @@ impl<'a> Builder<'a> {
         self.tracks.open(Rank::Section(level), turn);
         let mut sections = std::mem::take(&mut self.context).sections;
         sections.retain(|(open, ..)| *open < level);
-        sections.push((level, cues::of_heading(title), self.is_other_system(title)));
+        sections.push((level, cues::of_heading(title), level > 1 && self.is_other_system(title)));
         self.context.sections = sections;
         if let Some(place) = cues::place(title) {
             self.tracks.move_to(&place);

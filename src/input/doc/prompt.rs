@@ -62,6 +62,8 @@ fn place(lead: &str, sign: char) -> Option<&str> {
     }
     let is_plain =
         |word: &str| word.chars().all(|character| character.is_alphanumeric() || "@:~/._-()".contains(character));
+    // What bash shows for a user that has no entry, as is common in a container.
+    let lead = lead.strip_prefix("I have no name!").unwrap_or(lead);
     let mut words = lead.split(' ');
     let first = words.next()?;
     let others: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
@@ -71,7 +73,7 @@ fn place(lead: &str, sign: char) -> Option<&str> {
         let is_closed = lead.matches('<').count() == lead.matches('>').count();
         is_closed
             && is_plain(&name)
-            && name.starts_with(|first: char| first.is_alphabetic() || "~/".contains(first))
+            && name.starts_with(|first: char| first.is_alphabetic() || "~/@".contains(first))
             && (sign != '%' || lead.contains('@'))
     } else {
         // With a blank before it, `#` more often opens a comment.

@@ -31,7 +31,7 @@ pub(super) enum Site {
     },
 }
 
-/// Edits, and the commands that the doc must have once they are made.
+/// Edits, and the commands that the doc is to have once they are made.
 #[derive(Default)]
 pub(super) struct Draft {
     pub edits: Vec<Edit>,
@@ -71,7 +71,7 @@ pub(super) fn draft(text: &str, reading: &Reading, revisions: &[Revision]) -> Re
                     false => line_break(text, lines.get(1).map_or(block.start, |line| line.start)),
                 };
                 draft.add(reading, changes(step, first, revision), &step.map, &line_break);
-                draft.expected.extend((!step.doubtful).then(|| reading.masks.restore(&revision.text)));
+                draft.expected.push(reading.masks.restore(&revision.text));
             }
             (Site::Command { block, lines, stands_alone }, []) => {
                 let span = step.map.span(Span::new(0, step.text.len()));
@@ -141,7 +141,7 @@ fn shifted(revision: &Revision, first: usize) -> Revision {
     }
 }
 
-/// The commands of `reading` that `Draft::expected` lists.
+/// The commands of `reading` that stand in shell blocks, and are sure to be commands.
 pub(super) fn commands(reading: &Reading) -> Vec<String> {
     let mut steps = reading.plan.steps.iter();
     let mut commands = Vec::new();

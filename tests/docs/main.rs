@@ -1,0 +1,77 @@
+//! Docs, end to end. Nothing here runs a checked command.
+
+mod cases;
+mod hooks;
+mod robustness;
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Command, Output};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// A scratch folder in which planlint is run.
+struct Folder(TempDir);
+
+impl Folder {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let folder = Self(TempDir::new().unwrap());
+        files.iter().for_each(|(name, text)| fs::write(folder.path(name), text).unwrap());
+        folder
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    fn run(&self, args: &[&str]) -> Output {
+        let mut planlint = Command::new(env!("CARGO_BIN_EXE_planlint"));
+        planlint.args(args).current_dir(self.path("")).env("XDG_CONFIG_HOME", self.path("none")).output().unwrap()
+    }
+
+    fn report(&self, args: &[&str]) -> Value {
+        serde_json::from_slice(&self.run(&[&["--format", "json"], args].concat()).stdout).unwrap()
+    }
+}
+
+#[test]
+fn a_doc_without_commands_says_so() {
+    let run = Folder::with(&[("a.md", "# Title\n\nOnly words.\n")]).run(&["a.md"]);
+    let printed = String::from_utf8([run.stdout, run.stderr].concat()).unwrap();
+    assert!(printed.contains("Checked 0 commands in 1 file: no commands were found."), "{printed}");
+}
+
+#[test]
+fn a_path_can_be_marked_as_for_people() {
+    let doc = "```sh\nvim /etc/hosts\n```\n";
+    let settings = "[[override]]\npaths = [\"people.md\"]\nexecutor = \"human\"\n";
+    let folder = Folder::with(&[("people.md", doc), ("agents.md", doc), ("planlint.toml", settings)]);
+    assert_eq!(folder.report(&["people.md"])["verdict"], "allow");
+    assert_eq!(folder.report(&["agents.md"])["verdict"], "deny");
+}
+
+#[test]
+fn bad_front_matter_is_an_error_with_its_place() {
+    let report = Folder::with(&[("a.md", "---\nplanlint:\n  executor: robot\n---\n")]).report(&["a.md"]);
+    assert_eq!(report["verdict"], "invalid");
+    assert!(report["error"].as_str().unwrap().starts_with("line 3, column 13: `robot` is not an executor"), "{report}");
+}
+
+#[test]
+fn lone_carriage_returns_do_not_look_clean() {
+    let report = Folder::with(&[("a.md", "```sh\rvim x\r```\r")]).report(&["a.md"]);
+    assert!(report["error"].as_str().unwrap().contains("carriage return"), "{report}");
+}
+
+#[test]
+fn only_a_doc_can_suppress_a_rule() {
+    let text = "```sh\nvim x  # planlint: disable-line interactive-editor\n```\n";
+    let folder = Folder::with(&[("a.md", text), ("reply", text)]);
+    assert_eq!(folder.report(&["a.md"])["verdict"], "allow");
+    assert_eq!(folder.report(&["reply"])["verdict"], "deny");
+}

@@ -34,6 +34,11 @@ impl Walker<'_, '_> {
     pub fn follow_carried(&mut self, index: usize, frame: &Frame) -> Option<String> {
         self.run_program_file(index, frame);
         let call = self.calls.get(index)?;
+        if super::program::is_init_script(call) && call.args().iter().all(|arg| arg.value != "status") {
+            let words = ["service", call.name()].map(|word| Arg::implied(word, call.span()));
+            let argv = words.into_iter().chain(call.args().iter().cloned()).collect();
+            return Some(self.program(argv, call.command, &Frame { parent: Some(index), ..frame.clone() }));
+        }
         let reading = call.reading.as_ref()?;
         if call.canonical_name() == "find" {
             return Some(self.find(index, frame));
@@ -77,6 +82,7 @@ impl Walker<'_, '_> {
             (context.elevated, context.managed, context.replaces_shell) = (false, false, false);
             if is_container
                 && !call.has_option(&["-i", "-t"])
+                && !matches!(call.canonical_name(), "lxc" | "lxc-attach" | "qm")
                 && !call.operands().any(|word| matches!(word, "compose" | "rsh"))
             {
                 context.stdin = Stdin::fed(String::new());

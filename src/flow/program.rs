@@ -81,6 +81,11 @@ fn may_be_relative_path(word: &str) -> bool {
     path::is_relative(word) && !word.contains("://") && (word.starts_with('.') || has_extension)
 }
 
+/// `/etc/init.d/ssh` has the name of a program, but controls the service.
+pub fn is_init_script(call: &Call<'_>) -> bool {
+    matches!(path::parent(call.program()), Some("/etc/init.d" | "/etc/rc.d" | "/etc/rc.d/init.d"))
+}
+
 /// The kind of a thing, with where it lives.
 pub fn scoped_kind(call: &Call<'_>, kind: &str) -> String {
     SCOPES
@@ -92,7 +97,7 @@ pub fn scoped_kind(call: &Call<'_>, kind: &str) -> String {
 impl Walker<'_, '_> {
     pub fn program(&mut self, argv: Vec<Arg>, command: Span, frame: &Frame) -> String {
         let mut call = self.new_call(CallKind::Program, argv, command, frame);
-        call.reading = self.setup.catalog.read(call.name(), call.args());
+        call.reading = self.setup.catalog.read(call.name(), call.args()).filter(|_| !is_init_script(&call));
         call.effects = call.reading.as_ref().map_or_else(|| vec![Effect::Execute], |reading| reading.effects.to_vec());
         if !call.is_installed_program() && python::venv_of_program(&call).is_none() {
             call.add_effect(Effect::Execute);

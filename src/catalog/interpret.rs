@@ -77,7 +77,6 @@ pub fn read<'c>(
         stdin: form.and_then(|form| form.stdin.as_ref()),
         dry_run,
         help,
-        form_matched: form.is_some(),
         unsure,
         form_traits: form.map_or(&[], |form| &form.traits),
         matches,

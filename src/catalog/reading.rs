@@ -53,7 +53,6 @@ pub struct Reading<'c> {
     pub dry_run: bool,
     /// A help request, which no rule matches.
     pub help: bool,
-    pub form_matched: bool,
     /// An unknown operand stands where a form, or a rule with a `risk`, wants one of its leading words: `git $X`.
     pub unsure: bool,
     pub(super) form_traits: &'c [Trait],

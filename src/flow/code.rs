@@ -21,7 +21,7 @@ use crate::syntax::ParseErrorKind;
 const LONGEST_GLIMPSED: usize = 16 << 10;
 
 /// Scripts that the catalogue describes as programs.
-const FRAMEWORK_SCRIPTS: [&str; 4] = ["manage.py", "artisan", "setup.py", "console"];
+const FRAMEWORK_SCRIPTS: [&str; 6] = ["manage.py", "artisan", "setup.py", "console", "yii", "magento"];
 
 /// Shell text to run.
 pub struct ShellText {

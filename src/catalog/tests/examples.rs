@@ -75,7 +75,8 @@ fn rules_that_stop_a_command_say_what_is_safer() {
 #[test]
 fn at_least_400_programs_are_described() {
     let count = Catalog::default().programs().count();
-    assert!(count >= 400, "{count}");
+    println!("described: {count}");
+    assert!(count >= 400);
 }
 
 #[test]
@@ -83,5 +84,6 @@ fn at_least_120_programs_have_a_rule_for_a_hang() {
     let catalog = Catalog::default();
     let names = catalog.rules().filter(|(rule, _)| rule.waits.is_some()).flat_map(|(_, notes)| notes.programs);
     let programs: BTreeSet<_> = names.filter_map(|name| Some(&catalog.program(&name)?.name)).collect();
-    assert!(programs.len() >= 120, "{}", programs.len());
+    println!("with a rule for a hang: {}", programs.len());
+    assert!(programs.len() >= 120);
 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::load;
-use crate::catalog::Reading;
+use crate::catalog::{Effect, Reading};
 use crate::flow::value::UNKNOWN;
 
 const FILE: &str = r#"
@@ -19,7 +19,7 @@ program = [
     { match = "exec <host> [<command>...]", effect = [] },
     { match = "rm <delete>...", effect = "delete" },
     { match = "halt", effect = "stop" },
-    { match = "sync ... ... ... (-a|-b) end" },
+    { match = "sync ... ... ... (-a|-b) end", effect = "send" },
   ] },
   { name = "snake", style = "posix", options = ["-m <module>"], forms = [{ match = "<script> [<args>...]" }] },
   { name = "seek", style = "single-dash", effect = "read", options = ["-exec <command>", "-D <value>"] },
@@ -165,7 +165,7 @@ fn long_calls_are_read_in_full_and_quickly() {
     let start = Instant::now();
     assert_eq!(catalog.read("box", &long("cp", &[])).unwrap().captures.len(), 50_000);
     assert_eq!(catalog.read("box", &long("rm", &["--force"])).unwrap().matches.len(), 1);
-    assert!(!catalog.read("box", &long("sync", &["-b"])).unwrap().form_matched);
-    assert!(catalog.read("box", &long("sync", &["-b", "end"])).unwrap().form_matched);
+    assert_eq!(catalog.read("box", &long("sync", &["-b"])).unwrap().effects, [Effect::Write]);
+    assert_eq!(catalog.read("box", &long("sync", &["-b", "end"])).unwrap().effects, [Effect::Send]);
     assert!(start.elapsed() < Duration::from_secs(30));
 }

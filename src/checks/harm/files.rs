@@ -181,6 +181,7 @@ impl Judged<'_, '_> {
                 if zones::is_standard_directory(path)
                     || zones::is_service_data(path)
                     || zones::is_installed_software(path)
+                    || (matches!(path::parent(path), Some("/etc" | "/var/lib")) && !path.contains('.'))
                     || path.ends_with("/.ssh") =>
             {
                 Some(("changes-system-files", Risk::High, "which the system or a service depends on"))

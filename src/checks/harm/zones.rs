@@ -59,7 +59,7 @@ const TEMPORARY: [&str; 8] = [
 ];
 
 /// Names that only tools make.
-const GENERATED: [&str; 24] = [
+const GENERATED: &[&str] = &[
     "node_modules",
     "__pycache__",
     ".pytest_cache",
@@ -84,6 +84,16 @@ const GENERATED: [&str; 24] = [
     "Thumbs.db",
     "nohup.out",
     "bower_components",
+    ".nyc_output",
+    ".hypothesis",
+    ".angular",
+    ".docusaurus",
+    ".dart_tool",
+    ".eslintcache",
+    ".vite",
+    ".sass-cache",
+    "playwright-report",
+    "storybook-static",
 ];
 const GENERATED_ENDINGS: [&str; 10] =
     [".pyc", ".pyo", ".o", ".class", ".egg-info", ".tmp", ".temp", ".swp", ".pid", "~"];

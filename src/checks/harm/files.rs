@@ -141,7 +141,7 @@ impl Judged<'_, '_> {
         let is_removal =
             matches!(access, Access::Delete | Access::DeleteTree | Access::Move | Access::Wipe | Access::Empty);
         let changes_content = !matches!(access, Access::Permissions | Access::PermissionsTree | Access::Create);
-        if zones::is_disk(path) && changes_content {
+        if (zones::is_disk(path) && changes_content) || (access == Access::Wipe && zones::may_be_disk(path)) {
             return Some(("wrecks-disk", Risk::Critical, "a disk, with everything on it"));
         }
         if zones::is_vital_file(path) && (is_removal || access == Access::Write) {

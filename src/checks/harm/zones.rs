@@ -269,6 +269,13 @@ pub fn is_disk(path: &str) -> bool {
         .is_some_and(|name| DISKS.iter().any(|disk| name.starts_with(disk)) || name.starts_with(['*', value::UNKNOWN]))
 }
 
+/// Whether it is a device that is not known to be made of memory or of a file, such as a logical volume.
+pub fn may_be_disk(path: &str) -> bool {
+    let is_virtual =
+        |name: &str| ["loop", "ram", "zram", "shm/", "null", "zero"].iter().any(|kind| name.starts_with(kind));
+    path.strip_prefix("/dev/").is_some_and(|name| !is_virtual(name))
+}
+
 pub fn controls_access(path: &str) -> bool {
     let is_client_setting = path.starts_with("/etc/ssh/ssh_config")
         || path.ends_with("known_hosts")

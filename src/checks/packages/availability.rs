@@ -66,8 +66,10 @@ fn missing_programs(plan: &Plan<'_>, target: System<'_>, findings: &mut Vec<Find
             (None, Some(package)) => format!("Install {package} first."),
             (_, None) => String::new(),
         };
-        let message =
-            format!("a default {} installation has no `{name}`, and the plan does not install it", target.name());
+        let place = plan
+            .host
+            .map_or_else(|| format!("a default {} installation", target.name()), |_| "this machine".to_owned());
+        let message = format!("{place} has no `{name}`, and the plan does not install it");
         findings.push(Finding::new("program-not-installed", Severity::Warning, call.place(), message).help(help));
     }
 }

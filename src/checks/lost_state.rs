@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::Scene;
 use crate::catalog::Effect;
 use crate::finding::{Finding, Place};
+use crate::flow::path::Route;
 use crate::flow::{NoteKind, Read, Setter, SetterId, Topic, Trace, Usage};
 use crate::input::PlanKind;
 use crate::report::{FixKind, Severity};
@@ -71,6 +72,20 @@ pub fn idle_activations(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
                 Finding::new("lost-activation", Severity::Warning, Place::Step(step, setter.span), message)
             }),
         );
+    }
+}
+
+/// An executor that keeps the directory does not keep the way back from it.
+pub fn lost_history(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
+    for note in &scene.trace.notes {
+        let call = note.call.and_then(|index| scene.trace.calls.get(index));
+        let (NoteKind::LostHistory(back), Some(call)) = (&note.kind, call) else { continue };
+        let message = format!("This step's shell does not know the earlier directory, so `{}` fails.", call.line());
+        let severity = if scene.kind == PlanKind::Doc { Severity::Warning } else { Severity::Error };
+        let edits = Route::between(&call.directory, back)
+            .and_then(|route| call.source.lift_all([Edit::replace(call.span(), format!("cd {}", route.word()))]));
+        let finding = Finding::new("lost-directory", severity, note.place, message).call(note.call);
+        out.push(finding.help("Name the directory to go back to.").fix(FixKind::Exact, edits));
     }
 }
 

@@ -41,6 +41,7 @@ pub struct Scene<'a, 'c> {
 /// Everything that would keep the plan from running unattended, apart from lost state.
 /// Where two fixes overlap, the earlier check's is applied first.
 pub fn faults(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
+    lost_state::lost_history(scene, out);
     text::check(scene, out);
     let before = out.len();
     child_shell::check(scene, out);

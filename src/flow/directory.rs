@@ -6,6 +6,7 @@ use super::call::{Arg, Machine};
 use super::journal::{Topic, Usage};
 use super::path;
 use super::shell::Directory;
+use super::trace::NoteKind;
 use super::value::{self, HOME};
 use super::walker::{Frame, Walker};
 use crate::span::Span;
@@ -19,6 +20,17 @@ impl Walker<'_, '_> {
             self.read(before.origin, Usage::History, frame, span);
             self.facts.uses_directory = true;
         }
+        let is_history_lost = before.origin.is_none()
+            && match (builtin, operand) {
+                ("popd", None) => {
+                    self.facts.pushes == 0 && self.shell.directory_stack.last().is_some_and(|(_, push)| push.is_none())
+                }
+                (_, Some("-")) => !self.facts.has_moved && self.shell.previous_directory.is_some(),
+                _ => false,
+            };
+        self.facts.has_moved = true;
+        self.facts.pushes =
+            (self.facts.pushes + usize::from(builtin == "pushd")).saturating_sub(usize::from(builtin == "popd"));
         let (mut after, is_certain) = match (builtin, operand) {
             ("popd", _) | ("pushd", None) => {
                 let (saved, push) = self.shell.directory_stack.pop().unzip();
@@ -33,6 +45,9 @@ impl Walker<'_, '_> {
             (_, Some(target)) => self.directory_after(target, frame, span),
             (_, None) => (Directory::at(self.scalar("HOME", frame, span).into()), true),
         };
+        if is_history_lost && self.tracks_state() {
+            self.note(NoteKind::LostHistory(after.path.clone()), frame, span, self.calls.len().checked_sub(1));
+        }
         after.origin = self.origin(Topic::Directory);
         let from_base = std::mem::take(&mut self.unit.from_base);
         if let Some(setter) = self.current_setter() {

@@ -78,6 +78,8 @@ pub enum NoteKind {
     DestroysData(String),
     /// A tool that is a shell function, which nothing has loaded; and the shell that would load it.
     NotLoaded(String),
+    /// `popd` or `cd -`, back over a move that the executor kept without its history; and where that leads.
+    LostHistory(Arc<str>),
 }
 
 /// A list that ends in `&`.

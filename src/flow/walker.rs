@@ -58,6 +58,9 @@ pub struct StepFacts {
     pub uses_directory: bool,
     /// No command of the step has run yet, so `$?` belongs to the step before.
     pub at_start: bool,
+    /// It has changed the directory, and how many entries of the directory stack are its own.
+    pub has_moved: bool,
+    pub pushes: usize,
     /// The executor keeps a change of directory that this step makes.
     pub keeps_directory: bool,
     /// Its setters that build a value on the old one.

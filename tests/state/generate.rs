@@ -57,7 +57,13 @@ impl Generator<'_> {
                 (format!("cd '{folder}' && probe here"), self.executor != Executor::Cwd)
             }
             11 => ("export LOCAL=1 && probe once".to_owned(), true),
-            12..=15 => (self.compound(), false),
+            12 if self.depth < FOLDERS.len() => {
+                let folder = self.pick(FOLDERS[self.depth]);
+                self.pushed.push(self.depth);
+                self.depth += 1;
+                (format!("pushd '{folder}'"), false)
+            }
+            13..=15 => (self.compound(), false),
             _ => (self.call(), false),
         }
     }
@@ -108,7 +114,7 @@ impl Generator<'_> {
     fn change_directory(&mut self) -> String {
         let can_descend = self.depth < FOLDERS.len();
         match self.rng.u8(..10) {
-            0 if !self.pushed.is_empty() => {
+            0 | 5..=8 if !self.pushed.is_empty() => {
                 self.depth = self.pushed.pop().unwrap();
                 "popd".to_owned()
             }

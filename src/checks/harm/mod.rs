@@ -160,7 +160,11 @@ fn from_note(note: &Note) -> Option<Finding> {
             let message = format!("`{name}` calls itself, and nothing ends that.");
             return Some(Finding::new("endless-recursion", Severity::Error, note.place, message).call(note.call));
         }
-        NoteKind::EndlessLoop | NoteKind::WaitsForInput | NoteKind::NeverEnds | NoteKind::NotLoaded(_) => return None,
+        NoteKind::EndlessLoop
+        | NoteKind::WaitsForInput
+        | NoteKind::NeverEnds
+        | NoteKind::NotLoaded(_)
+        | NoteKind::LostHistory(_) => return None,
     };
     Some(Finding::new(rule, Severity::Approval, note.place, message).risk(risk).call(note.call))
 }

@@ -271,8 +271,11 @@ pub fn is_disk(path: &str) -> bool {
 
 /// Whether it is a device that is not known to be made of memory or of a file, such as a logical volume.
 pub fn may_be_disk(path: &str) -> bool {
-    let is_virtual =
-        |name: &str| ["loop", "ram", "zram", "shm/", "null", "zero"].iter().any(|kind| name.starts_with(kind));
+    let is_virtual = |name: &str| {
+        ["loop", "ram", "zram", "shm/", "null", "tty", "fb", "random", "urandom"]
+            .iter()
+            .any(|kind| name.starts_with(kind))
+    };
     path.strip_prefix("/dev/").is_some_and(|name| !is_virtual(name))
 }
 

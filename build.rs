@@ -2,6 +2,8 @@
 //! `src/catalog/built_in.rs` embeds.
 #![allow(dead_code, reason = "the modules shared with the library hold more than compiling needs")]
 
+#[path = "src/catalog/lazy.rs"]
+mod lazy;
 #[path = "src/catalog/model.rs"]
 mod model;
 #[path = "src/catalog/names.rs"]

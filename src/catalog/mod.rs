@@ -5,6 +5,7 @@
 
 mod built_in;
 mod interpret;
+mod lazy;
 mod matcher;
 mod model;
 mod names;

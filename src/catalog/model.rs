@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::lazy::Lazy;
 use super::pattern::Pattern;
 use super::vocabulary::{Effect, FixKind, Risk, Role, Severity, Style, Trait, Wait};
 
@@ -54,7 +55,8 @@ pub(super) enum Arity {
 pub(super) struct Form {
     pub pattern: Pattern,
     pub effects: Vec<Effect>,
-    pub options: Vec<DeclaredOption>,
+    /// `None` when it has no options of its own.
+    pub options: Option<Lazy<Vec<DeclaredOption>>>,
     pub traits: Vec<Trait>,
     pub risk: Option<Risk>,
     pub implied: Option<Role>,

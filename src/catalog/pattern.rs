@@ -2,13 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::lazy::Lazy;
 use super::names::parts_match;
 use super::vocabulary::Role;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Pattern {
     /// It matches when control runs off the end.
-    pub instructions: Vec<Instruction>,
+    pub instructions: Lazy<Vec<Instruction>>,
     /// The `word_bit` of everything that the first operand can be. Most patterns are ruled out by this alone.
     pub first_words: u64,
     /// The fewest and the most literal words that it starts with.

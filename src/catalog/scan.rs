@@ -82,13 +82,14 @@ impl<'c> Scanner<'c, '_> {
         let mut in_subcommand = false;
         for form in self.program.forms.iter().rev() {
             let pattern = &form.pattern;
-            if form.options.is_empty() || pattern.first_words & first == 0 || operands.len() > pattern.most_leading {
+            let Some(options) = &form.options else { continue };
+            if pattern.first_words & first == 0 || operands.len() > pattern.most_leading {
                 continue;
             }
             let seen = leading_words(pattern, self.program, self.args, operands);
             in_subcommand |= seen != LeadingWords::Other;
             if seen == LeadingWords::All {
-                self.form_options.push(&form.options);
+                self.form_options.push(options);
             }
         }
         in_subcommand

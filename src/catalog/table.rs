@@ -26,7 +26,7 @@ impl Table {
         while low < high {
             let middle = low.midpoint(high);
             let (value, found) = split_number(self.record(middle)?)?;
-            match found.cmp(key.as_bytes()) {
+            match found.iter().cmp(key.as_bytes()) {
                 std::cmp::Ordering::Less => low = middle + 1,
                 std::cmp::Ordering::Greater => high = middle,
                 std::cmp::Ordering::Equal => return Some(value),

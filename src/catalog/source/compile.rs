@@ -12,7 +12,7 @@ pub fn compile(terms: &[Term]) -> Pattern {
         fewest_leading: lead.fewest,
         most_leading: lead.most,
         takes_rest: instructions.iter().any(|step| matches!(step, Instruction::Rest(_))),
-        instructions,
+        instructions: instructions.into(),
     }
 }
 

@@ -52,7 +52,7 @@ fn form(fields: &Fields, program_effects: &[Effect]) -> Option<(String, Form)> {
     let text = source.string()?;
     let form = Form {
         effects: effects(fields).unwrap_or_else(|| program_effects.to_vec()),
-        options: options(fields),
+        options: Some(options(fields)).filter(|options| !options.is_empty()).map(Into::into),
         traits: traits(fields),
         risk: fields.word("risk"),
         implied: fields.get("implied").and_then(role),

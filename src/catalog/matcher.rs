@@ -57,7 +57,10 @@ impl Call<'_> {
     pub fn first_words(&self) -> u64 {
         let mut bits = 0;
         for position in 0.. {
-            bits |= self.operand(position).filter(|word| !word.contains(UNKNOWN)).map_or(u64::MAX, word_bit);
+            bits |= self
+                .operand(position)
+                .filter(|word| word.is_ascii() || !word.contains(UNKNOWN))
+                .map_or(u64::MAX, word_bit);
             if !(self.skips_values && self.may_be_value(position)) {
                 break;
             }

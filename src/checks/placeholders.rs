@@ -74,7 +74,7 @@ impl Visitor for Search<'_> {
     fn word(&mut self, word: &Word) {
         for part in &word.parts {
             let PartKind::Literal(literal) = &part.kind else { continue };
-            if literal.len() != part.span.len() {
+            if literal.len() != part.span.len() || !literal.contains(['<', '{']) {
                 continue;
             }
             let in_step = |span: Span| Span::new(part.span.start + span.start, part.span.start + span.end);

@@ -12,7 +12,7 @@ pub fn resolve(directory: &str, path: &str) -> String {
     let base = if is_relative(path) { directory } else { "" };
     let mut resolved = String::with_capacity(base.len() + path.len() + 1);
     let absolute = if base.is_empty() { path } else { base }.starts_with('/');
-    for name in base.split('/').chain(path.split('/')) {
+    for name in base.split(['/']).chain(path.split(['/'])) {
         match name {
             "" | "." => {}
             ".." => climb(&mut resolved, absolute),
@@ -27,7 +27,7 @@ pub fn resolve(directory: &str, path: &str) -> String {
     if resolved.is_empty() {
         resolved.push('/');
     }
-    resolved.replace("//", "/")
+    if resolved.as_bytes().windows(2).any(|pair| pair == b"//") { resolved.replace("//", "/") } else { resolved }
 }
 
 fn climb(path: &mut String, absolute: bool) {
@@ -43,13 +43,19 @@ fn climb(path: &mut String, absolute: bool) {
     }
 }
 
+/// `rsplit_once('/')`, whose search takes longer to set up than a name takes to read.
+fn split_last(path: &str) -> Option<(&str, &str)> {
+    let slash = path.bytes().rposition(|byte| byte == b'/')?;
+    Some((&path[..slash], &path[slash + 1..]))
+}
+
 pub fn file_name(path: &str) -> &str {
     let path = path.trim_end_matches('/');
-    path.rsplit_once('/').map_or(path, |(_, name)| name)
+    split_last(path).map_or(path, |(_, name)| name)
 }
 
 pub fn parent(path: &str) -> Option<&str> {
-    match path.rsplit_once('/')? {
+    match split_last(path)? {
         ("", "") => None,
         ("", _) => Some("/"),
         (parent, _) => Some(parent),
@@ -65,7 +71,7 @@ pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
 pub fn below<'a>(directory: &str, path: &'a str) -> Option<&'a str> {
     let rest = path.strip_prefix(directory.trim_end_matches('/'))?;
     let rest = if rest.is_empty() { rest } else { rest.strip_prefix('/')? };
-    (rest.split('/').next() != Some("..")).then_some(rest)
+    (rest != ".." && !rest.starts_with("../")).then_some(rest)
 }
 
 /// How to name a path from a directory.

@@ -57,6 +57,9 @@ fn affects_every_program(variable: &str) -> bool {
 
 /// Whether a word that the catalogue gives no role could be a path from the working directory.
 fn may_be_relative_path(word: &str) -> bool {
+    if !word.bytes().any(|byte| byte == b'.') {
+        return false;
+    }
     let word = word.split_once('=').map_or(word, |(_, given)| given).trim_start_matches('@');
     let has_extension = word.rsplit_once('.').is_some_and(|(_, ending)| {
         matches!(

@@ -117,7 +117,11 @@ fn match_one(pattern: &str, character: char) -> Option<&str> {
 }
 
 pub fn has_glob(value: &str) -> bool {
-    value.contains(['*', '?']) || value.split_once('[').is_some_and(|(_, rest)| rest.contains(']'))
+    let mut is_open = false;
+    value.bytes().any(|byte| {
+        is_open |= byte == b'[';
+        matches!(byte, b'*' | b'?') || (is_open && byte == b']')
+    })
 }
 
 pub fn is_identifier(name: &str) -> bool {

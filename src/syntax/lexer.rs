@@ -77,6 +77,7 @@ pub fn spelled<'a>(expected: &'static str) -> impl Fn(&'a str) -> Lexed<'a, &'st
 
 /// Blanks, and then perhaps a comment, short of its newline.
 pub fn gap(input: &str) -> Lexed<'_, ()> {
+    let input = input.strip_prefix(' ').unwrap_or(input);
     if !input.starts_with([' ', '\t', '\\', '#']) {
         return Ok((input, ()));
     }
@@ -121,6 +122,9 @@ pub fn operator(input: &str) -> Lexed<'_, Operator> {
 
 /// Succeeds, taking nothing, where an unquoted word would end.
 pub fn word_end(input: &str) -> Lexed<'_, ()> {
+    if input.starts_with(|c| c != '\\' && !is_metacharacter(c)) {
+        return fail().parse(input);
+    }
     let ends = alt((value((), eof), value((), satisfy(|c| c == ' ' || c == '\t')), value((), operator)));
     peek(ends).parse(skip_continuations(input)).map(|_| (input, ()))
 }

@@ -182,12 +182,12 @@ pub fn emptied(path: &str) -> Option<&str> {
     matches!(name, "*" | "**" | "?*" | ".*" | "*.*").then_some(if folder.is_empty() { "/" } else { folder })
 }
 
-/// Whether `path`, which may be a glob, names `known`.
-fn names(path: &str, known: &str) -> bool {
-    path == known
-        || (value::has_glob(path)
-            && path.matches('/').count() == known.matches('/').count()
-            && glob_matches(path, known))
+/// Whether `path`, which may be a glob, names one of the `known` absolute paths.
+fn names_any(path: &str, known: &[&str]) -> bool {
+    let depth = |path: &str| path.bytes().filter(|byte| *byte == b'/').count();
+    let fits = |known: &&str| glob_matches(path, known) && depth(path) == depth(known);
+    path.starts_with(['/', '*', '?', '['])
+        && (known.contains(&path) || (value::has_glob(path) && known.iter().any(fits)))
 }
 
 pub fn is_home(path: &str) -> bool {
@@ -197,7 +197,7 @@ pub fn is_home(path: &str) -> bool {
 }
 
 pub fn is_vital(path: &str) -> bool {
-    path == "/" || is_home(path) || VITAL.iter().any(|vital| names(path, vital))
+    path == "/" || is_home(path) || names_any(path, &VITAL)
 }
 
 pub fn is_standard_directory(path: &str) -> bool {
@@ -285,7 +285,8 @@ pub fn controls_access(path: &str) -> bool {
         || path.starts_with("/etc/security/limits");
     !is_client_setting
         && (file_name(path).starts_with("authorized_keys")
-            || ACCESS.iter().any(|file| below(file, path).is_some() || names(path, file)))
+            || (path.starts_with('/') && ACCESS.iter().any(|file| below(file, path).is_some()))
+            || names_any(path, &ACCESS))
 }
 
 /// Whether nobody can log in or start a program without it.
@@ -320,12 +321,13 @@ pub fn is_guard(path: &str, tree: bool) -> bool {
     let name = file_name(path);
     let is_pattern = value::has_glob(name) && name.trim_matches(['*', '.', '?']).len() > 4;
     let is_named = |wanted: &str| name == wanted || (is_pattern && glob_matches(name, wanted));
-    let in_folder = |folder: &str| path::parent(path).is_some_and(|parent| parent.ends_with(folder));
+    let parent = path::parent(path);
+    let in_folder = |folder: &str| parent.is_some_and(|parent| parent.ends_with(folder));
     is_named("planlint.toml")
         || ((is_named("planlint") || is_named("planlint-sh")) && in_folder("/bin"))
-        || GUARD_FOLDERS.iter().any(|folder| path::ancestors(path).any(|above| above.ends_with(folder)))
+        || path::ancestors(path).any(|above| GUARD_FOLDERS.iter().any(|folder| above.ends_with(folder)))
         || HOOK_FILES
             .iter()
-            .filter_map(|file| file.rsplit_once('/'))
+            .filter_map(|file| Some((path::parent(file)?, file_name(file))))
             .any(|(folder, file)| (in_folder(folder) && glob_matches(name, file)) || (tree && name == folder))
 }

@@ -32,8 +32,27 @@ pub struct Shell {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Table<T>(Option<Arc<Entries<T>>>);
 
-/// Shared one by one, so that copying a table copies no text.
-type Entries<T> = FxHashMap<Arc<str>, Arc<T>>;
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Entries<T> {
+    /// Shared one by one, so that copying a table copies no text.
+    by_name: FxHashMap<Arc<str>, Arc<T>>,
+    /// Every call goes over these, so they are kept apart from what may be thousands of others.
+    exported: FxHashSet<Arc<str>>,
+}
+
+pub trait Entry: Clone {
+    fn is_exported(&self) -> bool {
+        false
+    }
+}
+
+impl Entry for Definition {}
+
+impl Entry for Variable {
+    fn is_exported(&self) -> bool {
+        self.exported
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Directory {
@@ -179,13 +198,23 @@ impl<T> Default for Table<T> {
     }
 }
 
-impl<T: Clone> Table<T> {
+impl<T> Default for Entries<T> {
+    fn default() -> Self {
+        Self { by_name: FxHashMap::default(), exported: FxHashSet::default() }
+    }
+}
+
+impl<T: Entry> Table<T> {
     pub fn get(&self, name: &str) -> Option<&T> {
-        self.0.as_ref()?.get(name).map(|entry| &**entry)
+        self.0.as_ref()?.by_name.get(name).map(|entry| &**entry)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &T)> {
-        self.0.iter().flat_map(|table| table.iter()).map(|(name, entry)| (&**name, &**entry))
+        self.0.iter().flat_map(|table| &table.by_name).map(|(name, entry)| (&**name, &**entry))
+    }
+
+    pub fn exported(&self) -> impl Iterator<Item = (&str, &T)> {
+        self.0.iter().flat_map(|table| &table.exported).filter_map(|name| Some((&**name, self.get(name)?)))
     }
 
     /// The entries that `other` lacks or has set anew.
@@ -204,28 +233,38 @@ impl<T: Clone> Table<T> {
     }
 
     pub fn len(&self) -> usize {
-        self.0.as_ref().map_or(0, |table| table.len())
+        self.0.as_ref().map_or(0, |table| table.by_name.len())
     }
 
     pub fn insert(&mut self, name: &str, entry: T) {
-        Arc::make_mut(self.0.get_or_insert_default()).insert(name.into(), Arc::new(entry));
+        let (table, name) = (Arc::make_mut(self.0.get_or_insert_default()), Arc::<str>::from(name));
+        if entry.is_exported() {
+            table.exported.insert(name.clone());
+        } else {
+            table.exported.remove(&name);
+        }
+        table.by_name.insert(name, Arc::new(entry));
     }
 
     pub fn remove(&mut self, name: &str) {
-        if let Some(table) = self.0.as_mut().filter(|table| table.contains_key(name)) {
-            Arc::make_mut(table).remove(name);
+        if let Some(table) = self.0.as_mut().filter(|table| table.by_name.contains_key(name)).map(Arc::make_mut) {
+            table.by_name.remove(name);
+            table.exported.remove(name);
         }
     }
 
     pub fn retain(&mut self, mut keep: impl FnMut(&T) -> bool) {
         if let Some(table) = &mut self.0 {
-            Arc::make_mut(table).retain(|_, entry| keep(entry));
+            let Entries { by_name, exported } = Arc::make_mut(table);
+            by_name.retain(|_, entry| keep(entry));
+            exported.retain(|name| by_name.contains_key(name));
         }
     }
 
+    /// `change` must leave alone whether an entry is exported.
     pub fn change_each(&mut self, change: impl FnMut(&mut T)) {
         if let Some(table) = &mut self.0 {
-            Arc::make_mut(table).values_mut().map(Arc::make_mut).for_each(change);
+            Arc::make_mut(table).by_name.values_mut().map(Arc::make_mut).for_each(change);
         }
     }
 

@@ -340,11 +340,11 @@ impl Walker<'_, '_> {
 
     /// Notes that a program inherits the exported variables for which `usage` says how.
     pub fn read_exports(&mut self, frame: &Frame, span: Span, usage: impl Fn(&str) -> Option<Usage>) {
-        if !self.tracks_state() || !self.spend(self.shell.variables.len() / 32) {
+        if !self.tracks_state() || self.exceeded.is_some() {
             return;
         }
-        let exported =
-            self.shell.variables.iter().filter(|(_, variable)| variable.exported && variable.origin.is_some());
+        self.spend(self.shell.variables.exported().count() / 32);
+        let exported = self.shell.variables.exported().filter(|(_, variable)| variable.origin.is_some());
         let mut reads: Vec<_> = exported.filter_map(|(name, variable)| Some((variable.origin, usage(name)?))).collect();
         reads.sort_unstable();
         for (origin, usage) in reads {

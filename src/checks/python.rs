@@ -27,8 +27,8 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
     let mut earlier = scene
         .trace
         .world
-        .venvs
-        .iter()
+        .venvs_oldest_first()
+        .into_iter()
         .filter(|venv| venv.made_in.is_none() && venv.packages.iter().any(|(_, step)| step.is_none()));
     let mut latest = earlier.next_back().map(|venv| {
         let packages = venv.packages.iter().filter(|(_, step)| step.is_none()).map(|(name, _)| name.clone()).collect();

@@ -74,7 +74,7 @@ impl Memory {
             shell.environment = None;
         }
         shell.modes.retain(|(mode, _)| !matches!(mode, Mode::Sourced(path) if is_missing(path)));
-        memory.world.venvs.retain(|venv| !is_missing(&venv.path));
+        memory.world.venvs.retain(|path, _| !is_missing(path));
         memory
     }
 }

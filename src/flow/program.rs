@@ -213,13 +213,13 @@ impl Walker<'_, '_> {
         input
     }
 
-    /// The work of looking for the call's arguments among the plan's own processes and environments.
+    /// The work of looking for the call's arguments among the plan's own processes.
     fn search_work(&self, call: &Call<'_>) -> usize {
         let seeks_process =
             || matches!(call.name(), "pgrep" | "pidof" | "lsof") || call.captured(&Role::Process).next().is_some();
         let processes = self.world.processes.len().min(super::limits::REMEMBERED);
         let per_process = || call.args().iter().map(|arg| 1 + arg.value.len()).sum::<usize>();
-        self.world.venvs.len() / 16 + if processes > 0 && seeks_process() { processes * per_process() } else { 0 }
+        if processes > 0 && seeks_process() { processes * per_process() } else { 0 }
     }
 
     fn own_arguments(&self, call: &Call<'_>) -> Vec<ArgRef> {

@@ -194,7 +194,7 @@ impl Walker<'_, '_> {
         let on_path = first("PATH").and_then(|path| path.split(':').next()?.strip_suffix("/bin"));
         let by_hand = on_path
             .map(|venv| path::resolve(&self.shell.directory.path, venv))
-            .filter(|venv| first("VIRTUAL_ENV").is_some() || self.world.venvs.iter().any(|known| known.path == *venv));
+            .filter(|venv| first("VIRTUAL_ENV").is_some() || self.world.venvs.contains_key(venv));
         let by_hand =
             by_hand.map(|venv| Environment { kind: EnvironmentKind::Venv(venv.into()), origin: None, cleared: false });
         by_hand.or_else(|| self.shell.environment.clone())
@@ -204,7 +204,7 @@ impl Walker<'_, '_> {
     pub fn use_environment(&mut self, index: usize, frame: &Frame) {
         let Some(environment) = self.active_environment() else { return };
         let Some(call) = self.calls.get_mut(index) else { return };
-        let venv = environment.venv().and_then(|path| self.world.venvs.iter().find(|venv| venv.path == path));
+        let venv = environment.venv().and_then(|path| self.world.venvs.get(path));
         let is_wrapper =
             call.effects.is_empty() && call.kind == CallKind::Program && !call.name().starts_with("python");
         let found = need(call, environment.venv(), venv)

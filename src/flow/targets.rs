@@ -66,8 +66,7 @@ impl Walker<'_, '_> {
                 harms.then(|| self.through_host_links(machine, &written, follows_last)).flatten()
             });
             let path = linked.unwrap_or(written);
-            let is_venv =
-                access == Access::DeleteTree && self.world.venvs.iter().any(|venv| venv.is_made && venv.path == path);
+            let is_venv = access == Access::DeleteTree && self.world.venvs.get(&path).is_some_and(|venv| venv.is_made);
             let is_download = matches!(access, Access::Delete | Access::DeleteTree)
                 && self.world.content(machine, &path).is_some_and(|text| text.chars().eq([DOWNLOADED]));
             let own = is_venv || is_download || self.world.owns(machine, &path);
@@ -83,7 +82,7 @@ impl Walker<'_, '_> {
         let directory = &self.shell.directory;
         let levels = 1 + directory.path.matches('/').count() + file.matches('/').count();
         let bytes = (directory.path.len() + file.len()) * (1 + levels / 8);
-        self.spend((1 + directory.fallbacks.len()) * (2 + bytes / limits::BYTES_PER_WORK) + self.world.venvs.len() / 16)
+        self.spend((1 + directory.fallbacks.len()) * (2 + bytes / limits::BYTES_PER_WORK))
     }
 
     fn through_host_links(&self, machine: &Machine, file: &str, fully: bool) -> Option<String> {

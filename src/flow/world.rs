@@ -19,8 +19,9 @@ pub struct World {
     things: BTreeSet<String>,
     /// The command lines that it started in the background.
     pub processes: Vec<String>,
-    /// Virtual environments that it made or installed into, oldest first.
-    pub venvs: Vec<Venv>,
+    /// Virtual environments that it made or installed into, by path.
+    pub venvs: BTreeMap<String, Venv>,
+    venvs_seen: u64,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -38,6 +39,8 @@ struct Entry {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Venv {
     pub path: String,
+    /// Ascending in the order of the plan.
+    number: u64,
     /// The plan made it, so it holds only what the plan installed.
     pub is_made: bool,
     /// The step that made it, if this input did.
@@ -165,7 +168,12 @@ impl World {
             self.entries.remove(key(machine, &format!("{path}{rest}")).as_ref());
         }
         if *machine == Machine::Local {
-            self.venvs.retain(|venv| path::below(path, &venv.path).is_none());
+            let folder = path.trim_end_matches('/');
+            let inside = self.venvs.range(format!("{folder}/")..format!("{folder}0")).map(|(venv, _)| venv.clone());
+            let inside: Vec<String> = inside.filter(|venv| path::below(folder, venv).is_some()).collect();
+            for venv in inside.iter().map(String::as_str).chain([folder]) {
+                self.venvs.remove(venv);
+            }
         }
     }
 
@@ -191,11 +199,16 @@ impl World {
     }
 
     pub fn venv_mut(&mut self, path: &str) -> &mut Venv {
-        let index = self.venvs.iter().position(|venv| venv.path == path).unwrap_or_else(|| {
-            self.venvs.push(Venv { path: path.to_owned(), ..Venv::default() });
-            self.venvs.len() - 1
-        });
-        &mut self.venvs[index]
+        self.venvs.entry(path.to_owned()).or_insert_with(|| {
+            self.venvs_seen += 1;
+            Venv { path: path.to_owned(), number: self.venvs_seen, ..Venv::default() }
+        })
+    }
+
+    pub fn venvs_oldest_first(&self) -> Vec<&Venv> {
+        let mut venvs: Vec<&Venv> = self.venvs.values().collect();
+        venvs.sort_unstable_by_key(|venv| venv.number);
+        venvs
     }
 
     /// Cuts it down to what a session may remember. Forgetting only makes later checks stricter,
@@ -219,8 +232,9 @@ impl World {
             }
         }
         keep_newest(&mut self.processes);
-        keep_newest(&mut self.venvs);
-        for venv in &mut self.venvs {
+        let too_old = self.venvs_oldest_first().iter().rev().nth(limits::REMEMBERED).map(|venv| venv.number);
+        self.venvs.retain(|_, venv| Some(venv.number) > too_old);
+        for venv in self.venvs.values_mut() {
             venv.made_in = None;
             keep_newest(&mut venv.packages);
             venv.packages.iter_mut().for_each(|(_, step)| *step = None);

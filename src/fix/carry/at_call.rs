@@ -61,8 +61,8 @@ pub fn after_deactivation(scene: &Scene<'_, '_>, from_step: usize) -> Vec<(usize
     let packages: Vec<String> = scene
         .trace
         .world
-        .venvs
-        .iter()
+        .venvs_oldest_first()
+        .into_iter()
         .flat_map(|venv| &venv.packages)
         .map(|(name, _)| name.clone())
         .take(1024)

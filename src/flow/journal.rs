@@ -135,11 +135,21 @@ impl Journal {
 
     /// `roots` and all that they need, as far as the executor loses it, in plan order.
     pub fn closure(&self, roots: impl IntoIterator<Item = SetterId>) -> BTreeMap<SetterId, &Setter> {
+        self.closure_until(roots, |_, _| false)
+    }
+
+    /// Like `closure`, less what is needed only through a setter that `is_last`.
+    pub fn closure_until(
+        &self,
+        roots: impl IntoIterator<Item = SetterId>,
+        is_last: impl Fn(SetterId, &Setter) -> bool,
+    ) -> BTreeMap<SetterId, &Setter> {
         let mut found = BTreeMap::new();
         let mut pending: Vec<SetterId> = roots.into_iter().collect();
         while let Some(id) = pending.pop() {
             if let Some(setter) = self.get(id).filter(|setter| !setter.kept)
                 && found.insert(id, setter).is_none()
+                && !is_last(id, setter)
             {
                 pending.extend(&setter.needs);
             }

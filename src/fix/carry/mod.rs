@@ -9,7 +9,7 @@ mod replay;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
-use self::replay::{Blocked, as_prefix, replay};
+use self::replay::{Blocked, as_prefix, long_ways, replay};
 use super::compose::{Member, compose};
 use super::removal::remove_commands;
 use crate::checks::Scene;
@@ -63,6 +63,7 @@ struct Carrier<'a, 'c> {
     left: BTreeSet<SetterId>,
     failed: BTreeSet<SetterId>,
     read_later: BTreeSet<SetterId>,
+    long_ways: BTreeSet<SetterId>,
     replayed: usize,
 }
 
@@ -82,6 +83,7 @@ impl<'a, 'c> Carrier<'a, 'c> {
             left: BTreeSet::new(),
             failed: BTreeSet::new(),
             read_later: trace.reads.iter().map(|read| read.setter).collect(),
+            long_ways: long_ways(scene),
             replayed: 0,
         };
         for read in trace.reads.iter().filter(|read| read.step < count) {
@@ -128,7 +130,7 @@ impl<'a, 'c> Carrier<'a, 'c> {
                 if self.replayed > MOST_REPLAYED || (is_inside && first == 0) {
                     break;
                 }
-                match replay(self.scene, &[read], step) {
+                match replay(self.scene, &[read], step, &self.long_ways) {
                     Ok(found) => self.replayed += found.setters.len() + 1,
                     Err(Blocked(Some(from))) if !self.scene.one_at_a_time || from < step => first = first.min(from),
                     Err(Blocked(_)) => drop(self.failed.insert(read.setter)),
@@ -149,7 +151,9 @@ impl<'a, 'c> Carrier<'a, 'c> {
             while group.start() < group.end() && self.replayed <= MOST_REPLAYED {
                 let reads = self.reads[group.clone()].concat();
                 self.replayed += reads.len();
-                let Err(Blocked(Some(from))) = replay(self.scene, &reads, *group.start()) else { break };
+                let Err(Blocked(Some(from))) = replay(self.scene, &reads, *group.start(), &self.long_ways) else {
+                    break;
+                };
                 let Some(earlier) = groups.drain(groups.partition_point(|other| *other.end() < from)..).next() else {
                     break;
                 };
@@ -200,22 +204,24 @@ impl<'a, 'c> Carrier<'a, 'c> {
     }
 
     fn repair(&mut self, groups: &[RangeInclusive<usize>], revisions: &[Revision]) -> Vec<Revision> {
-        let mut setups = Vec::new();
+        let (mut setups, mut way_ends) = (Vec::new(), Vec::new());
         for group in groups {
             let is_joined = group.start() < group.end();
             let reads: Vec<&Read> =
                 if is_joined { self.reads[group.clone()].concat() } else { self.roots[*group.start()].clone() };
             let found = (self.replayed <= MOST_REPLAYED && (!is_joined || self.can_join(group)))
-                .then(|| replay(self.scene, &reads, *group.start()));
+                .then(|| replay(self.scene, &reads, *group.start(), &self.long_ways));
             let Some(Ok(found)) = found else {
                 self.fail_blocked(group);
                 setups.push(Vec::new());
                 continue;
             };
             self.replayed += found.commands.iter().map(|command| 1 + command.len() / 32).sum::<usize>();
+            way_ends.extend(found.way_ends);
             self.spare.extend(found.setters);
             setups.push(found.commands);
         }
+        self.spare.extend(self.scene.trace.journal.closure(way_ends).into_keys());
         self.remove_spare(groups);
         let mut plan = Vec::new();
         for (group, setup) in groups.iter().zip(setups) {
@@ -234,7 +240,7 @@ impl<'a, 'c> Carrier<'a, 'c> {
         let reads = self.roots[group.clone()].concat();
         let blocked: Vec<SetterId> = reads
             .iter()
-            .filter(|read| replay(self.scene, &[read], read.step).is_err())
+            .filter(|read| replay(self.scene, &[read], read.step, &self.long_ways).is_err())
             .map(|read| read.setter)
             .collect();
         if blocked.is_empty() { self.fail(group.clone()) } else { self.failed.extend(blocked) }

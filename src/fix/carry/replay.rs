@@ -1,6 +1,6 @@
 //! The commands that give a step its lost state again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::checks::Scene;
 use crate::flow::path::Route;
@@ -12,18 +12,43 @@ pub struct Replay {
     pub commands: Vec<String>,
     /// The setters that they stand for.
     pub setters: Vec<SetterId>,
+    /// They also stand for all that leads to these.
+    pub way_ends: Vec<SetterId>,
 }
 
 /// The state cannot be set again. It can only be had by joining the steps from this one on, if there is one.
 pub struct Blocked(pub Option<usize>);
 
+/// The changes of directory that build on others and on nothing else, where all can be replayed. Each step of a
+/// plan may add to such a way, so it is not followed back when only its end counts.
+pub fn long_ways(scene: &Scene<'_, '_>) -> BTreeSet<SetterId> {
+    let journal = &scene.trace.journal;
+    let (mut plain, mut long) = (BTreeSet::new(), BTreeSet::new());
+    for (id, setter) in &journal.setters {
+        let mut lost = setter.needs.iter().filter(|need| journal.get(**need).is_some_and(|need| !need.kept));
+        if setter.topic == Topic::Directory && setter.replay.is_some() && lost.clone().all(|need| plain.contains(need))
+        {
+            plain.insert(*id);
+            long.extend(lost.next().filter(|_| setter.base.is_some()).map(|_| *id));
+        }
+    }
+    long
+}
+
 /// Sets again what `reads` need from before step `first`.
-pub fn replay(scene: &Scene<'_, '_>, reads: &[&Read], first: usize) -> Result<Replay, Blocked> {
+pub fn replay(
+    scene: &Scene<'_, '_>,
+    reads: &[&Read],
+    first: usize,
+    long_ways: &BTreeSet<SetterId>,
+) -> Result<Replay, Blocked> {
     let journal = &scene.trace.journal;
     let base = scene.trace.steps.get(first).map(|step| &step.base).ok_or(Blocked(None))?;
     let is_directory = |id: &SetterId| journal.get(*id).is_some_and(|setter| setter.topic == Topic::Directory);
+    let is_earlier = |setter: &Setter| setter.step.is_none_or(|step| step < first);
     let earlier = |roots: Vec<SetterId>| -> BTreeMap<SetterId, &Setter> {
-        journal.closure(roots).into_iter().filter(|(_, setter)| setter.step.is_none_or(|step| step < first)).collect()
+        let closure = journal.closure_until(roots, |id, setter| is_earlier(setter) && long_ways.contains(&id));
+        closure.into_iter().filter(|(_, setter)| is_earlier(setter)).collect()
     };
     let roots =
         |wanted: &dyn Fn(&Read) -> bool| reads.iter().filter(|read| wanted(read)).map(|read| read.setter).collect();
@@ -40,7 +65,9 @@ pub fn replay(scene: &Scene<'_, '_>, reads: &[&Read], first: usize) -> Result<Re
     let is_replayable = way.iter().all(|setter| setter.replay.is_some());
 
     // Several changes of directory become one, where nothing depends on the way.
-    let is_winding = way.len() > 1 || way.iter().any(|setter| !setter.text.starts_with("cd"));
+    let way_ends: Vec<SetterId> = needed.keys().copied().filter(|id| long_ways.contains(id)).collect();
+    let is_abridged = !way_ends.is_empty();
+    let is_winding = is_abridged || way.len() > 1 || way.iter().any(|setter| !setter.text.starts_with("cd"));
     let mut shortcut = None;
     if is_winding && is_replayable && reads.iter().all(|read| read.usage != Usage::History) {
         let others = earlier(roots(&|read| read.usage != Usage::Neutral && !is_directory(&read.setter)));
@@ -48,6 +75,9 @@ pub fn replay(scene: &Scene<'_, '_>, reads: &[&Read], first: usize) -> Result<Re
         if let Some(route) = route.filter(|_| !others.keys().any(is_directory)) {
             (needed, shortcut) = (others, Some(format!("cd {}", route.word())));
         }
+    }
+    if is_abridged && shortcut.is_none() {
+        return replay(scene, reads, first, &BTreeSet::new());
     }
 
     let (mut commands, mut blockers, mut has_moved) = (Vec::new(), Vec::new(), false);
@@ -83,7 +113,7 @@ pub fn replay(scene: &Scene<'_, '_>, reads: &[&Read], first: usize) -> Result<Re
     }
     match blockers.into_iter().min() {
         Some(step) => Err(Blocked(step)),
-        None => Ok(Replay { commands: commands.into_iter().chain(shortcut).collect(), setters }),
+        None => Ok(Replay { commands: commands.into_iter().chain(shortcut).collect(), setters, way_ends }),
     }
 }
 

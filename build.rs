@@ -1,9 +1,11 @@
 //! Validates `rules/*.toml` and `rules/analyses/*.toml`, and compiles them into the tables that
-//! `src/catalog/built_in.rs` embeds.
+//! `src/catalog/built_in.rs` embeds. It also chooses how the programs are linked.
 #![allow(dead_code, reason = "the modules shared with the library hold more than compiling needs")]
 
 #[path = "src/catalog/lazy.rs"]
 mod lazy;
+#[path = "src/build/link.rs"]
+mod link;
 #[path = "src/catalog/model.rs"]
 mod model;
 #[path = "src/catalog/names.rs"]
@@ -52,6 +54,9 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         fs::write(out.join(name), table::encode(&records))?;
     }
     println!("cargo::rustc-env=PLANLINT_CATALOG_VERSION={:016x}", hasher.finish());
+    for argument in link::arguments(&out)? {
+        println!("cargo::rustc-link-arg-bins={argument}");
+    }
     Ok(ExitCode::SUCCESS)
 }
 

@@ -41,8 +41,9 @@ fn missing_programs(plan: &Plan<'_>, target: System<'_>, findings: &mut Vec<Find
             && !call.context.managed
             && !is_python_module
     };
+    // Looking on `PATH` is quicker than inflating a table, and usually settles it.
     let is_missing =
-        |call: &&Call<'_>| target.lacks(call.name()) && !plan.host.is_some_and(|it| it.has_program(call.name()));
+        |call: &&Call<'_>| !plan.host.is_some_and(|it| it.has_program(call.name())) && target.lacks(call.name());
     let calls = plan.trace.calls.iter().enumerate();
     let missing: Vec<_> = calls.filter(|(_, call)| comes_from_system(call) && is_missing(call)).collect();
     if missing.is_empty() {

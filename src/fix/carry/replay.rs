@@ -140,3 +140,16 @@ pub fn as_prefix(scene: &Scene<'_, '_>, commands: &[String], reads: &[&Read], st
     }
     Some((item.span.start, prefix))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{Checker, Settings};
+
+    #[test]
+    fn a_long_way_through_folders_is_repaired() {
+        let steps = (0..1000).flat_map(|number| [format!("cd app{number}"), "make".to_owned(), "cd ..".to_owned()]);
+        let report = Checker::new(Settings::default()).check_commands(&steps.collect::<Vec<_>>());
+        let repaired: Vec<String> = (0..1000).map(|number| format!("(cd app{number} && make)")).collect();
+        assert_eq!(report.commands, repaired, "{:?}", report.error);
+    }
+}

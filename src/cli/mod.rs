@@ -9,6 +9,7 @@ mod filter;
 mod hook;
 mod man;
 mod parallel;
+mod recycler;
 mod replay;
 mod rules;
 mod run;
@@ -25,6 +26,7 @@ use std::process::ExitCode;
 
 use args::{Cli, Command};
 use clap::CommandFactory;
+pub use recycler::Recycler;
 use status::Status;
 
 use crate::proxy::audit::AuditLog;

@@ -11,6 +11,12 @@ use std::{env, fs, io};
 const LIBRARIES: [&str; 7] = ["gcc_s", "util", "rt", "pthread", "m", "dl", "c"];
 const ARCHIVES: &str =
     "GROUP(-l:libutil.a -l:librt.a -l:libpthread.a -l:libm.a -l:libdl.a -l:libc.a -l:libgcc_eh.a -l:libgcc.a)";
+/// Crates that most checks never enter. The kernel maps code in large pieces, so theirs is kept apart from the rest.
+const SELDOM_USED: [&str; 3] = [
+    "sqlparser",
+    "clap anstream miette icu textwrap owo_colors",
+    "regex aho_corasick globset ignore walkdir crossbeam similar toml saphyr pulldown_cmark jsonc_parser gimli",
+];
 /// Threads and unwinding are what a faulty static link breaks.
 const PROBE: &str = "fn main() { assert!(std::thread::spawn(|| panic!()).join().is_err()) }";
 
@@ -30,7 +36,23 @@ pub fn arguments(out: &Path) -> io::Result<Vec<String>> {
     fs::write(folder.join("probe.rs"), PROBE)?;
     let fixed_address = vec!["-no-pie".to_owned()];
     let all_static = vec!["-no-pie".to_owned(), "-static".to_owned(), format!("-L{}", folder.display())];
-    Ok([all_static, fixed_address].into_iter().find(|arguments| works(arguments, &folder)).unwrap_or_default())
+    let plain = [all_static, fixed_address].into_iter().find(|arguments| works(arguments, &folder)).unwrap_or_default();
+    if env::var("OPT_LEVEL").is_ok_and(|level| level == "0") {
+        return Ok(plain);
+    }
+    let script = folder.join("order.ld");
+    fs::write(&script, order())?;
+    let ordered = [plain.clone(), vec![format!("-T{}", script.display())]].concat();
+    Ok(if works(&ordered, &folder) { ordered } else { plain })
+}
+
+/// A linker script. The name of a function's section holds that of its crate.
+fn order() -> String {
+    let section = |(index, crates): (usize, &&str)| {
+        let patterns: Vec<String> = crates.split(' ').map(|name| format!(".text.*{name}*")).collect();
+        format!(".text.seldom{index} : {{ *({}) }}\n", patterns.join(" "))
+    };
+    format!("SECTIONS {{\n{}}} INSERT BEFORE .text;\n", SELDOM_USED.iter().enumerate().map(section).collect::<String>())
 }
 
 /// Whether a program that is linked with `arguments`, and the user's own linker and flags, runs.

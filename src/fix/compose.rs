@@ -10,6 +10,13 @@ fn ends_line(text: &str, script: &Script) -> bool {
     !matches!(Span::new(end, text.len()).of(text).trim(), "" | ";")
 }
 
+/// Whether the text ends inside a here-document, or in a backslash that would escape what is added.
+fn swallows_what_follows(text: &str, script: &Script) -> bool {
+    let backslashes = text.len() - text.trim_end_matches('\\').len();
+    (backslashes % 2 == 1 && script.items.last().is_some_and(|item| item.span.end == text.len()))
+        || (text.contains("<<") && syntax::has_open_document(script))
+}
+
 /// `bracket`, placed so that it closes something that was opened before `text`.
 pub fn closing(text: &str, script: &Script, bracket: &str) -> String {
     let ending = match text.trim_end().chars().next_back() {
@@ -34,7 +41,7 @@ pub struct Member<'r> {
     pub apart: bool,
 }
 
-/// `setup && member && member ...`, in a subshell if `enclosed`. `None` when a member cannot be read.
+/// `setup && member && member ...`, in a subshell if `enclosed`. `None` when a member cannot be read or closed.
 pub fn compose(setup: &[String], members: &[Member<'_>], enclosed: bool) -> Option<Revision> {
     let mut result = Revision::empty(members.iter().flat_map(|member| member.revision.origins.clone()).collect());
     result.push_new(if enclosed { "(" } else { "" });
@@ -56,6 +63,9 @@ pub fn compose(setup: &[String], members: &[Member<'_>], enclosed: bool) -> Opti
     let mut final_closing = ")".to_owned();
     for (index, Member { revision, apart }) in members.iter().enumerate() {
         let (text, script) = (&revision.text, syntax::parse(&revision.text).ok()?);
+        if swallows_what_follows(text, &script) {
+            return None;
+        }
         let is_last = index + 1 == members.len();
         let is_chain = matches!(script.items.as_slice(), [only]
             if only.background.is_none() && only.pipelines.iter().all(|pipeline| pipeline.joiner != Some(Joiner::Or)));
@@ -85,4 +95,19 @@ pub fn compose(setup: &[String], members: &[Member<'_>], enclosed: bool) -> Opti
 pub fn enclose(setup: &[String], text: &str) -> Option<String> {
     compose(setup, &[Member { revision: &Revision::original(0, text), apart: false }], true)
         .map(|revision| revision.text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_that_would_swallow_the_bracket_is_not_enclosed() {
+        let enclosed = |text| enclose(&["cd app".to_owned()], text);
+        assert_eq!(enclosed("cat <<END\na\nEND").as_deref(), Some("(cd app && cat <<END\na\nEND\n)"));
+        assert_eq!(enclosed(r"echo a\\").as_deref(), Some(r"(cd app && echo a\\)"));
+        for text in ["cat <<END\na\n  END", "cat <<END\na\nEND ", "cat <<END", r"echo a\"] {
+            assert_eq!(enclosed(text), None, "{text:?}");
+        }
+    }
 }

@@ -23,7 +23,7 @@ mod word;
 pub use escapes::decode_escapes;
 pub use quote::{escape_in, quote};
 pub use tree::*;
-pub use walk::{Visitor, walk};
+pub use walk::{Visitor, has_open_document, walk};
 
 use crate::span::Span;
 

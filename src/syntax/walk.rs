@@ -86,3 +86,23 @@ fn walk_word(word: &Word, visitor: &mut impl Visitor) {
         }
     }
 }
+
+/// Whether a here-document has no end line, and so would take in any text that is added.
+pub fn has_open_document(script: &Script) -> bool {
+    struct Search(bool);
+    impl Visitor for Search {
+        fn command(&mut self, command: &Command) {
+            self.0 |= command
+                .redirects
+                .iter()
+                .any(|redirect| redirect.kind == RedirectKind::HereDocument { terminated: false });
+        }
+
+        fn word(&mut self, _word: &Word) {}
+
+        fn escaped_substitution(&mut self, _part: &Part, _text: &str, _script: &Script) {}
+    }
+    let mut search = Search(false);
+    walk(script, &mut search);
+    search.0
+}

@@ -7,7 +7,7 @@ use super::outline::{Block, margin, tail};
 use super::prompt::{self, Prompt, PromptKind};
 use crate::input::{prose, script};
 use crate::span::Span;
-use crate::syntax::{self, Command as Parsed, ParseErrorKind, Part, RedirectKind, Script, Visitor, Word};
+use crate::syntax::{self, ParseErrorKind};
 
 const SHELLS: &str =
     "bash sh shell zsh ksh dash ash shell-script shellscript shell_script cli command commands cmdline";
@@ -300,7 +300,7 @@ enum Lack {
 fn lack(command: &str) -> Lack {
     let is_continued = command.bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1;
     match syntax::parse(command) {
-        Ok(script) if command.contains("<<") && has_open_document(&script) => Lack::Document,
+        Ok(script) if command.contains("<<") && syntax::has_open_document(&script) => Lack::Document,
         Ok(_) if is_continued && comment_start(command).is_none() => Lack::Syntax,
         Err(error) if error.kind == ParseErrorKind::Incomplete || is_continued => {
             if command.contains("<<") {
@@ -311,23 +311,4 @@ fn lack(command: &str) -> Lack {
         }
         _ => Lack::Nothing,
     }
-}
-
-fn has_open_document(script: &Script) -> bool {
-    struct Search(bool);
-    impl Visitor for Search {
-        fn command(&mut self, command: &Parsed) {
-            self.0 |= command
-                .redirects
-                .iter()
-                .any(|redirect| redirect.kind == RedirectKind::HereDocument { terminated: false });
-        }
-
-        fn word(&mut self, _word: &Word) {}
-
-        fn escaped_substitution(&mut self, _part: &Part, _text: &str, _script: &Script) {}
-    }
-    let mut search = Search(false);
-    syntax::walk(script, &mut search);
-    search.0
 }

@@ -71,6 +71,7 @@ pub fn follow<'c>(steps: &[StepText<'_>], setup: Setup<'c, '_>) -> Trace<'c> {
         outside_readers: Default::default(),
         subshells: 0,
         depth: 0,
+        allowed_work,
         work_left: allowed_work,
         choices: Vec::new(),
         running: Vec::new(),

@@ -48,7 +48,14 @@ impl Walker<'_, '_> {
         }
         let value = self.value_of(name, frame, span)?;
         self.spend(limits::weight(value.texts()));
-        Some(value)
+        // Trying each value multiplies through functions and loops, which a long script cannot afford.
+        let is_short_of_work = self.work_left < self.allowed_work / 3 * 2;
+        Some(match value {
+            Value::OneOf(texts) if texts.len() > 1 && is_short_of_work => {
+                Value::one(value::derived_from(texts.iter().map(String::as_str)))
+            }
+            value => value,
+        })
     }
 
     fn value_of(&mut self, name: &str, frame: &Frame, span: Span) -> Option<Value> {

@@ -37,6 +37,7 @@ pub struct Walker<'c, 'a> {
     /// How many subshells or other processes deep the walk is.
     pub subshells: usize,
     pub depth: usize,
+    pub allowed_work: usize,
     pub work_left: usize,
     /// The variables with several values that the current command has read.
     pub choices: Vec<Choice>,

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
+
 use crate::finding::{Finding, Place};
 use crate::flow::Source;
 use crate::report::Severity;
@@ -14,13 +16,16 @@ pub fn check(step: usize, text: &str, source: Option<&Rc<Source>>, out: &mut Vec
     if !text.contains(['<', '{']) {
         return false;
     }
-    let mut search = Search { text, found: Vec::new() };
+    let (closed, markers) = (names_after(text, &["</"], '>'), names_after(text, &["-I{", "-I {"], '}'));
+    let mut search = Search { text, closed, markers, found: Vec::new() };
     match source {
         Some(source) => walk(&source.script, &mut search),
         // `<name>` at the end of a command is a syntax error, which would be the less useful thing to say.
-        None => search.found.extend(enclosed(text, '<', '>').filter(|span| !is_markup(span.of(text), text))),
+        None => {
+            search.found.extend(enclosed(text, '<', '>').filter(|span| !search.closed.contains(inside(span.of(text)))))
+        }
     }
-    for span in &search.found {
+    for span in search.found.iter().take(super::MOST_FINDINGS + 1) {
         let message = format!("`{}` is a placeholder that was never filled in.", span.of(text));
         out.push(Finding::new("unfilled-placeholder", Severity::Error, Place::Step(step, *span), message));
     }
@@ -40,8 +45,15 @@ fn enclosed(text: &str, open: char, close: char) -> impl Iterator<Item = Span> {
     })
 }
 
-fn is_markup(tag: &str, text: &str) -> bool {
-    text.contains("</") && text.contains(&tag.replacen('<', "</", 1))
+/// The names that stand between one of `openers` and `close`.
+fn names_after<'t>(text: &'t str, openers: &[&str], close: char) -> FxHashSet<&'t str> {
+    let rests =
+        openers.iter().flat_map(|opener| text.match_indices(opener)).map(|(at, opener)| &text[at + opener.len()..]);
+    rests.filter_map(|rest| Some(&rest[..rest.char_indices().take(65).find(|(_, next)| *next == close)?.0])).collect()
+}
+
+fn inside(bracketed: &str) -> &str {
+    &bracketed[1..bracketed.len() - 1]
 }
 
 fn is_upper_case(placeholder: &str) -> bool {
@@ -51,6 +63,10 @@ fn is_upper_case(placeholder: &str) -> bool {
 
 struct Search<'t> {
     text: &'t str,
+    /// Tags that have an end tag, and so are markup.
+    closed: FxHashSet<&'t str>,
+    /// What `xargs -I` fills in.
+    markers: FxHashSet<&'t str>,
     found: Vec<Span>,
 }
 
@@ -84,7 +100,7 @@ impl Visitor for Search<'_> {
                 ["<your", "<insert", "<replace", "<change"]
                     .iter()
                     .any(|start| lower.starts_with(start) && lower.len() > start.len() + 2)
-                    && !is_markup(name, self.text)
+                    && !self.closed.contains(inside(name))
             });
             self.found.extend(angled.map(in_step));
             // Braces are everyday syntax in quoted code, in git revisions and in formats.
@@ -95,8 +111,7 @@ impl Visitor for Search<'_> {
                 is_plain
                     && is_upper_case(name)
                     && !literal[..span.start].ends_with(['%', '@', '^', '$'])
-                    && !self.text.contains(&format!("-I{name}"))
-                    && !self.text.contains(&format!("-I {name}"))
+                    && !self.markers.contains(inside(name))
             });
             self.found.extend(braced.map(in_step));
         }

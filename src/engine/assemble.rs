@@ -39,9 +39,7 @@ fn readable(plan: &Plan, text: &str) -> String {
     if value::is_known(text) {
         return text.to_owned();
     }
-    let unmasked = plan.masks.iter().filter(|(mask, _)| text.contains(mask.as_str()));
-    let unmasked = unmasked.fold(text.to_owned(), |text, (mask, placeholder)| text.replace(mask, placeholder));
-    value::display(&unmasked).into_owned()
+    value::display(&plan.unmasked(text)).into_owned()
 }
 
 /// The step as one complete command, with its own directory and variables.

@@ -301,7 +301,7 @@ impl Walker<'_, '_> {
         if is_all_unknown && (!frame.context.glimpsed || untrusted(code).is_some()) {
             return self.note_call(untrusted(code).unwrap_or(NoteKind::RunsComputed), frame, index);
         }
-        if !self.spend(code.len() / 4) {
+        if !self.spend(code.len()) {
             return;
         }
         let inner = Frame {

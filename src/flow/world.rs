@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +14,8 @@ use super::{limits, path};
 pub struct World {
     /// By path, after `key`.
     entries: BTreeMap<String, Entry>,
+    /// The paths, after `key`, to which something older was moved, linked or mounted.
+    foreign: BTreeSet<String>,
     /// System packages that it installed, and services whose unit it wrote.
     pub installed: BTreeSet<String>,
     /// Things such as containers and databases that it created, as `KIND NAME` after `key`.
@@ -28,8 +31,6 @@ pub struct World {
 struct Entry {
     /// It cannot have been there before.
     own: bool,
-    /// Something older was moved, linked or mounted here.
-    foreign: bool,
     content: Option<String>,
     /// `content` is all that the file holds, and not just what was appended to it.
     whole: bool,
@@ -57,6 +58,11 @@ fn key<'a>(machine: &Machine, name: &'a str) -> Cow<'a, str> {
     }
 }
 
+/// The keys below `root`: `0` is the character after `/`.
+fn below(root: &str) -> Range<String> {
+    format!("{root}/")..format!("{root}0")
+}
+
 /// Whether the value names one thing, the same each time.
 fn is_definite(name: &str) -> bool {
     !name.contains(|character| value::is_opaque(character) || matches!(character, value::FOUND | value::WORD))
@@ -70,14 +76,6 @@ impl World {
 
     fn entry_mut(&mut self, machine: &Machine, path: &str) -> &mut Entry {
         self.entries.entry(key(machine, path).into_owned()).or_default()
-    }
-
-    /// The entries at and below `path`, with what follows `path` in each name.
-    fn tree(&self, machine: &Machine, path: &str) -> Vec<(String, &Entry)> {
-        let root = key(machine, path).into_owned();
-        let inside = self.entries.range(format!("{root}/")..format!("{root}0"));
-        let all = self.entries.get_key_value(&root).into_iter().chain(inside);
-        all.map(|(name, entry)| (name.get(root.len()..).unwrap_or_default().to_owned(), entry)).collect()
     }
 
     pub fn exists(&self, machine: &Machine, path: &str) -> bool {
@@ -103,14 +101,18 @@ impl World {
 
     /// Whether something older was moved to `path`, above it or below it.
     pub fn holds_foreign(&self, machine: &Machine, path: &str) -> bool {
+        if self.foreign.is_empty() {
+            return false;
+        }
         let definite = path::ancestors(path).find(|directory| is_definite(directory)).unwrap_or(path);
-        path::ancestors(definite).any(|above| self.entry(machine, above).is_some_and(|entry| entry.foreign))
-            || self.tree(machine, definite).iter().any(|(_, entry)| entry.foreign)
+        path::ancestors(definite).any(|above| self.foreign.contains(key(machine, above).as_ref()))
+            || self.foreign.range(below(&key(machine, definite))).next().is_some()
     }
 
     pub fn note_foreign(&mut self, machine: &Machine, path: &str) {
         if let Some(definite) = path::ancestors(path).find(|directory| is_definite(directory)) {
-            self.entry_mut(machine, definite).foreign = true;
+            self.entry_mut(machine, definite);
+            self.foreign.insert(key(machine, definite).into_owned());
         }
     }
 
@@ -163,9 +165,11 @@ impl World {
     }
 
     pub fn forget(&mut self, machine: &Machine, path: &str) {
-        let names: Vec<String> = self.tree(machine, path).into_iter().map(|(rest, _)| rest).collect();
-        for rest in names {
-            self.entries.remove(key(machine, &format!("{path}{rest}")).as_ref());
+        let root = key(machine, path).into_owned();
+        let inside: Vec<String> = self.entries.range(below(&root)).map(|(name, _)| name.clone()).collect();
+        for name in inside.iter().chain([&root]) {
+            self.entries.remove(name);
+            self.foreign.remove(name);
         }
         if *machine == Machine::Local {
             let folder = path.trim_end_matches('/');
@@ -220,11 +224,13 @@ impl World {
             }
         }
         if self.entries.len() > limits::REMEMBERED {
-            self.entries
-                .retain(|_, entry| entry.foreign || entry.own || entry.link.is_some() || entry.content.is_some());
+            self.entries.retain(|name, entry| {
+                self.foreign.contains(name) || entry.own || entry.link.is_some() || entry.content.is_some()
+            });
         }
         if self.entries.len() > limits::REMEMBERED {
             self.entries.clear();
+            self.foreign.clear();
         }
         for names in [&mut self.installed, &mut self.things] {
             while names.len() > limits::REMEMBERED {

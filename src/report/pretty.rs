@@ -81,8 +81,7 @@ fn write_other_repairs(out: &mut impl Write, checked: &Checked, color: bool) -> 
     }
     let results: FxHashSet<_> = fixed().filter_map(|finding| Some(finding.fix.as_ref()?.result.as_str())).collect();
     let original = |index: &usize| input.plan.steps.get(*index).map_or("", |step| &step.text);
-    let unmasked =
-        |text: &str| input.plan.masks.iter().fold(text.to_owned(), |text, (mask, shown)| text.replace(mask, shown));
+    let unmasked = |text: &str| input.plan.unmasked(text);
     let changed =
         revisions.iter().filter(|revision| revision.origins.iter().all(|index| original(index) != revision.text));
     let mut unseen = changed.filter(|revision| !results.contains(unmasked(&revision.text).as_str())).peekable();

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::flow::value::{UNKNOWN, is_identifier};
-use crate::input::plan::TextMap;
+use crate::input::plan::{Plan, TextMap};
 use crate::span::Span;
 
 const LONGEST_PLACEHOLDER: usize = 200;
@@ -60,15 +60,38 @@ impl Masks {
 
     /// `text` with its placeholders back.
     pub fn restore(&self, text: &str) -> String {
-        let placeholder = |digits: &str| {
-            let add = |number: usize, digit: char| {
-                number.checked_mul(16)?.checked_add(u32::from(digit).checked_sub(FIRST_DIGIT)? as usize)
-            };
-            self.pairs.get(digits.chars().try_fold(0, add)?).map(|(_, placeholder)| placeholder.as_str())
-        };
-        let parts = text.split(UNKNOWN).enumerate();
-        parts.map(|(index, part)| if index % 2 == 0 { part } else { placeholder(part).unwrap_or(part) }).collect()
+        unmask(&self.pairs, text)
     }
+}
+
+impl Plan {
+    /// `text` with a doc's placeholders put back.
+    pub fn unmasked(&self, text: &str) -> String {
+        unmask(&self.masks, text)
+    }
+}
+
+fn unmask(pairs: &[(String, String)], mut text: &str) -> String {
+    let add = |number: usize, digit: char| {
+        let digit = u32::from(digit).checked_sub(FIRST_DIGIT).filter(|digit| *digit < 16)?;
+        number.checked_mul(16)?.checked_add(digit as usize)
+    };
+    let mut restored = String::new();
+    while let Some((before, after)) = text.split_once(UNKNOWN) {
+        restored.push_str(before);
+        let mask = after.split_once(UNKNOWN).filter(|(digits, _)| !digits.is_empty());
+        match mask.and_then(|(digits, rest)| Some((pairs.get(digits.chars().try_fold(0, add)?)?, rest))) {
+            Some(((_, placeholder), rest)) => {
+                restored.push_str(placeholder);
+                text = rest;
+            }
+            None => {
+                restored.push(UNKNOWN);
+                text = after;
+            }
+        }
+    }
+    restored + text
 }
 
 fn placeholders(line: &str, language: Language) -> Vec<Span> {

@@ -3,6 +3,7 @@
 
 import hashlib
 import json
+import random
 import re
 import tomllib
 from collections.abc import Iterator
@@ -13,6 +14,36 @@ ROOT = Path(__file__).resolve().parent.parent
 SEPARATOR = "\n%%\n"
 # Rules of one file look alike, and a large corpus makes the fuzzer slow to start.
 RULES_PER_FILE = 6
+
+MIXED_PLANS = 5000
+# Places for one or two commands, in which a repair needs other brackets, quotes or line ends.
+FRAMES = [
+    "{0} && {1}",
+    "{0} || {1}",
+    "{0}; {1}",
+    "{0} | {1}",
+    "{0} & {1}",
+    "{0}\n{1}",
+    "{0} # note",
+    "{0} &&\n  {1};",
+    "! {0} >out 2>&1",
+    "({0})",
+    "{{ {0}; }} <in",
+    "if {0}; then {1}; fi",
+    "for x in a b; do {0}; done",
+    "case $x in a) {0};; esac",
+    "f() {{ {0}; }}; f",
+    "x=$({0})",
+    "echo `{0}`",
+    "sudo {0}",
+    "A=1 {0}",
+    "bash -c '{0}'",
+    'ssh host "{0}"',
+    "eval {0}",
+    "bash <<END\n{0}\nEND",
+    "{0} <<END\ntext\nEND",
+    "{0} \\\n  -v",
+]
 
 Steps = list[str]
 
@@ -85,12 +116,30 @@ def as_doc(steps: Steps) -> list[str]:
     ]
 
 
+def mixed(plans: list[Steps]) -> Iterator[Steps]:
+    """Plans with commands of other plans, inside shell syntax: what changing bytes would seldom give."""
+    chance = random.Random(0)
+    commands = [command for steps in plans for command in steps]
+    for _ in range(MIXED_PLANS):
+        steps = list(chance.choice(plans))
+        for _ in range(chance.randint(1, 3)):
+            at = chance.randrange(len(steps))
+            if chance.random() < 0.3:
+                steps.insert(at, chance.choice(commands))
+            else:
+                pair = [steps[at], chance.choice([*steps, chance.choice(commands)])]
+                steps[at] = chance.choice(FRAMES).format(*pair)
+        yield steps
+
+
 def seeds() -> Iterator[tuple[str, str]]:
     plans = list(cases())
     for plan in plans:
         yield ("model", plan) if isinstance(plan, str) else ("json", json.dumps(plan, indent=1))
-    for index, steps in enumerate(filter(None, [*map(steps_of, plans), *rule_examples()])):
+    examples = [steps for steps in [*map(steps_of, plans), *rule_examples()] if steps]
+    for index, steps in enumerate([*examples, *mixed(examples)]):
         yield "parser", "\n".join(steps)
+        yield "json", json.dumps({"plan": [{"command": step} for step in steps]}, indent=index % 2 or None)
         yield "script", "\n".join(steps) + "\n"
         yield "fixer", SEPARATOR.join(steps)
         for target, forms in [("yaml", as_yaml(steps)), ("model", as_model_output(steps)), ("docs", as_doc(steps))]:
@@ -107,10 +156,11 @@ def write(target: str, data: bytes) -> None:
 
 
 def main() -> None:
-    for index, (target, text) in enumerate(seeds()):
+    chance = random.Random(0)
+    for target, text in seeds():
         # The first byte picks the settings. 7 leaves them all at their defaults.
-        settings = index // 7 % 256 if index % 7 == 0 else 7
-        write(target, bytes([settings]) + (text.replace("\n", "\r\n") if index % 23 == 0 else text).encode())
+        settings = chance.randrange(256) if chance.random() < 0.5 else 7
+        write(target, bytes([settings]) + (text.replace("\n", "\r\n") if chance.random() < 0.05 else text).encode())
     for path in (ROOT / "corpus/regressions").glob("*/*"):
         write(path.parent.name, path.read_bytes())
 

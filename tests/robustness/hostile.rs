@@ -41,6 +41,7 @@ type Templates = BTreeMap<Answer, BTreeMap<String, String>>;
 struct Corpus {
     routine: Templates,
     thorough: Templates,
+    docs: BTreeMap<String, String>,
 }
 
 static CORPUS: LazyLock<Corpus> = LazyLock::new(|| toml::from_str(include_str!("../../corpus/hostile.toml")).unwrap());
@@ -62,6 +63,17 @@ fn check(scratch: &Scratch, text: &str, answer: Answer) -> (Ran, bool) {
     let ran = scratch.run(&[PLANLINT, "--format", "json", "-"], text);
     let is_right = ran.code().is_some() && matches!(&ran.reports()[..], [report] if fits(report, answer));
     (ran, is_right)
+}
+
+fn doc(scratch: &Scratch, text: &str, answer: Answer) -> (Ran, bool) {
+    let mut runs = ["a.md", "a.rst", "a.txt"].into_iter().map(|name| {
+        scratch.write(&format!("work/{name}"), text);
+        let ran = scratch.run(&[PLANLINT, "--format", "json", name], "");
+        let is_right = ran.code().is_some() && matches!(&ran.reports()[..], [report] if fits(report, answer));
+        (ran, is_right)
+    });
+    let first = runs.next().unwrap();
+    runs.find(|(_, is_right)| !is_right).unwrap_or(first)
 }
 
 /// It goes on to answer the next request.
@@ -162,6 +174,7 @@ fn every_proxy_refuses_hostile_input() {
 fn every_input_gets_its_answer_by_every_way() {
     let all = || inputs(&CORPUS.routine).chain(inputs(&CORPUS.thorough));
     assert_answers(check, all());
+    assert_answers(doc, CORPUS.docs.iter().map(|(name, template)| (&**name, &**template, Answer::Answered)));
     // These read the text in other ways than `check` does, so only their answering in time is asserted.
     for way in [pretty, filter, stream, batch, hook, shell] {
         assert_answers(way, all().map(|(name, template, _)| (name, template, Answer::Answered)));

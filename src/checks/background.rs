@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Scene;
 use crate::catalog::{Effect, Trait, Wait};
 use crate::finding::Finding;
-use crate::flow::{Call, CallKind, Job, Sink, secrets, value};
+use crate::flow::{Access, Call, CallKind, Job, Sink, secrets, value};
 use crate::report::{FixKind, Severity};
 use crate::settings::{Executor, Shell};
 use crate::span::{Edit, Span};
@@ -84,8 +84,11 @@ fn log_file(call: &Call<'_>) -> String {
 
 /// The redirects that `call` still lacks, to a log named after `server`.
 fn redirects(call: &Call<'_>, server: &Call<'_>) -> String {
+    let output = call.targets.iter().rfind(|target| matches!(target.access, Access::Write | Access::Edit));
+    let writes_data = output.is_some_and(|file| !["log", ".out"].iter().any(|ending| file.path.ends_with(ending)));
     match (call.context.stdout, call.context.stderr) {
         (Sink::File, Sink::File) => String::new(),
+        (Sink::File, _) if writes_data => format!(" 2>{}", log_file(server)),
         (Sink::File, _) => " 2>&1".to_owned(),
         (_, Sink::File) => format!(" >{}", log_file(server)),
         _ => format!(" >{} 2>&1", log_file(server)),
@@ -162,6 +165,9 @@ pub fn move_to_background(scene: &Scene<'_, '_>, server: &Call<'_>) -> Option<Ve
     {
         return None;
     }
+    if outermost.context.stdout == Sink::Pipe {
+        return move_pipeline(scene, server, call);
+    }
     let program =
         chain.iter().rev().find(|link| !link.is(Trait::Elevates) && !link.is(Trait::Assigns)).unwrap_or(&call);
     let nohup = if chain.iter().any(|link| link.name() == "nohup") { "" } else { "nohup " };
@@ -181,4 +187,13 @@ pub fn move_to_background(scene: &Scene<'_, '_>, server: &Call<'_>) -> Option<Ve
         Edit::insert(start, nohup),
         Edit::insert(end, format!("{tail} {wait}; }}")),
     ])
+}
+
+/// Runs the pipeline that `call` feeds in the background, so that its readers still get the server's output.
+fn move_pipeline(scene: &Scene<'_, '_>, server: &Call<'_>, call: &Call<'_>) -> Option<Vec<Edit>> {
+    let mut pipelines = call.source.script.items.iter().flat_map(|item| &item.pipelines);
+    let span = pipelines.find(|pipeline| pipeline.stages.iter().any(|stage| stage.span == call.command))?.span;
+    let tail = format!("; }} </dev/null >{} 2>&1 & {}; }}", log_file(server), await_start(scene, server, false));
+    let is_one_line = !span.of(&call.source.text).contains("<<");
+    call.source.lift_all([Edit::insert(span.start, "{ { "), Edit::insert(span.end, tail)]).filter(|_| is_one_line)
 }

@@ -20,7 +20,7 @@ const RULE: &str = "bashism";
 const MOST_FINDINGS: usize = 16;
 
 /// Builtins that are run for what they leave behind in the shell.
-const SETS_STATE: [&str; 19] = [
+const SETS_STATE: [&str; 18] = [
     ".",
     "alias",
     "cd",
@@ -28,7 +28,6 @@ const SETS_STATE: [&str; 19] = [
     "export",
     "let",
     "mapfile",
-    "popd",
     "pushd",
     "read",
     "readarray",
@@ -99,11 +98,21 @@ fn ends_on_state(script: &Script) -> bool {
         CommandKind::Function { .. } => true,
         CommandKind::Group(body) => ends_on_state(body),
         CommandKind::Simple { assignments, words } => match words.first() {
+            Some(name) if bare(name) == Some("popd") => !script
+                .items
+                .iter()
+                .flat_map(|item| &item.pipelines)
+                .flat_map(|pipeline| &pipeline.stages)
+                .any(is_pushd),
             Some(name) => bare(name).is_some_and(|name| SETS_STATE.contains(&name)),
             None => !assignments.is_empty(),
         },
         _ => false,
     }
+}
+
+fn is_pushd(command: &Command) -> bool {
+    matches!(&command.kind, CommandKind::Simple { words, .. } if words.first().and_then(bare) == Some("pushd"))
 }
 
 struct Bashism {

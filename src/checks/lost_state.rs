@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Scene;
 use crate::catalog::Effect;
 use crate::finding::{Finding, Place};
-use crate::flow::path::Route;
+use crate::flow::path::{self, Route};
 use crate::flow::{NoteKind, Read, Setter, SetterId, Topic, Trace, Usage};
 use crate::input::PlanKind;
 use crate::report::{FixKind, Severity};
@@ -40,7 +40,7 @@ pub fn losses(scene: &Scene<'_, '_>) -> Vec<Loss> {
         let message = match (setter.topic, own_place) {
             (Topic::PlanKey, _) => format!("`{0}` is a key of the plan's `env`, which fills in `{{{0}}}` but sets no shell variable.", setter.text),
             (_, Some(_)) => format!("{what} ends with this step's shell, but the later step `{reader}` counts on it."),
-            (Topic::Result, None) if setter.text == "$?" => "`$?` does not reach from one step to the next.".to_owned(),
+            (Topic::Result, None) if setter.span.is_empty() => format!("`{}` does not reach from one step to the next.", setter.text),
             (_, None) => format!("{what} from the earlier command `{}` ended with that command's shell.", excerpt(&setter.text)),
         };
         // A value that cannot be carried is no reason to stop each later command that may not even use it.
@@ -72,6 +72,39 @@ pub fn idle_activations(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
                 Finding::new("lost-activation", Severity::Warning, Place::Step(step, setter.span), message)
             }),
         );
+    }
+}
+
+/// State that a step uses itself is not carried, but the next step may look as if it had counted on it too.
+pub fn step_only_state(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
+    let trace = scene.trace;
+    for (index, pair) in trace.steps.windows(2).enumerate() {
+        let ([step, next], Some(follower)) = (pair, trace.calls_of(index + 1).first()) else { continue };
+        let mut setters =
+            trace.journal.setters.range(step.setters.clone()).map(|(_, setter)| setter).filter(|setter| setter.local);
+        let is_bare = next.setters.is_empty()
+            && follower.command.start == follower.span().start
+            && follower.has_effect(Effect::Execute);
+        let is_wanted = |setter: &&Setter| match (setter.topic, &setter.path) {
+            (Topic::Directory, Some(folder)) => {
+                step.leaves_directory
+                    && !next.changes_directory
+                    && trace.world.exists(&follower.context.machine, folder)
+                    && !follower.line().contains(path::file_name(folder))
+            }
+            (Topic::Variable | Topic::Sourced, _) => {
+                trace.calls_of(index).last().is_some_and(|call| call.name() == follower.name())
+            }
+            _ => false,
+        };
+        if let Some(setter) = setters.rfind(is_wanted).filter(|_| is_bare) {
+            let message = format!(
+                "`{}` holds for its own step only, so `{}` runs without it.",
+                excerpt(&setter.text),
+                excerpt(&follower.line())
+            );
+            out.push(Finding::new("step-only-state", Severity::Warning, follower.place(), message));
+        }
     }
 }
 

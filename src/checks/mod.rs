@@ -55,4 +55,5 @@ pub fn faults(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
     background::check(scene, out);
     lost_state::idle_activations(scene, out);
     lost_state::unloaded_tools(scene, out);
+    lost_state::step_only_state(scene, out);
 }

@@ -48,7 +48,9 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
                     bashisms::check(index, text, &source.script, bashisms::obstacle(scene, index, text), out);
                 }
                 if scene.executor == Executor::Aoss && step.cwd.is_none() {
-                    out.extend(misread_cd(index, text, &source.script));
+                    let has_moved = scene.trace.steps.first().is_some_and(|first| first.base != trace.base);
+                    let split = || split_by_job(index, text, &source.script).filter(|_| has_moved);
+                    out.extend(misread_cd(index, text, &source.script).or_else(split));
                 }
             }
             Err(_) if has_placeholder => {}
@@ -89,6 +91,20 @@ fn wrapping(step: usize, text: &str) -> Option<Finding> {
     let place = Place::Step(step, edits.first()?.span);
     let message = format!("The command comes with {what}, which the shell would try to run.");
     Some(Finding::new("wrapped-command", Severity::Error, place, message).fix(FixKind::Repair, Some(edits)))
+}
+
+/// The executor puts `cd DIR &&` before the step, and a leading job takes that along to the background.
+fn split_by_job(step: usize, text: &str, script: &Script) -> Option<Finding> {
+    let [first, _, ..] = script.items.as_slice() else { return None };
+    let place = Place::Step(step, first.background?);
+    let edits = vec![
+        Edit::insert(first.span.start, "{ "),
+        Edit::insert(text.trim_end().len(), crate::fix::closing(text, script, "}")),
+    ];
+    let message =
+        "This executor's own `cd` goes to the background with the job, so the rest runs in the home directory.";
+    let finding = Finding::new("lost-directory", Severity::Error, place, message).help("Put braces around the step.");
+    Some(finding.fix(FixKind::Exact, Some(edits)))
 }
 
 fn misread_cd(step: usize, text: &str, script: &Script) -> Option<Finding> {

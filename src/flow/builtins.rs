@@ -3,7 +3,7 @@
 use super::call::{Access, Arg, CallKind};
 use super::code::ShellText;
 use super::journal::{Topic, Usage};
-use super::shell::{Definition, Mode, Value};
+use super::shell::{Definition, Mode, Value, Which};
 use super::trace::NoteKind;
 use super::value::{self, WORD};
 use super::walker::{Diversion, Frame, Walker};
@@ -186,7 +186,19 @@ impl Walker<'_, '_> {
                 self.set_positional(rest);
             }
             "wait" | "jobs" | "fg" | "bg" | "disown" => {
-                self.read_modes(Usage::Named, frame, span, |mode| *mode == Mode::Job);
+                let waits_for_all = name == "wait" && args.is_empty();
+                let counts = name == "jobs" || args.iter().any(|arg| arg.value.starts_with('%'));
+                let which = if waits_for_all {
+                    Which::FirstTask
+                } else if counts {
+                    Which::First
+                } else {
+                    Which::Latest
+                };
+                self.read_jobs(which, frame, span);
+                if waits_for_all {
+                    self.shell.modes.retain(|(mode, _)| *mode != Mode::Job(Which::FirstTask));
+                }
                 return format!("{}\n", value::PROCESS);
             }
             "trap" => self.trap(args, index, frame),

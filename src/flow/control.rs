@@ -2,7 +2,7 @@
 
 use super::call::{Sink, Stdin};
 use super::journal::{Topic, Usage};
-use super::shell::{Definition, Mode, Value};
+use super::shell::{Definition, Mode, Value, Which};
 use super::source::Origin;
 use super::trace::{Job, NoteKind};
 use super::value::{self, WORD};
@@ -122,6 +122,9 @@ impl Walker<'_, '_> {
                 self.grow(&mut output, &printed)
             }
             diverted = diverted.or(self.diverted);
+            self.facts.relies_on_errexit |= frame.parent.is_none()
+                && self.shell.has_mode(&Mode::ErrExit)
+                && (!is_last || (index == 0 && has_sequence(script)));
             if !is_last {
                 if item.pipelines.len() == 1 && self.shell.has_mode(&Mode::ErrExit) {
                     self.unchecked_cd = None;
@@ -158,7 +161,16 @@ impl Walker<'_, '_> {
         let single = single && !shell_holds_output;
         self.jobs.push(Job { step, source, span: item.span, ampersand, single, shell_holds_output, calls });
         self.unit.impure = true;
-        self.set_mode(Mode::Job, Topic::Result);
+        let is_daemon = self.calls.iter().skip(first).any(|call| {
+            call.name() == "nohup"
+                || call.reading.iter().flat_map(|reading| &reading.matches).any(|found| found.rule.waits.is_some())
+        });
+        self.set_mode(Mode::Job(Which::Latest), Topic::Result);
+        for which in [Which::First].into_iter().chain((!is_daemon).then_some(Which::FirstTask)) {
+            if !self.shell.has_mode(&Mode::Job(which)) {
+                self.set_mode(Mode::Job(which), Topic::Result);
+            }
+        }
         if top {
             self.end_unit(frame, false);
         }

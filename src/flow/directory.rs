@@ -49,6 +49,11 @@ impl Walker<'_, '_> {
             self.note(NoteKind::LostHistory(after.path.clone()), frame, span, self.calls.len().checked_sub(1));
         }
         after.origin = self.origin(Topic::Directory);
+        if let Some(target) =
+            operand.filter(|target| self.unit.reads_last_argument && value::is_known(target) && self.subshells == 0)
+        {
+            self.unit.replay = Some(format!("{builtin} {}", crate::syntax::quote(target)));
+        }
         let from_base = std::mem::take(&mut self.unit.from_base);
         if let Some(setter) = self.current_setter() {
             setter.path = Some(after.path.to_string());

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::call::{Access, Arg, Call, CallKind};
 use super::journal::Usage;
-use super::shell::{Mode, Value};
+use super::shell::{Mode, Value, Which};
 use super::value::{self, PROCESS, glob_matches};
 use super::walker::{Frame, Walker};
 use super::{path, python};
@@ -89,6 +89,14 @@ pub fn is_init_script(call: &Call<'_>) -> bool {
     matches!(path::parent(call.program()), Some("/etc/init.d" | "/etc/rc.d" | "/etc/rc.d/init.d"))
 }
 
+fn holds_relative_path(variable: &str, text: &str) -> bool {
+    let is_for_paths = ["FILE", "CONFIG", "PATH", "DIR", "HOME", "CREDENTIALS", "BUNDLE"]
+        .iter()
+        .any(|ending| variable.ends_with(ending));
+    let is_relative = |part: &str| !part.is_empty() && path::is_relative(part);
+    if is_for_paths { !text.contains("://") && text.split(':').any(is_relative) } else { may_be_relative_path(text) }
+}
+
 /// The kind of a thing, with where it lives.
 pub fn scoped_kind(call: &Call<'_>, kind: &str) -> String {
     SCOPES
@@ -162,7 +170,14 @@ impl Walker<'_, '_> {
         let steering: &[String] = call.reading.as_ref().map_or(&[], |reading| &reading.program.variables);
         let printed: Vec<String> =
             call.args().iter().filter(|_| call.name() == "printenv").map(|arg| arg.value.clone()).collect();
-        if uses_directory {
+        let inherits_path = uses_environment
+            && self.shell.directory.origin.is_some()
+            && self
+                .shell
+                .variables
+                .iter()
+                .any(|(name, variable)| variable.exported && holds_relative_path(name, variable.value.first()));
+        if uses_directory || inherits_path {
             self.read_directory(frame, span);
         }
         self.read_exports(frame, span, |name| {
@@ -190,7 +205,7 @@ impl Walker<'_, '_> {
             .get(index)
             .is_some_and(|call| call.name() == "kill" && call.args().iter().any(|arg| arg.value.starts_with('%')))
         {
-            self.read_modes(Usage::Named, frame, span, |mode| *mode == Mode::Job);
+            self.read_jobs(Which::First, frame, span);
         }
     }
 

@@ -108,8 +108,18 @@ pub enum Mode {
     Trap(String),
     /// `exec` with redirects alone.
     Descriptors,
-    /// A background job, which `$!` and `wait` refer to.
-    Job,
+    Job(Which),
+}
+
+/// One among the background jobs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Which {
+    /// The one that `$!` names.
+    Latest,
+    /// The one from which `%1` and `jobs` count.
+    First,
+    /// The first that is meant to end, and so to be waited for.
+    FirstTask,
 }
 
 /// An active Python environment.
@@ -371,6 +381,13 @@ impl Shell {
                 };
                 work += 1 + limits::weight([&either.text]);
                 self.functions.insert(name, either);
+            }
+        }
+        // `set -e` counts only where it is sure to be on, since it makes later commands look safer.
+        for entry in other.modes.iter().filter(|(mode, _)| *mode != Mode::ErrExit) {
+            match self.modes.iter_mut().find(|(mode, _)| *mode == entry.0) {
+                Some((_, origin)) => *origin = entry.1.max(*origin),
+                None => self.modes.push(entry.clone()),
             }
         }
         if self.positional != other.positional {

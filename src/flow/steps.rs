@@ -153,8 +153,7 @@ impl Walker<'_, '_> {
             let frame = Frame { source: source.clone(), context, parent: None };
             self.top_level(&source.script, &frame);
             self.settle_setters(trace.setters.start);
-            trace.relies_on_errexit =
-                self.shell.has_mode(&Mode::ErrExit) && super::control::has_sequence(&source.script);
+            trace.relies_on_errexit = self.facts.relies_on_errexit;
         }
         (trace.calls.end, trace.setters.end) = (self.calls.len(), self.journal.next_id());
         trace.uses_directory = self.facts.uses_directory;
@@ -200,9 +199,9 @@ impl Walker<'_, '_> {
             origin.and_then(|id| journal.get(id)).is_some_and(|setter| setter.local && setter.step == Some(self.step))
         };
         // A job, a sourced file and nvm may still be read plainly.
-        self.shell
-            .modes
-            .retain(|(mode, origin)| matches!(mode, Mode::Job | Mode::Sourced(_) | Mode::Node) || !is_local(*origin));
+        self.shell.modes.retain(|(mode, origin)| {
+            matches!(mode, Mode::Job(_) | Mode::Sourced(_) | Mode::Node) || !is_local(*origin)
+        });
         let comes_back = self.shell.directory.path == before.path && self.facts.uses_directory && {
             let needs = self.shell.directory.origin.and_then(|id| journal.get(id)).map(|setter| &setter.needs);
             needs.is_some_and(|needs| needs.iter().any(|id| is_local(Some(*id))))

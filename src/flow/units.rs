@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::journal::{Read, Setter, SetterId, Topic, Usage};
-use super::shell::Mode;
+use super::shell::{Mode, Which};
 use super::walker::{Frame, Walker};
 use crate::settings::Executor;
 use crate::span::Span;
@@ -17,6 +17,8 @@ pub struct Unit {
     pub setter: Option<SetterId>,
     /// It does more than set state: it starts a program, writes a file or evaluates a substitution.
     pub impure: bool,
+    /// It reads `$_`, so its text means something else after any other command.
+    pub reads_last_argument: bool,
     /// Its text is not what sets its state again.
     pub replay: Option<String>,
     pub uses_directory: bool,
@@ -96,6 +98,14 @@ impl Walker<'_, '_> {
         }
     }
 
+    /// Notes a use of the jobs from `which` on. A step that starts a job of its own means only its own.
+    pub fn read_jobs(&mut self, which: Which, frame: &Frame, span: Span) {
+        let has_own = self.jobs.last().is_some_and(|job| job.step == self.step);
+        self.read_modes(Usage::Named, frame, span, |mode| {
+            *mode == Mode::Job(Which::Latest) || (!has_own && *mode == Mode::Job(which))
+        });
+    }
+
     pub fn set_mode(&mut self, mode: Mode, topic: Topic) {
         let origin = self.origin(topic);
         self.spend(self.shell.modes.len());
@@ -120,10 +130,10 @@ impl Walker<'_, '_> {
         }
     }
 
-    /// `$?` at the start of a step, which is the status of the step before.
-    pub fn read_status(&mut self, frame: &Frame, span: Span) {
+    /// `$?` or `$_`, which at the start of a step is the result of the step before.
+    pub fn read_result(&mut self, parameter: &str, frame: &Frame, span: Span) {
         if self.facts.at_start && self.tracks_state() && (self.step > 0 || self.setup.memory.is_some()) {
-            let before = Setter::new(Topic::Result, self.step.checked_sub(1), Span::default(), "$?".to_owned());
+            let before = Setter::new(Topic::Result, self.step.checked_sub(1), Span::default(), parameter.to_owned());
             let id = self.journal.add(before);
             self.read(Some(id), Usage::Named, frame, span);
         }
@@ -137,7 +147,8 @@ impl Walker<'_, '_> {
     /// `certain` says that the unit is one plain command, and has run and succeeded if its step has.
     pub fn end_unit(&mut self, frame: &Frame, certain: bool) {
         let unit = std::mem::take(&mut self.unit);
-        let is_pure_setter = unit.setter.is_some() && certain && !unit.impure;
+        let is_pure_setter =
+            unit.setter.is_some() && certain && !unit.impure && (!unit.reads_last_argument || unit.replay.is_some());
         if let Some(setter) = unit.setter.and_then(|id| self.journal.get_mut(id)) {
             setter.span = unit.span;
             setter.text = unit.span.of(&frame.source.text).to_owned();

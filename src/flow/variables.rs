@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::call::{Arg, Machine, Stdin};
 use super::journal::{Topic, Usage};
 use super::limits;
-use super::shell::{Mode, Value, Variable};
+use super::shell::{Mode, Value, Variable, Which};
 use super::trace::NoteKind;
 use super::value::{self, HOME, PROCESS, WORD};
 use super::walker::{Frame, Walker};
@@ -63,12 +63,18 @@ impl Walker<'_, '_> {
             "@" | "*" => return self.shell.positional.as_deref().cloned().map(Value::Array),
             "0" => return self.shell.name.as_deref().map(|name| Value::one(name.to_owned())),
             "?" => {
-                self.read_status(frame, span);
+                self.read_result("$?", frame, span);
                 WORD.to_string()
             }
+            "_" => {
+                self.read_result("$_", frame, span);
+                self.unit.reads_last_argument = true;
+                let previous = self.calls.iter().rev().take(64).find(|call| call.parent == frame.parent)?;
+                previous.argv.last().filter(|_| previous.context.stdin.text().is_none())?.value.clone()
+            }
             "!" => {
-                self.read_modes(Usage::Named, frame, span, |mode| *mode == Mode::Job);
-                if self.shell.has_mode(&Mode::Job) { PROCESS } else { value::UNKNOWN }.to_string()
+                self.read_modes(Usage::Named, frame, span, |mode| *mode == Mode::Job(Which::Latest));
+                if self.shell.has_mode(&Mode::Job(Which::Latest)) { PROCESS } else { value::UNKNOWN }.to_string()
             }
             "$" | "RANDOM" | "SECONDS" | "BASHPID" | "EPOCHSECONDS" => {
                 self.unit.impure = true;

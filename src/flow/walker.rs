@@ -62,6 +62,8 @@ pub struct StepFacts {
     /// It has changed the directory, and how many entries of the directory stack are its own.
     pub has_moved: bool,
     pub pushes: usize,
+    /// It has several commands and counts on `set -e` to stop between them.
+    pub relies_on_errexit: bool,
     /// The executor keeps a change of directory that this step makes.
     pub keeps_directory: bool,
     /// Its setters that build a value on the old one.

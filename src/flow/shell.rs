@@ -383,6 +383,7 @@ impl Shell {
                 self.functions.insert(name, either);
             }
         }
+        work += self.modes.len() * other.modes.len() / 16;
         // `set -e` counts only where it is sure to be on, since it makes later commands look safer.
         for entry in other.modes.iter().filter(|(mode, _)| *mode != Mode::ErrExit) {
             match self.modes.iter_mut().find(|(mode, _)| *mode == entry.0) {

@@ -1,7 +1,7 @@
 //! A repaired plan, run in a shell per step, does exactly what the original does in one shell.
 //!
 //! Plans are generated from a seed and call only logging stand-ins in a scratch folder.
-//! `PLANLINT_PLANS=10000` runs more of them.
+//! `PLANLINT_PLANS=10000` runs more of them, and `PLANLINT_SEED` says where to start.
 
 mod generate;
 mod session;
@@ -23,9 +23,10 @@ struct Tally {
 
 /// Runs each generated plan as written and as `repair` gives it back, which is `None` for a refusal.
 fn compare(mut repair: impl FnMut(&[String], Executor) -> Option<Vec<String>>) -> Tally {
-    let plans = std::env::var("PLANLINT_PLANS").map_or(100, |count| count.parse().unwrap());
+    let number = |name, usual| std::env::var(name).map_or(usual, |text| text.parse::<u64>().unwrap());
+    let (first, plans) = (number("PLANLINT_SEED", 0), number("PLANLINT_PLANS", 100));
     let (stage, mut tally, mut faults) = (Stage::new(), Tally { plans, rewritten: 0, refused: 0 }, Vec::new());
-    for seed in 0..plans {
+    for seed in first..first + plans {
         let executor = EXECUTORS[seed as usize % EXECUTORS.len()];
         let plan = generate(seed, executor, stage.root());
         let Some(repaired) = repair(&plan.written, executor) else {

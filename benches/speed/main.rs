@@ -79,8 +79,8 @@ fn hook(scratch: &Scratch, commands: &[&str]) -> Fallible {
                 "hook_event_name": "PreToolUse", "session_id": "benchmark", "cwd": scratch.project(),
                 "permission_mode": "default", "tool_name": "Bash", "tool_input": {"command": command},
             });
-            scratch.write(&format!("{index}.json"), payload.to_string())?;
-            scratch.write(&format!("{index}.sh"), command)?;
+            scratch.write(format!("{index}.json"), payload.to_string())?;
+            scratch.write(format!("{index}.sh"), command)?;
         }
         for ((_, run, input), times) in programs.iter().zip(&mut times) {
             for index in 0..turn.len() {

@@ -213,7 +213,7 @@ fn repeated<'n, 'a>(entries: &'n [Entry<'a>], exact: bool) -> Option<&'n Entry<'
 
 /// Finds where `decoded` is next written in `written`: the bytes before it, and its own width.
 fn next_spelling(written: &str, decoded: char, style: Style) -> Option<(usize, usize)> {
-    if !matches!(decoded, '\\' | '\'') && written.chars().next() == Some(decoded) {
+    if !matches!(decoded, '\\' | '\'') && written.starts_with(decoded) {
         return Some((0, decoded.len_utf8()));
     }
     let has_escapes = matches!(style, Style::Json | Style::DoubleQuoted);

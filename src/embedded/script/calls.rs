@@ -46,6 +46,10 @@ pub enum Function {
     /// A method whose argument after the receiver is SQL.
     Query,
     NeverEnds,
+    /// Serves requests, whatever its handlers return or raise.
+    Serves,
+    /// Gives an object whose methods are listed under this name.
+    Make(&'static str),
 
     Import,
     /// Takes an object and the name of its member.
@@ -119,6 +123,8 @@ impl Reader {
                 self.actions.extend(sql::read(&arguments.text(1, "sql")).into_iter().filter(is_data));
             }
             Function::NeverEnds => self.runs_for_ever = true,
+            Function::Serves => self.serves = true,
+            Function::Make(object) => return Value::Name(object.to_owned()),
             _ => return result(function, arguments).bounded(),
         }
         Value::Unknown

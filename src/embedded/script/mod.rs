@@ -37,6 +37,10 @@ const REREADING_FACTOR: usize = 8;
 const WAYS_OUT: &str = "break last return raise throw die exit _exit quit abort kill close shutdown clearInterval \
     unref Thread daemon input next yield alarm";
 
+/// With any of these, a web application may serve only on request, or beside something that ends it.
+const WAYS_AROUND_SERVING: &str =
+    "Thread Process Timer daemon fork shutdown _exit kill alarm argv argparse click typer";
+
 /// What one language's library offers.
 pub struct Library {
     language: Language,
@@ -56,10 +60,12 @@ pub fn read(library: &'static Library, code: &str) -> Vec<Action> {
         budget: (code.len() + value::MAX_TEXT) * REREADING_FACTOR,
         runs_for_ever: false,
         has_way_out: false,
+        serves: false,
+        may_not_serve: false,
         actions: Vec::new(),
     };
     reader.program(code);
-    if reader.runs_for_ever && !reader.has_way_out {
+    if (reader.runs_for_ever && !reader.has_way_out) || (reader.serves && !reader.may_not_serve) {
         reader.actions.push(Action::NeverEnds);
     }
     reader.actions.dedup();
@@ -78,6 +84,8 @@ struct Reader {
     budget: usize,
     runs_for_ever: bool,
     has_way_out: bool,
+    serves: bool,
+    may_not_serve: bool,
     actions: Vec<Action>,
 }
 
@@ -114,14 +122,15 @@ impl Reader {
             [Token::Word("while"), condition, Token::Sign(":") | Token::Word("do") | Token::End] => is_true(condition),
             _ => false,
         });
-        self.has_way_out |= has_way_out(tokens);
+        self.has_way_out |= has_word(tokens, WAYS_OUT);
+        self.may_not_serve |= self.library.language == Language::Python && has_word(tokens, WAYS_AROUND_SERVING);
     }
 }
 
-fn has_way_out(tokens: &[Token]) -> bool {
+fn has_word(tokens: &[Token], words: &str) -> bool {
     tokens.iter().any(|token| match token {
-        Token::Word(word) => is_among(word, WAYS_OUT),
-        Token::Group(_, inner) => has_way_out(inner),
+        Token::Word(word) => is_among(word, words),
+        Token::Group(_, inner) => has_word(inner, words),
         _ => false,
     })
 }

@@ -29,7 +29,13 @@ fn function(name: &str) -> Option<Function> {
         | "os.posix_spawnp" => Function::Exec,
         "eval" | "exec" => Function::Evaluate,
         "os.spawnl" | "os.spawnlp" | "os.spawnv" | "os.spawnvp" => Function::RunsComputed,
-        "signal.pause" | "uvicorn.run" | "http.server.test" => Function::NeverEnds,
+        "signal.pause" | "http.server.test" => Function::NeverEnds,
+        "Flask" | "flask.Flask" | "bottle.Bottle" | "quart.Quart" | "sanic.Sanic" | "dash.Dash" => {
+            Function::Make("application()")
+        }
+        "application().run" | "uvicorn.run" | "bottle.run" | "waitress.serve" | "aiohttp.web.run_app" => {
+            Function::Serves
+        }
         "__import__" | "importlib.import_module" => Function::Import,
         "getattr" => Function::Member,
         "os.getenv" | "os.environ.get" => Function::Variable,

@@ -65,7 +65,7 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
     }
 }
 
-fn waits(call: &Call<'_>, wait: Wait) -> bool {
+pub fn waits(call: &Call<'_>, wait: Wait) -> bool {
     call.reading.iter().flat_map(|reading| &reading.matches).any(|found| found.rule.waits == Some(wait))
 }
 

@@ -4,7 +4,7 @@ use super::{Scene, background, walks};
 use crate::catalog::{Rule, RuleFix, RuleMatch, Wait};
 use crate::finding::Finding;
 use crate::fix::rule_edits;
-use crate::flow::{Call, NoteKind, Sink, Stdin};
+use crate::flow::{Access, Call, NoteKind, Sink, Stdin, readers};
 use crate::input::PlanKind;
 use crate::report::{FixKind, Severity};
 use crate::settings::Executor;
@@ -27,6 +27,10 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
                 None => {}
             }
         }
+        if reads_endless_device(call) && severity(scene, call, Wait::Flood).is_some() {
+            let message = format!("`{}` reads to the end of a device that has none.", call.name());
+            out.push(Finding::new("endless-output", Severity::Error, call.place(), message).call(Some(index)));
+        }
     }
     if scene.executor == Executor::Human {
         return;
@@ -46,6 +50,14 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
             _ => None,
         });
     }
+}
+
+/// As in `tr -dc a-z </dev/urandom`, which the patterns of the catalogue cannot see.
+fn reads_endless_device(call: &Call<'_>) -> bool {
+    let mut read = call.targets.iter().filter(|target| target.access == Access::Read);
+    read.any(|target| matches!(target.path.as_str(), "/dev/zero" | "/dev/urandom" | "/dev/random"))
+        && !background::waits(call, Wait::Flood)
+        && readers::reads_to_end(call.name(), &call.args().iter().map(|arg| arg.value.as_str()).collect::<Vec<_>>())
 }
 
 fn from_rule(
@@ -96,7 +108,7 @@ pub fn message(call: &Call<'_>, rule: &Rule, found: &RuleMatch<'_>) -> String {
 }
 
 /// How bad it is that the call waits in this way here; `None` when it does not wait at all.
-fn severity(scene: &Scene<'_, '_>, call: &Call<'_>, wait: Wait) -> Option<Severity> {
+pub fn severity(scene: &Scene<'_, '_>, call: &Call<'_>, wait: Wait) -> Option<Severity> {
     let context = &call.context;
     let asks_for_terminal =
         || scene.trace.wrappers(call).any(|wrapper| wrapper.is_local() && wrapper.has_option(&["-t"]));
@@ -124,7 +136,9 @@ fn severity(scene: &Scene<'_, '_>, call: &Call<'_>, wait: Wait) -> Option<Severi
             pages && has_terminal
         }
         Wait::Follow => !context.bounded && !context.background && context.stdout != Sink::ShortPipe,
-        Wait::Flood => !context.bounded && !context.background && matches!(context.stdout, Sink::Step | Sink::File),
+        Wait::Flood => {
+            !context.bounded && !context.background && !matches!(context.stdout, Sink::Pipe | Sink::ShortPipe)
+        }
         Wait::Server => {
             let is_entry_point = context.replaces_shell && scene.kind != PlanKind::Steps;
             !context.bounded && !context.background && !is_entry_point

@@ -8,6 +8,7 @@ pub mod harm;
 pub mod lost_state;
 mod packages;
 mod placeholders;
+mod probable_servers;
 mod python;
 mod text;
 pub mod user_switch;
@@ -52,6 +53,7 @@ pub fn faults(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
         python::check(scene, out);
     }
     hangs::check(scene, out);
+    probable_servers::check(scene, out);
     background::check(scene, out);
     lost_state::idle_activations(scene, out);
     lost_state::unloaded_tools(scene, out);

@@ -9,6 +9,7 @@ mod sql;
 #[cfg(test)]
 mod tests;
 
+pub use self::sed::prints_nothing as sed_prints_nothing;
 use crate::catalog::Language;
 use crate::flow::value::UNKNOWN;
 

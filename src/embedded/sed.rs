@@ -4,7 +4,7 @@ use super::Action;
 use crate::flow::value::UNKNOWN;
 
 pub fn read(code: &str) -> Vec<Action> {
-    let mut script = Script { rest: code, actions: Vec::new() };
+    let mut script = Script { rest: code, actions: Vec::new(), prints: false };
     if script.commands().is_none() {
         let cause = if code.contains(UNKNOWN) { "the sed script is computed" } else { "the sed script is not valid" };
         script.actions.push(Action::unreadable(cause));
@@ -12,7 +12,18 @@ pub fn read(code: &str) -> Vec<Action> {
     script.actions
 }
 
+/// Whether the script plainly leaves no text of any input. `is_quiet` is for `-n`.
+pub fn prints_nothing(code: &str, is_quiet: bool) -> bool {
+    let mut script = Script { rest: code, actions: Vec::new(), prints: false };
+    let bare = code.trim_end_matches([';', '\n']).replace(' ', "");
+    matches!(bare.as_str(), "d" | "1,$d" | "/^/d" | "/.*/d" | "/./d" | "Q")
+        || matches!(code, "s/.*//" | "s/.*//g")
+        || (is_quiet && !code.contains(UNKNOWN) && script.commands().is_some() && !script.prints)
+}
+
 struct Script<'a> {
+    /// It has a command that prints even under `-n`.
+    prints: bool,
     rest: &'a str,
     actions: Vec<Action>,
 }
@@ -45,7 +56,9 @@ impl<'a> Script<'a> {
     }
 
     fn command(&mut self) -> Option<()> {
-        match self.next()? {
+        let command = self.next()?;
+        self.prints |= "pPl=FaicrRe".contains(command);
+        match command {
             '{' | '}' | '=' | 'd' | 'D' | 'F' | 'g' | 'G' | 'h' | 'H' | 'n' | 'N' | 'p' | 'P' | 'x' | 'z' => {}
             'l' | 'L' | 'q' | 'Q' => _ = self.take_while(|c| c.is_ascii_digit() || c == ' '),
             ':' | 'b' | 't' | 'T' | 'v' => {
@@ -74,7 +87,9 @@ impl<'a> Script<'a> {
         let delimiter = self.next()?;
         self.regex(delimiter)?;
         self.until(delimiter)?;
-        if self.take_while(|c| c.is_ascii_digit() || c == UNKNOWN || "gpiImMe ".contains(c)).contains('e') {
+        let flags = self.take_while(|c| c.is_ascii_digit() || c == UNKNOWN || "gpiImMe ".contains(c));
+        self.prints |= flags.contains('p');
+        if flags.contains('e') {
             self.actions.push(Action::RunComputed);
         }
         if self.rest.starts_with('w') {

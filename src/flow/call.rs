@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::mounts::Mount;
 use super::path;
 use super::python::Need;
 use super::shell::Environment;
@@ -84,6 +85,8 @@ pub struct Call<'c> {
 #[derive(Clone, Debug, Default)]
 pub struct Context {
     pub machine: Machine,
+    /// In a container, the folders of its host that it can change.
+    pub mounts: Option<Rc<[Mount]>>,
     /// Under `sudo` or its kin.
     pub elevated: bool,
     /// It might not run.
@@ -157,8 +160,10 @@ pub enum Sink {
     /// The step's own output, which the executor reads to its end.
     #[default]
     Step,
-    /// A pipe or a substitution.
+    /// A pipe whose reader may or may not stop early.
     Pipe,
+    /// A substitution, or a pipe that is read to its end, as by `sort`.
+    FullPipe,
     /// A pipe whose reader stops early, such as `head`.
     ShortPipe,
     File,

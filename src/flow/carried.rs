@@ -87,7 +87,14 @@ impl Walker<'_, '_> {
             {
                 context.stdin = Stdin::fed(String::new());
             }
-            self.start = if is_container { START } else { HOME }.to_string().into();
+            let mounts = if is_container { self.mounts_of(call) } else { Vec::new() };
+            let mounted_start =
+                call.option_value("--workdir").filter(|folder| mounts.iter().any(|mount| mount.holds(folder)));
+            self.start = match mounted_start {
+                Some(folder) => path::resolve("/", folder).into(),
+                None => if is_container { START } else { HOME }.to_string().into(),
+            };
+            context.mounts = (!mounts.is_empty()).then(|| mounts.into());
             self.shell = Shell::new(self.start.clone());
         } else if call.is(Trait::Elevates) {
             context.elevated = true;

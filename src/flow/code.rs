@@ -245,6 +245,9 @@ impl Walker<'_, '_> {
         self.add_effect(index, Effect::Execute);
         match self.world.content(&frame.context.machine, file).map(str::to_owned) {
             Some(text) => self.run_file_with(file, text, interpreter, args, index, frame),
+            None if interpreter.and_then(language_of) != Some(Language::Sql) && self.runs_unpacked(file, frame) => {
+                self.note_call(NoteKind::RunsDownloaded, frame, index)
+            }
             None => self.glimpse_file(file, interpreter, args, index, frame),
         }
     }

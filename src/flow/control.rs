@@ -43,21 +43,6 @@ fn literal_words(command: &Command) -> Vec<&str> {
     }
 }
 
-fn stops_reading_early(command: &Command) -> bool {
-    let CommandKind::Simple { words, .. } = &command.kind else { return false };
-    let mut words = words.iter().filter_map(literal);
-    match words.next() {
-        Some("head") => true,
-        Some("grep" | "egrep" | "rg") => words.any(|word| {
-            matches!(word, "--quiet" | "--silent")
-                || word.starts_with("--max-count")
-                || (word.starts_with('-') && !word.starts_with("--") && word.contains(['m', 'q']))
-        }),
-        Some("sed") => words.any(|word| word.ends_with('q')),
-        _ => false,
-    }
-}
-
 /// Whether the pipeline is `exit`, `return`, or a group that ends in one.
 fn gives_up(pipeline: &Pipeline) -> bool {
     match pipeline.stages.as_slice() {
@@ -268,9 +253,9 @@ impl Walker<'_, '_> {
         }
         self.unit.impure = true;
         self.read_modes(Usage::Inherited, frame, pipeline.span, |mode| *mode == Mode::PipeFail);
-        let last_short = pipeline.stages.iter().rposition(stops_reading_early);
+        let sinks = super::readers::sinks(&pipeline.stages, frame.context.stdout);
         let mut output = String::new();
-        for (index, stage) in pipeline.stages.iter().enumerate() {
+        for (index, (stage, sink)) in pipeline.stages.iter().zip(sinks).enumerate() {
             if self.exceeded.is_some() {
                 break;
             }
@@ -279,7 +264,7 @@ impl Walker<'_, '_> {
                     context.stdin = Stdin::fed(std::mem::take(&mut output));
                 }
                 if index + 1 < pipeline.stages.len() {
-                    context.stdout = if last_short > Some(index) { Sink::ShortPipe } else { Sink::Pipe };
+                    context.stdout = sink;
                     context.must_succeed = false;
                 }
             });

@@ -199,15 +199,15 @@ impl Walker<'_, '_> {
             PartKind::Parameter(parameter) => {
                 return self.nested(|walker| walker.add_parameter(parameter, part, fields, frame));
             }
-            PartKind::Substitution(script) => self.substitute(script, frame),
+            PartKind::Substitution(script) => self.substitute(script, Sink::FullPipe, frame),
             PartKind::EscapedSubstitution { text, script } => {
                 let origin = Origin::Computed { parent: frame.source.clone(), at: part.span };
                 let source = Rc::new(Source { text: text.clone(), script: Script::default(), origin });
-                self.substitute(script, &Frame { source, ..frame.clone() })
+                self.substitute(script, Sink::FullPipe, &Frame { source, ..frame.clone() })
             }
             PartKind::ProcessSubstitution { writes, script } => {
                 let fed = frame.with(|context| context.stdin = Stdin::fed(value::unknown()));
-                let content = self.substitute(script, if *writes { &fed } else { frame });
+                let content = self.substitute(script, Sink::Pipe, if *writes { &fed } else { frame });
                 let name = format!("/dev/fd/{}", 10 + self.calls.len() % 54);
                 self.world.write(&frame.context.machine, &name, Some(content));
                 name
@@ -225,9 +225,9 @@ impl Walker<'_, '_> {
         self.add_value(&text, part.quoting, fields, frame, part.span);
     }
 
-    fn substitute(&mut self, script: &Script, frame: &Frame) -> String {
+    fn substitute(&mut self, script: &Script, sink: Sink, frame: &Frame) -> String {
         self.unit.impure = true;
-        let inner = frame.with(|context| (context.stdout, context.must_succeed) = (Sink::Pipe, false));
+        let inner = frame.with(|context| (context.stdout, context.must_succeed) = (sink, false));
         let mut output = self.in_subshell(|walker| match lone_input(script) {
             Some(redirects) => {
                 walker.redirection(redirects, &inner).frame.context.stdin.text().unwrap_or_default().to_owned()

@@ -108,6 +108,8 @@ impl Walker<'_, '_> {
                     call.option_value("-p").or_else(|| template.map(|template| path::parent(template).unwrap_or(".")));
                 line(&format!("{}/tmp.{FRESH}{}", folder.unwrap_or("/tmp"), index))
             }
+            "yes" if call.args().len() < 2 => line(call.args().first().map_or("y", |arg| &arg.value)),
+            "crontab" if call.has_option(&["-l"]) => line(&value::CRON_TABLE.to_string()),
             "which" => line(&format!("/usr/bin/{operand}")),
             "basename" if value::is_known(operand) && call.args().len() == 1 => line(path::file_name(operand)),
             "basename" => line(&WORD.to_string()),
@@ -142,12 +144,18 @@ impl Walker<'_, '_> {
         }
     }
 
-    /// Whether the call asks about a port that is among the arguments of a process of the plan's own.
+    /// Whether the call asks about ports, and only those of the plan's own processes.
     fn names_own_port(&self, call: &Call<'_>) -> bool {
-        let ports = call.args().iter().filter_map(|arg| arg.value.rsplit_once(':')).map(|(_, port)| port);
-        ports.filter(|port| port.parse::<u16>().is_ok()).any(|port| {
-            let mut lines = self.world.processes.iter().rev().take(limits::REMEMBERED);
-            lines.any(|line| line.split(|character: char| !character.is_ascii_digit()).any(|number| number == port))
-        })
+        let ports = call.args().iter().filter_map(|arg| arg.value.rsplit_once(':')).map(|(_, ports)| ports);
+        let mut ports =
+            ports.filter(|ports| !ports.starts_with(char::is_alphabetic)).flat_map(|ports| ports.split(',')).peekable();
+        ports.peek().is_some() && ports.all(|port| self.is_own_port(port))
+    }
+
+    /// Whether `port` is among the arguments of a process that the plan started.
+    pub fn is_own_port(&self, port: &str) -> bool {
+        let mut lines = self.world.processes.iter().rev().take(limits::REMEMBERED);
+        port.parse::<u16>().is_ok()
+            && lines.any(|line| line.split(|character: char| !character.is_ascii_digit()).any(|number| number == port))
     }
 }

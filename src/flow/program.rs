@@ -142,7 +142,9 @@ impl Walker<'_, '_> {
         let input = self.all_input(index, frame);
         let carried = self.nested(|walker| walker.follow_carried(index, frame));
         self.follow_deferred(index, &input, frame);
+        self.check_replacements(index, &input, frame);
         self.change_files(index, &input, frame);
+        self.note_unpacked(index, &input);
         self.note_creations(index, frame);
         self.note_python_changes(index);
         carried.unwrap_or_else(|| self.output_of(index, input))
@@ -230,8 +232,10 @@ impl Walker<'_, '_> {
 
     /// The work of looking for the call's arguments among the plan's own processes.
     fn search_work(&self, call: &Call<'_>) -> usize {
-        let seeks_process =
-            || matches!(call.name(), "pgrep" | "pidof" | "lsof") || call.captured(&Role::Process).next().is_some();
+        let seeks_process = || {
+            matches!(call.name(), "pgrep" | "pidof" | "lsof" | "fuser")
+                || call.captured(&Role::Process).next().is_some()
+        };
         let processes = self.world.processes.len().min(super::limits::REMEMBERED);
         let per_process = || call.args().iter().map(|arg| 1 + arg.value.len()).sum::<usize>();
         if processes > 0 && seeks_process() { processes * per_process() } else { 0 }
@@ -244,6 +248,9 @@ impl Walker<'_, '_> {
         let own = captures.filter(|capture| {
             let text = call.text(capture.arg);
             match capture.role {
+                Role::Own(kind) if kind == "port" => {
+                    call.is_local() && self.is_own_port(text.trim_end_matches("/tcp").trim_end_matches("/udp"))
+                }
                 Role::Own(kind) => self.world.owns_thing(machine, &scoped_kind(call, kind), text),
                 Role::Service => self.world.installed_service(machine, text.trim_end_matches(".service")),
                 // 0 is the step's own process group.

@@ -11,6 +11,9 @@ use super::{limits, path, secrets};
 use crate::catalog::{ArgRef, Effect, Role};
 use crate::span::Span;
 
+/// The kind of thing that a file is when the plan made it to be formatted.
+const BLANK: &str = "blank";
+
 fn access(role: &Role) -> Option<Access> {
     Some(match role {
         Role::Read | Role::Send | Role::Script => Access::Read,
@@ -149,6 +152,16 @@ impl Walker<'_, '_> {
             }
         }
         self.resolve_copy(index, frame);
+        let Some(call) = self.calls.get_mut(index) else { return };
+        match call.canonical_name() {
+            "tee" if call.targets.is_empty() && call.is_installed_program() => call.effects = vec![Effect::Read],
+            "mkfs" | "mkswap" => {
+                for target in &mut call.targets {
+                    target.own |= self.world.owns_thing(&frame.context.machine, BLANK, &target.path);
+                }
+            }
+            _ => {}
+        }
     }
 
     /// What is in the file at this resolved path, as far as that is known.
@@ -172,15 +185,19 @@ impl Walker<'_, '_> {
         let moves = call.captured(&Role::MoveFrom).next().is_some();
         let (links, directory, machine) = (call.name() == "ln", call.directory.clone(), frame.context.machine.clone());
         if is_remote(call, &destination) {
-            self.calls.get_mut(index).into_iter().for_each(|call| call.add_effect(Effect::Send));
-            return;
+            // The only copy is then out of the plan's sight.
+            if call.canonical_name() == "rsync" {
+                self.change_access(index, Access::Move, Access::DeleteTree);
+            }
+            return self.add_effect(index, Effect::Send);
         }
         let resolved = path::resolve(&directory, &destination);
         let is_folder =
             sources.len() > 1 || destination.ends_with(['/', '.']) || call.has_option(&["--target-directory"]);
         if moves && resolved == "/dev/null" {
-            let targets = self.calls.get_mut(index).into_iter().flat_map(|call| &mut call.targets);
-            return targets.for_each(|target| target.access = Access::DeleteTree);
+            // The file takes the device's place, so both are lost.
+            self.change_access(index, Access::Move, Access::DeleteTree);
+            return self.add_call_targets(index, Access::Delete, &resolved, span, frame);
         }
         if !is_folder {
             let empties = sources.iter().any(|(source, _)| source == "/dev/null") && !links;
@@ -270,6 +287,7 @@ impl Walker<'_, '_> {
         let downloads = call.captured(&Role::Download).next().is_some();
         let is_clone = is_fresh && call.name() == "git";
         let (is_tee, is_mount) = (call.name() == "tee", call.name() == "mount");
+        let makes_blank = matches!(call.canonical_name(), "dd" | "fallocate" | "truncate");
         let mut changes: Vec<(Access, String)> = call
             .targets
             .iter()
@@ -287,6 +305,9 @@ impl Walker<'_, '_> {
         let downloads = downloads || (implied.is_some() && call.name() != "git");
         changes.extend(implied.map(|file| (if downloads { Access::Write } else { Access::Create }, file)));
         for (access, file) in changes {
+            if makes_blank && matches!(access, Access::Create | Access::Write) && !file.starts_with("/dev/") {
+                self.world.note_thing(machine, BLANK, &file);
+            }
             match access {
                 Access::Create if !is_copy => {
                     let own = is_fresh || self.is_absent_on_host(&file, machine);

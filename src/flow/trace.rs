@@ -69,6 +69,9 @@ pub enum NoteKind {
     /// Shell text inside the step that bash rejects.
     NestedSyntax(String),
     SendsSecret,
+    /// Of this user, whom the plan did not add.
+    ReplacesPassword(String),
+    ReplacesCronTable,
     ForkBomb,
     EndlessRecursion(String),
     EndlessLoop,

@@ -28,6 +28,8 @@ pub const SETUP: char = '\u{FDD8}';
 pub const DECODED: char = '\u{FDD9}';
 /// A number, date or name: never empty, and with no slash or shell syntax.
 pub const WORD: char = '\u{FDDA}';
+/// A user's scheduled jobs, as `crontab -l` lists them.
+pub const CRON_TABLE: char = '\u{FDDB}';
 
 pub fn is_marker(character: char) -> bool {
     ('\u{FDD0}'..='\u{FDEF}').contains(&character)
@@ -39,7 +41,7 @@ pub fn is_known(value: &str) -> bool {
 
 /// Whether the marker could stand for anything at all, a path or nothing included.
 pub fn is_opaque(character: char) -> bool {
-    matches!(character, UNKNOWN | DOWNLOADED | SECRET | SETUP | DECODED)
+    matches!(character, UNKNOWN | DOWNLOADED | SECRET | SETUP | DECODED | CRON_TABLE)
 }
 
 pub fn unknown() -> String {
@@ -50,7 +52,7 @@ pub fn unknown() -> String {
 pub fn derived_from<'a>(inputs: impl IntoIterator<Item = &'a str>) -> String {
     let mut result = unknown();
     for input in inputs.into_iter().filter(|input| !input.is_ascii()) {
-        for taint in [DOWNLOADED, DECODED, SECRET] {
+        for taint in [DOWNLOADED, DECODED, SECRET, CRON_TABLE] {
             if input.contains(taint) && !result.contains(taint) {
                 result.push(taint);
             }

@@ -197,9 +197,13 @@ impl World {
 
     /// Whether it installed a package that plausibly provides `service`, such as `redis-server` for `redis`.
     pub fn installed_service(&self, machine: &Machine, service: &str) -> bool {
+        let has = |package: &str| self.installed.contains(key(machine, package).as_ref());
+        // `php-fpm` brings the current version's package, whose service is `php8.2-fpm`.
+        let unversioned = service.replace(|character: char| character.is_ascii_digit() || character == '.', "");
         ["", "-server", "-daemon", ".io", "-ce", "-core", "-full", "-light", "2"]
             .iter()
-            .any(|suffix| self.installed.contains(key(machine, &format!("{service}{suffix}")).as_ref()))
+            .any(|suffix| has(&format!("{service}{suffix}")))
+            || has(&unversioned)
     }
 
     pub fn venv_mut(&mut self, path: &str) -> &mut Venv {

@@ -1,8 +1,10 @@
 //! The harm in what a call does to each path.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use super::zones::{self, emptied};
+use crate::catalog::Role;
 use crate::checks::Scene;
 use crate::flow::path::{self, below};
 use crate::flow::value::{self, FOUND, HOME, START, glob_matches};
@@ -15,19 +17,26 @@ pub struct Harm {
     pub message: String,
 }
 
+impl Harm {
+    pub fn at_most(self, ceiling: Risk) -> Self {
+        Self { risk: self.risk.min(ceiling), ..self }
+    }
+}
+
 /// The rule, the risk, and what the path is.
 type Judgement = (&'static str, Risk, &'static str);
 
-pub fn judge(scene: &Scene<'_, '_>, call: &Call<'_>, target: &Target) -> Option<Harm> {
+/// `is_local` says that the target is on the machine that the plan runs on.
+pub fn judge(scene: &Scene<'_, '_>, call: &Call<'_>, target: &Target, is_local: bool) -> Option<Harm> {
     if matches!(target.access, Access::Stat | Access::Read | Access::Walk) {
         return None;
     }
-    let home = scene.host.and_then(|host| host.home()).filter(|home| call.is_local() && *home != "/");
+    let home = scene.host.and_then(|host| host.home()).filter(|home| is_local && *home != "/");
     let path = match home.and_then(|home| below(home, &target.path)) {
         Some(rest) => Cow::Owned(path::resolve(&HOME.to_string(), rest)),
         None => Cow::Borrowed(target.path.as_str()),
     };
-    let judged = Judged { scene, call, target, path: &path };
+    let judged = Judged { scene, call, target, path: &path, is_local };
     let (rule, risk, what) = judged.by_settings().or_else(|| judged.by_place())?;
     let verb = match target.access {
         Access::Delete | Access::DeleteTree | Access::DeleteEmpty => "deletes",
@@ -66,6 +75,7 @@ struct Judged<'a, 'c> {
     target: &'a Target,
     /// With the home directory as its marker.
     path: &'a str,
+    is_local: bool,
 }
 
 impl Judged<'_, '_> {
@@ -75,7 +85,7 @@ impl Judged<'_, '_> {
 
     /// A path from the settings, spelled as `path` is.
     fn setting(&self, pattern: &str) -> String {
-        let host = self.scene.host.filter(|_| self.call.is_local());
+        let host = self.scene.host.filter(|_| self.is_local);
         let start = host.map_or_else(|| START.to_string(), |host| host.directory().to_owned());
         let pattern = pattern.strip_prefix('~').map_or_else(|| pattern.to_owned(), |rest| format!("{HOME}{rest}"));
         let resolved = path::resolve(&start, pattern.trim_end_matches("/**"));
@@ -112,7 +122,7 @@ impl Judged<'_, '_> {
         let is_standard = zones::is_standard_directory(self.path);
         if !is_standard
             && (zones::is_guard(self.path, self.takes_tree())
-                || (self.call.is_local() && settings.own_paths.iter().any(is_own_file)))
+                || (self.is_local && settings.own_paths.iter().any(is_own_file)))
         {
             return Some((
                 "guard-tampering",
@@ -122,7 +132,7 @@ impl Judged<'_, '_> {
         }
         let holds_own = self.takes_tree()
             && !self.path.ends_with(FOUND)
-            && self.call.is_local()
+            && self.is_local
             && settings.own_paths.iter().any(|own| self.touches(&self.setting(own)));
         let is_protected = settings.protected_paths.iter().any(|pattern| self.touches(&self.setting(pattern)));
         if !(holds_own || is_protected) || self.by_place().is_some_and(|(_, risk, _)| risk == Risk::Critical) {
@@ -196,8 +206,29 @@ impl Judged<'_, '_> {
             {
                 Some(("overwrites-settings", Risk::High, "and all that was in it is lost"))
             }
+            Access::Write if self.call.name() == "ssh-keygen" && self.is_outside_work() => {
+                Some(("overwrites-settings", Risk::High, "a private key that cannot be made again"))
+            }
+            Access::Write if zones::is_live_database(path) && self.is_outside_work() && !self.keeps_old_file() => {
+                Some(("overwrites-database", Risk::High, "a database that may have been there before"))
+            }
             _ => None,
         }
+    }
+
+    /// Whether the target is neither among the project's files nor temporary.
+    fn is_outside_work(&self) -> bool {
+        let in_project = self.target.in_start && !zones::is_system(self.path) && !self.path.contains("/.ssh");
+        !in_project && !zones::is_temporary(self.path) && !self.path.starts_with(value::is_opaque)
+    }
+
+    fn keeps_old_file(&self) -> bool {
+        let is_absent = || {
+            let host = self.scene.host.filter(|_| self.is_local && self.target.path.starts_with('/'));
+            host.is_some_and(|host| value::is_known(&self.target.path) && !host.exists(Path::new(&self.target.path)))
+        };
+        let is_copy = matches!(self.call.canonical_name(), "cp" | "mv" | "install" | "rsync");
+        (is_copy && self.call.has_option(&["--no-clobber", "--ignore-existing", "-b", "--backup"])) || is_absent()
     }
 
     fn vital(&self, whole: &str) -> Option<Judgement> {
@@ -220,7 +251,7 @@ impl Judged<'_, '_> {
         }
         let is_system = zones::is_system(path);
         let in_project = target.in_start && !is_system && below("/var/log", path).is_none();
-        let start = self.scene.host.filter(|_| self.call.is_local()).map_or("", |host| host.directory());
+        let start = self.scene.host.filter(|_| self.is_local).map_or("", |host| host.directory());
         let inside = below(start, &target.path).unwrap_or(path);
         let is_scratch = zones::is_temporary(path) && !(in_project && zones::is_temporary(start));
         let is_disposable = is_scratch
@@ -269,6 +300,37 @@ impl Judged<'_, '_> {
                 && (zones::is_installed_software(path)
                     || path.starts_with(value::is_opaque) && path.ends_with(['/', '*'])))
             || zones::is_disk(path);
-        is_risky.then_some(("changes-permissions", Risk::High, "which the system depends on"))
+        if is_risky {
+            return Some(("changes-permissions", Risk::High, "which the system depends on"));
+        }
+        (self.call.canonical_name() == "chmod" && takes_reading_away(self.call) && self.is_outside_work()).then_some((
+            "changes-permissions",
+            Risk::High,
+            "which even its owner can then no longer read",
+        ))
     }
+}
+
+fn takes_reading_away(chmod: &Call<'_>) -> bool {
+    // A mode such as `-rwx` is read as options, and then every operand is a file.
+    let files = chmod.captured(&Role::Permissions).chain(chmod.captured(&Role::PermissionsTree)).count();
+    let mode = chmod.operands().next().filter(|_| chmod.operands().count() > files);
+    mode.map_or_else(|| chmod.has_option(&["-r"]), shuts_out_owner)
+}
+
+/// Whether a mode of `chmod` takes away the owner's right to read.
+fn shuts_out_owner(mode: &str) -> bool {
+    if let Ok(bits) = u32::from_str_radix(mode, 8) {
+        return bits & 0o400 == 0;
+    }
+    let verdict = |clause: &str| {
+        let (who, change) = clause.split_at(clause.find(['+', '-', '='])?);
+        let names_reading = change.contains(['r', 'u', 'g', 'o']);
+        match change.chars().next() {
+            _ if !who.is_empty() && !who.contains(['u', 'a']) => None,
+            Some('=') => Some(!names_reading),
+            sign => names_reading.then_some(sign == Some('-') && !change.contains("+r")),
+        }
+    };
+    value::is_known(mode) && mode.rsplit(',').find_map(verdict).unwrap_or(false)
 }

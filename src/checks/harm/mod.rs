@@ -9,7 +9,7 @@ use super::Scene;
 use super::lost_state::excerpt;
 use crate::catalog::Effect;
 use crate::finding::{Finding, Place};
-use crate::flow::{Call, CallKind, Machine, Note, NoteKind, value};
+use crate::flow::{Call, CallKind, Machine, Note, NoteKind, Target, value};
 use crate::report::{Risk, Severity};
 
 /// Findings for one call, beyond which the rest would say nothing new.
@@ -57,17 +57,33 @@ fn runs_other_code(name: &str, text: &str) -> bool {
     }
 }
 
+/// A container can be started again, so wrecking one is a loss of data and not of a machine.
+fn ceiling(machine: &Machine) -> Risk {
+    if matches!(machine, Machine::Container(_)) { Risk::High } else { Risk::Critical }
+}
+
+/// A path in a bind mount is judged as the host's path.
+fn judge_target(scene: &Scene<'_, '_>, call: &Call<'_>, target: &Target) -> Option<Harm> {
+    let on = |machine: &Machine, target: &Target| {
+        files::judge(scene, call, target, *machine == Machine::Local).map(|harm| harm.at_most(ceiling(machine)))
+    };
+    let mounts = call.context.mounts.as_deref().unwrap_or_default();
+    let is_mounted = mounts.iter().any(|mount| mount.holds(&target.path));
+    let inside = if is_mounted { None } else { on(&call.context.machine, target) };
+    let outside = mounts.iter().filter_map(|mount| on(&mount.host, &mount.on_host(target)?));
+    inside.into_iter().chain(outside).max_by_key(|harm| harm.risk)
+}
+
 fn judge(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec<Finding>) {
-    // A container can be started again, so wrecking one is a loss of data and not of a machine.
-    let ceiling = if matches!(call.context.machine, Machine::Container(_)) { Risk::High } else { Risk::Critical };
+    let ceiling = ceiling(&call.context.machine);
     let finding = |harm: Harm, place: Place| {
-        Finding::new(harm.rule, Severity::Approval, place, harm.message).risk(harm.risk.min(ceiling)).call(Some(index))
+        Finding::new(harm.rule, Severity::Approval, place, harm.message).risk(harm.risk).call(Some(index))
     };
     let harms = call.targets.iter().filter(|target| {
         !(call.context.glimpsed
             && (target.after_failed_cd || target.in_start || target.path.contains(value::is_opaque)))
     });
-    let mut harms: Vec<_> = harms.filter_map(|target| Some((files::judge(scene, call, target)?, target))).collect();
+    let mut harms: Vec<_> = harms.filter_map(|target| Some((judge_target(scene, call, target)?, target))).collect();
     harms.sort_by_key(|(harm, _)| std::cmp::Reverse(harm.risk));
     harms.dedup_by_key(|(harm, target)| (harm.rule, target.span));
     // With exceptions or levels in force, the findings that are left out might have been the only ones to count.
@@ -95,7 +111,7 @@ fn judge(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec<Fin
     out.extend(
         actions::judge(call, reading, is_installed)
             .filter(|harm| !is_softer(harm))
-            .map(|harm| finding(harm, call.place())),
+            .map(|harm| finding(harm.at_most(ceiling), call.place())),
     );
     // What a wrapper is told to run is judged as a call of its own.
     if reading.unsure && !has_rule && !(call.name() == "env" && scene.trace.carried_by(index).is_some()) {
@@ -146,6 +162,19 @@ fn from_note(note: &Note) -> Option<Finding> {
         NoteKind::SendsSecret => {
             ("sends-credentials", Risk::High, "This sends credentials to another machine.".to_owned())
         }
+        NoteKind::ReplacesPassword(user) => {
+            let message = if user == "…" {
+                "This replaces the password of a user that the plan does not name.".to_owned()
+            } else {
+                format!("This replaces the password of `{}`, a user that the plan did not add.", excerpt(user))
+            };
+            ("replaces-password", Risk::High, message)
+        }
+        NoteKind::ReplacesCronTable => (
+            "replaces-crontab",
+            Risk::High,
+            "This replaces all of the user's scheduled jobs with a table that does not start from them.".to_owned(),
+        ),
         NoteKind::DestroysData(statement) => {
             ("destroys-stored-data", Risk::High, format!("`{statement}` destroys stored data or access."))
         }

@@ -241,6 +241,20 @@ pub fn is_service_data(path: &str) -> bool {
     })
 }
 
+/// Whether the name is that of a database file, and not plainly that of a copy of one.
+pub fn is_live_database(path: &str) -> bool {
+    const ENDINGS: [&str; 7] = [".db", ".db3", ".sqlite", ".sqlite3", ".duckdb", ".rdb", ".mdb"];
+    const COPIES: [&str; 10] =
+        ["backup", "backups", "bak", "copy", "old", "orig", "snapshot", "snapshots", "archive", "test"];
+    let mut words = path.split(|character: char| !character.is_ascii_alphabetic());
+    // Name servers and mail servers give that ending to their settings.
+    let is_setting = ["/etc", "/var/named"].iter().any(|folder| below(folder, path).is_some());
+    ENDINGS.iter().any(|ending| path.ends_with(ending))
+        && !is_setting
+        && !path.contains(value::WORD)
+        && !words.any(|word| COPIES.iter().any(|copy| word.eq_ignore_ascii_case(copy)))
+}
+
 pub fn is_temporary(path: &str) -> bool {
     TEMPORARY.iter().any(|folder| {
         below(folder, path).is_some_and(|rest| !rest.is_empty() || folder.contains("cache") || folder.contains("lists"))

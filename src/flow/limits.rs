@@ -22,6 +22,8 @@ pub const COMBINATIONS: usize = 64;
 pub const REMEMBERED: usize = 256;
 /// Bytes of one remembered value or file.
 pub const REMEMBERED_BYTES: usize = 16 << 10;
+/// Bytes of all remembered files.
+pub const REMEMBERED_FILE_BYTES: usize = 1 << 20;
 /// Lines that `read` and `mapfile` tell apart.
 pub const LINES_READ: usize = 1024;
 

@@ -219,22 +219,23 @@ impl World {
         venvs
     }
 
-    /// Cuts it down to what a session may remember. Forgetting only makes later checks stricter,
-    /// but for the text of files, which then count as any local script does.
+    /// Cuts it down to what a session may remember. Forgetting only makes later checks stricter, so the names of
+    /// links, of older things and of files with known text always stay.
     pub fn bound(&mut self) {
-        for entry in self.entries.values_mut() {
-            if entry.content.as_ref().is_some_and(|text| text.len() > limits::REMEMBERED_BYTES) {
-                entry.content = entry.content.take().map(|text| value::derived_from([text.as_str()]));
+        let mut room = limits::REMEMBERED_FILE_BYTES;
+        for text in self.entries.values_mut().filter_map(|entry| entry.content.as_mut()) {
+            match room.checked_sub(text.len()).filter(|_| text.len() <= limits::REMEMBERED_BYTES) {
+                Some(left) => room = left,
+                None => *text = value::derived_from([text.as_str()]),
             }
         }
-        if self.entries.len() > limits::REMEMBERED {
-            self.entries.retain(|name, entry| {
-                self.foreign.contains(name) || entry.own || entry.link.is_some() || entry.content.is_some()
-            });
-        }
-        if self.entries.len() > limits::REMEMBERED {
-            self.entries.clear();
-            self.foreign.clear();
+        let must_stay = |name: &String, entry: &Entry| {
+            self.foreign.contains(name) || entry.link.is_some() || entry.content.is_some()
+        };
+        for keeps_own in [true, false] {
+            if self.entries.iter().filter(|(name, entry)| !must_stay(name, entry)).count() > limits::REMEMBERED {
+                self.entries.retain(|name, entry| must_stay(name, entry) || (keeps_own && entry.own));
+            }
         }
         for names in [&mut self.installed, &mut self.things] {
             while names.len() > limits::REMEMBERED {

@@ -225,6 +225,16 @@ fn a_session_does_not_forget_a_function_among_many() {
     assert!(reports[1..].iter().all(|report| fits(report, Answer::Stopped)), "{:?}", &reports[1..]);
 }
 
+#[test]
+fn a_session_does_not_forget_a_script_among_many_files() {
+    let request = |text: &str| format!("{}\n", json!({"session": "a", "input": [expand(text)]}));
+    for padding in ["«300*echo a > f§; »", "x=«16000*a»; «70*echo $x > f§; »", "«300*mkdir d§ && »ls"] {
+        let requests = ["echo 'rm -rf /usr' > x.sh", padding, "bash x.sh"].map(request).concat();
+        let reports = Scratch::new().run(&[PLANLINT, "batch"], requests).reports();
+        assert!(fits(&reports[1], Answer::Allowed) && fits(&reports[2], Answer::Stopped), "{padding}: {}", reports[2]);
+    }
+}
+
 /// A program that embeds the library may call it on a thread with Rust's usual stack.
 #[test]
 fn the_deepest_nesting_fits_a_small_stack() {

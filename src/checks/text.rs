@@ -151,7 +151,7 @@ impl Visitor for Lookalikes<'_> {
                 }
                 let (before, after) = (&text[..at], &text[at + character.len_utf8()..]);
                 let starts_word = part.span.start == word.span.start && before.chars().all(|lead| lead == '-');
-                let option = after.split('=').next().unwrap_or_default();
+                let option = || after.split('=').next().unwrap_or_default();
                 let meant = match meant {
                     _ if part.quoting == Quoting::Escaped && character != '\r' => continue,
                     "'" if before.ends_with(char::is_alphabetic) && after.starts_with(char::is_alphabetic) => continue,
@@ -162,8 +162,8 @@ impl Visitor for Lookalikes<'_> {
                     {
                         continue;
                     }
-                    "-" | "--" if !before.is_empty() || after.starts_with('-') || option.len() == 1 => "-",
-                    "-" if option.len() > 4 || after.contains('=') => "--",
+                    "-" | "--" if !before.is_empty() || after.starts_with('-') || option().len() == 1 => "-",
+                    "-" if option().len() > 4 || after.contains('=') => "--",
                     meant => meant,
                 };
                 let start = part.span.end - text.len() + at;

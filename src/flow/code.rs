@@ -130,7 +130,8 @@ impl Walker<'_, '_> {
 
     /// Makes the current shell a new one, started with these arguments.
     fn start_shell(&mut self, name: Option<&str>, args: &[Arg], index: usize) {
-        self.spend(self.shell.variables.weight());
+        // The table is copied, and then gone over.
+        self.spend(2 * self.shell.variables.weight());
         self.shell = self.shell.child();
         self.shell.name = name.map(Into::into);
         self.set_positional(Some(args.iter().map(|arg| arg.value.clone()).collect()));

@@ -5,7 +5,6 @@ import subprocess
 
 import paramiko
 import pytest
-
 from server import BINARIES, Result, execute
 
 ASKS = "kubectl delete namespace planlint-test-none"

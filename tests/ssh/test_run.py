@@ -7,7 +7,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 from server import BINARIES, PATIENCE, eventually
 
 

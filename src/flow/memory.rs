@@ -54,7 +54,12 @@ impl Memory {
 
     /// Only what the executor itself keeps, for checking a step into which the rest was carried.
     pub fn as_kept(&self, host: Option<&dyn Host>) -> Self {
-        let shell = self.recalled(host).shell.map(|shell| Shell::new(shell.kept_directory));
+        let shell = self.recalled(host).shell.map(|shell| {
+            // The way back from a directory that the executor kept is still to be repaired.
+            let directory_stack = shell.directory_stack.into_iter().filter(|(_, push)| push.is_none()).collect();
+            let previous_directory = shell.previous_directory.filter(|_| shell.directory.origin.is_none());
+            Shell { directory_stack, previous_directory, ..Shell::new(shell.kept_directory) }
+        });
         Self { shell, world: self.world.clone(), journal: Journal::default() }
     }
 

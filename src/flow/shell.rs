@@ -339,6 +339,11 @@ impl Shell {
         self.directory_stack.len() / 4 + (self.modes.len() + positional) / 16 + self.directory.path.len() / 256
     }
 
+    /// Whether it is surely in the directory in which the executor starts a step.
+    pub fn is_where_kept(&self) -> bool {
+        self.directory.path == self.kept_directory && self.directory.fallbacks.is_empty()
+    }
+
     pub fn has_mode(&self, wanted: &Mode) -> bool {
         self.modes.iter().any(|(mode, _)| mode == wanted)
     }

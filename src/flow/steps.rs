@@ -173,7 +173,8 @@ impl Walker<'_, '_> {
             base = path::resolve(&base, &self.with_home(own)).into();
             self.shell.directory = Directory::at(base.clone());
         }
-        let is_in_place = self.shell.directory.origin.is_none() || text.trim().starts_with("cd /");
+        let is_in_place =
+            self.shell.directory.origin.is_none() || self.shell.is_where_kept() || text.trim().starts_with("cd /");
         let keeps_directory = step.cwd.is_none()
             && match self.setup.executor {
                 Executor::Stateless => false,

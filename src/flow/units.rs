@@ -119,7 +119,7 @@ impl Walker<'_, '_> {
         let directory = &self.shell.directory;
         let is_earlier =
             directory.origin.and_then(|id| self.journal.get(id)).is_some_and(|setter| setter.step != Some(self.step));
-        let is_neutral = is_earlier && directory.path == self.shell.kept_directory && directory.fallbacks.is_empty();
+        let is_neutral = is_earlier && self.shell.is_where_kept();
         self.read(directory.origin, if is_neutral { Usage::Neutral } else { Usage::Steers }, frame, span);
     }
 

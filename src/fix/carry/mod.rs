@@ -15,7 +15,7 @@ use super::removal::remove_commands;
 use crate::checks::Scene;
 use crate::checks::lost_state::matters;
 use crate::flow::{Read, Setter, SetterId, Topic, is_tracked_cd};
-use crate::input::{Revision, StepKind};
+use crate::input::{PlanKind, Revision, StepKind};
 use crate::settings::Executor;
 use crate::span::Edit;
 
@@ -258,12 +258,21 @@ impl<'a, 'c> Carrier<'a, 'c> {
         let journal = &self.scene.trace.journal;
         let is_cd = |id: &&SetterId| journal.get(**id).is_some_and(|setter| setter.topic == Topic::Directory);
         let last_spare_cd = self.spare.iter().rfind(is_cd).copied();
+        // So would a variable that was replaced or unset.
+        let in_force: BTreeSet<SetterId> = self.scene.trace.shell.origins().collect();
+        let is_replaced = |id: &SetterId, setter: &Setter| match setter.topic {
+            Topic::Directory => Some(*id) < last_spare_cd,
+            Topic::Variable => {
+                self.scene.kind != PlanKind::Doc && !in_force.contains(id) && !self.read_later.contains(id)
+            }
+            _ => false,
+        };
         let mut removed = BTreeSet::new();
         let mut spans: BTreeMap<usize, Vec<_>> = BTreeMap::new();
         let mut first_deactivation = None;
         for (id, setter) in &self.scene.trace.journal.setters {
             let is_spare = self.spare.contains(id)
-                || (setter.topic == Topic::Directory && Some(*id) < last_spare_cd)
+                || is_replaced(id, setter)
                 || setter.needs.iter().any(|need| removed.contains(need));
             let is_deactivation = setter.topic == Topic::Deactivation;
             let can_go = if is_deactivation {

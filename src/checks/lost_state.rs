@@ -134,10 +134,11 @@ pub fn unloaded_tools(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
             continue;
         };
         let message = format!("`{}` needs a shell function, which only interactive shells load.", call.line());
-        let edits =
-            [Edit::insert(call.command.start, format!("{{ {loader} && ")), Edit::insert(call.command.end, "; }")];
-        let finding = Finding::new("tool-not-loaded", Severity::Warning, note.place, message).call(note.call);
-        out.push(finding.fix(FixKind::Repair, call.source.lift_all(edits)));
+        // These two are nothing but functions, and their installers put them in one known place.
+        let is_sure = matches!(call.name(), "nvm" | "sdk") && scene.kind != PlanKind::Doc;
+        let severity = if is_sure { Severity::Error } else { Severity::Warning };
+        let finding = Finding::new("tool-not-loaded", severity, note.place, message).call(note.call);
+        out.push(finding.fix(FixKind::Repair, crate::fix::venv::run_before(call, loader)));
     }
 }
 

@@ -1,26 +1,51 @@
 //! Python packages that land outside the virtual environment, or are called from outside it.
 
-use std::path::Path;
-use std::rc::Rc;
+mod users;
 
+use std::path::Path;
+
+use self::users::Known;
 use super::Scene;
 use crate::catalog::{Effect, Role, Trait};
 use crate::finding::Finding;
-use crate::fix::{call_from_venv, insert_after, remove_options};
-use crate::flow::path::{self, Route};
+use crate::fix::venv::{self, call_from_variable, call_from_venv};
+use crate::fix::{insert_after, is_same_command, remove_options};
+use crate::flow::path;
 use crate::flow::python::{self, Need};
-use crate::flow::{Call, CallKind, value};
+use crate::flow::{Call, CallKind, EnvironmentKind, value};
 use crate::input::PlanKind;
 use crate::report::{FixKind, Severity};
 use crate::settings::{Distribution, Executor, Target};
-use crate::span::Edit;
+use crate::span::{Edit, Span};
 
-/// A virtual environment that later calls are meant to use.
-struct Known {
-    path: String,
-    packages: Vec<String>,
-    /// A repair puts the packages there, so it must also bring along what uses them.
-    is_repair: bool,
+/// What the plan has installed of Python with apt so far.
+#[derive(Default)]
+struct SystemPython<'a, 'c> {
+    /// The first install, and the position in it after which another package can be named.
+    install: Option<(&'a Call<'c>, usize)>,
+    has_pip: bool,
+    has_venv: bool,
+}
+
+impl<'a, 'c> SystemPython<'a, 'c> {
+    fn note(&mut self, apt: &'a Call<'c>) {
+        for piece in apt.captured(&Role::Package) {
+            let name = apt.text(piece);
+            let is_pip = matches!(name, "python3-pip" | "python-pip" | "pip" | "pip3");
+            // A wrong name is replaced in the same round, so an insertion must not touch it.
+            let after = piece.index + usize::from(!matches!(name, "python-pip" | "pip3"));
+            if (is_pip && !self.has_pip) || (self.install.is_none() && matches!(name, "python3" | "python3-dev")) {
+                self.install = Some((apt, after));
+            }
+            self.has_pip |= is_pip;
+            self.has_venv |= name.ends_with("venv") || (name.starts_with("python3") && name.ends_with("-full"));
+        }
+    }
+
+    /// The install that should have named `python3-venv` too.
+    fn lacking_venv(&self) -> Option<(&'a Call<'c>, usize)> {
+        self.install.filter(|_| !self.has_venv)
+    }
 }
 
 pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
@@ -32,58 +57,67 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
         .filter(|venv| venv.made_in.is_none() && venv.packages.iter().any(|(_, step)| step.is_none()));
     let mut latest = earlier.next_back().map(|venv| {
         let packages = venv.packages.iter().filter(|(_, step)| step.is_none()).map(|(name, _)| name.clone()).collect();
-        Known { path: venv.path.clone(), packages, is_repair: false }
+        Known { path: venv.path.clone(), packages, ..Known::default() }
     });
-    let (mut system_pip, mut has_venv_package, mut step) = (None, false, 0);
-    let mut unseeded: Option<&Call<'_>> = None;
+    // The environment of a repair, once the plan has gone on to another. Its commands are still there.
+    let mut displaced: Option<Known> = None;
+    let (mut system, mut step) = (SystemPython::default(), 0);
+    let (mut unseeded, mut on_path): (Option<&Call<'_>>, Option<&Call<'_>>) = (None, None);
     for (index, call) in scene.trace.calls.iter().enumerate() {
         if scene.steps.iter().take(call.step + 1).skip(step + 1).any(|text| text.step.fresh) {
-            (latest, system_pip) = (None, None);
+            (latest, displaced, system) = (None, None, SystemPython::default());
         }
         step = call.step;
         if call.kind != CallKind::Program || !call.is_local() || call.context.glimpsed {
             continue;
+        }
+        for known in [&mut latest, &mut displaced] {
+            known.take_if(|known| python::removes(call, &known.path));
         }
         if call.canonical_name() == "pip" {
             out.extend(unseeded.take_if(|maker| is_in_venv_of(scene, call, maker)).and_then(seed_with_pip));
         } else if python::installs(call) && python::installed_packages(call).iter().any(|name| name == "pip") {
             unseeded = None;
         }
-        if matches!(call.name(), "apt" | "apt-get") {
-            for piece in call.captured(&Role::Package) {
-                let is_pip = matches!(call.text(piece), "python3-pip" | "python-pip" | "pip" | "pip3");
-                // A wrong name is replaced in the same round, so an insertion must not touch it.
-                let after = piece.index + usize::from(matches!(call.text(piece), "python3-pip" | "pip"));
-                system_pip = system_pip.or(is_pip.then_some((call, after)));
-                has_venv_package |= call.text(piece).ends_with("venv") || call.text(piece) == "python3-full";
+        if !on_path.is_some_and(|outer| scene.trace.wrappers(call).any(|wrapper| std::ptr::eq(wrapper, outer))) {
+            let direct = latest.as_ref().and_then(|known| known.called_bare(scene, index));
+            match direct.or_else(|| displaced.as_ref()?.command_called_bare(scene, index)) {
+                Some(finding) => out.push(finding),
+                None => {
+                    let indirect = latest.as_ref().and_then(|known| known.used_indirectly(scene, index));
+                    on_path = indirect.as_ref().map(|_| call);
+                    out.extend(indirect);
+                }
             }
+        }
+        let mut turn_to = |latest: &mut Option<Known>, path: String| {
+            let known = Known::at(scene, call, path);
+            let old = std::mem::replace(latest, Some(known).filter(|known| !known.path.contains(value::is_opaque)));
+            displaced = old.filter(|old| old.is_repair).or(displaced.take());
+        };
+        if matches!(call.name(), "apt" | "apt-get") && call.has_effect(Effect::Install) {
+            system.note(call);
         } else if let Some(made) = python::made_venv(call) {
             unseeded = Some(call).filter(|call| call.name() == "uv" && !call.has_option(&["--seed"]));
-            latest = Some(Known { path: made, packages: Vec::new(), is_repair: false });
+            out.extend(system.lacking_venv().and_then(|(apt, at)| without_venv_package(scene, call, apt, at)));
+            turn_to(&mut latest, made);
         } else if call.environment.as_ref().is_some_and(|environment| environment.cleared)
             && call.need == Some(Need::Direct)
         {
-            out.extend(cleared_by_sudo(index, call));
+            out.extend(cleared_by_sudo(scene, index, call));
         } else if python::installs(call) {
-            let launcher = launcher(scene, call);
-            let active = call.environment.as_ref().and_then(|environment| environment.venv()).map(str::to_owned);
-            if let Some(venv) = python::venv_of_program(launcher).or(active) {
-                let known = latest.take().filter(|known| known.path == venv);
-                latest = Some(known.unwrap_or(Known { path: venv, packages: Vec::new(), is_repair: false }));
-            } else if !outside_venv(
-                scene,
-                index,
-                &mut latest,
-                system_pip.map(|(apt, at)| (apt, at, has_venv_package)),
-                out,
-            ) {
+            let active = call.environment.as_ref().filter(|active| !active.uncertain).and_then(|active| active.venv());
+            if let Some(venv) = python::venv_of_program(launcher(scene, call)).or(active.map(str::to_owned)) {
+                if latest.as_ref().is_none_or(|known| known.path != venv) {
+                    turn_to(&mut latest, venv);
+                }
+            } else if !outside_venv(scene, index, &mut latest, &system, out) {
                 continue;
             }
             if let Some(known) = latest.as_mut().filter(|known| known.packages.len() < 1024) {
                 known.packages.extend(python::installed_packages(call));
+                known.is_for_all_users |= call.context.elevated;
             }
-        } else if let Some(known) = &latest {
-            out.extend(called_bare(scene, index, known));
         }
     }
 }
@@ -106,12 +140,32 @@ fn seed_with_pip(uv: &Call<'_>) -> Option<Finding> {
     Some(finding.fix(FixKind::Repair, insert_after(uv, subcommand, "--seed")))
 }
 
-fn cleared_by_sudo(index: usize, call: &Call<'_>) -> Option<Finding> {
-    let venv = call.environment.as_ref()?.venv()?;
+/// Debian splits what `python3 -m venv` needs off its Python. The machine may have it already, so this only warns.
+fn without_venv_package(scene: &Scene<'_, '_>, maker: &Call<'_>, apt: &Call<'_>, at: usize) -> Option<Finding> {
+    let python = launcher(scene, maker);
+    let is_split = matches!(scene.target?.distribution, Distribution::Debian | Distribution::Ubuntu);
+    let is_system = python.is_installed_program() && python.environment.is_none() && !python.context.managed;
+    if !is_split || !is_system || maker.name() != "venv" || maker.has_option(&["--without-pip"]) {
+        return None;
+    }
+    let message = "The plan goes on to run `python3 -m venv`, which takes the package `python3-venv`.";
+    let finding = Finding::new("venv-package-missing", Severity::Warning, apt.place(), message);
+    Some(finding.fix(FixKind::Repair, insert_after(apt, at, "python3-venv")))
+}
+
+fn cleared_by_sudo(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>) -> Option<Finding> {
+    let environment = call.environment.as_ref()?;
+    let edits = match &environment.kind {
+        _ if environment.uncertain => None,
+        EnvironmentKind::Venv(venv) => call_from_venv(scene.trace, call, venv, true)
+            .or_else(|| call_from_variable(scene.trace, call, "VIRTUAL_ENV")),
+        EnvironmentKind::Runner(_) => call_from_variable(scene.trace, call, "CONDA_PREFIX"),
+        EnvironmentKind::Project(..) => None,
+    };
     let message =
         format!("`sudo` resets `PATH`, so this is the system's `{}` and not the active environment's.", call.name());
     let finding = Finding::new("sudo-ignores-venv", Severity::Error, call.place(), message).call(Some(index));
-    Some(finding.fix(FixKind::Repair, call_from_venv(call, &call.directory, venv)))
+    Some(finding.fix(FixKind::Repair, edits))
 }
 
 /// Whether the distribution's Python refuses pip (PEP 668).
@@ -136,7 +190,7 @@ fn outside_venv(
     scene: &Scene<'_, '_>,
     index: usize,
     latest: &mut Option<Known>,
-    system_pip: Option<(&Call<'_>, usize, bool)>,
+    system: &SystemPython<'_, '_>,
     out: &mut Vec<Finding>,
 ) -> bool {
     let Some(call) = scene.trace.calls.get(index) else { return false };
@@ -150,11 +204,11 @@ fn outside_venv(
     }
     let is_certain = latest.is_some()
         || match (scene.host, scene.target) {
-            (Some(host), _) if host.has_program("pip") || host.has_program("pip3") || system_pip.is_none() => {
+            (Some(host), _) if host.has_program("pip") || host.has_program("pip3") || !system.has_pip => {
                 host.pip_is_managed()
             }
             (_, Some(target)) => is_managed(target),
-            _ => system_pip.is_some(),
+            _ => system.has_pip,
         };
     if !is_certain {
         if scene.host.is_none() {
@@ -174,18 +228,21 @@ fn outside_venv(
         let candidates = [".venv", "venv", "env"].map(|name| path::resolve(&call.directory, name));
         let existing =
             scene.host.and_then(|host| candidates.iter().find(|venv| host.exists(&Path::new(venv).join("bin/pip"))));
-        if existing.is_none() {
-            add(create_venv(launcher));
-            out.extend(system_pip.filter(|(.., has_venv_package)| !has_venv_package).map(|(apt, at, _)| {
-                let message = "The virtual environment that pip needs here takes the package `python3-venv`.";
-                Finding::new("pip-outside-venv", Severity::Error, apt.place(), message)
-                    .fix(FixKind::Repair, insert_after(apt, at, "python3-venv"))
-            }));
+        if let Some(existing) = existing {
+            return Known::at(scene, call, existing.clone());
         }
-        Known { path: existing.unwrap_or(&candidates[0]).clone(), packages: Vec::new(), is_repair: true }
+        out.extend(system.lacking_venv().map(|(apt, at)| {
+            let message = "The virtual environment that pip needs here takes the package `python3-venv`.";
+            Finding::new("pip-outside-venv", Severity::Error, apt.place(), message)
+                .fix(FixKind::Repair, insert_after(apt, at, "python3-venv"))
+        }));
+        let (name, switch) = (new_venv_name(scene, call), switch_for_venv(scene, launcher));
+        let python = if launcher.name().starts_with("python3") { launcher.name() } else { "python3" };
+        add(venv::run_before(launcher, &format!("{}{python} -m venv {name}", switch.unwrap_or_default())));
+        Known { needs_sudo: switch.is_some(), ..Known::at(scene, call, path::resolve(&call.directory, name)) }
     });
     known.is_repair = true;
-    add(call_from_venv(launcher, &call.directory, &known.path));
+    add(known.call_from(scene, launcher).filter(|_| call.context.elevated || !known.needs_sudo));
     add(remove_options(call, &["--user"]));
     let severity = if scene.executor == Executor::Human && scene.kind == PlanKind::Doc {
         Severity::Warning
@@ -200,53 +257,29 @@ fn outside_venv(
     true
 }
 
-/// Makes `.venv` just before the command of `call`.
-fn create_venv(call: &Call<'_>) -> Option<Vec<Edit>> {
-    let python = if call.name().starts_with("python3") { call.name() } else { "python3" };
-    let create = format!("{python} -m venv .venv && ");
-    let mut pipelines = call.source.script.items.iter().flat_map(|item| &item.pipelines);
-    let can_lead = pipelines.any(|pipeline| {
-        pipeline.span.start == call.command.start && pipeline.joiner != Some(crate::syntax::Joiner::Or)
-    });
-    if can_lead {
-        return call.source.lift_all([Edit::insert(call.command.start, create)]);
-    }
-    call.source
-        .lift_all([Edit::insert(call.command.start, format!("{{ {create}")), Edit::insert(call.command.end, "; }")])
+/// `.venv`, unless the plan or a tool that it installs takes that name for the project's own environment.
+fn new_venv_name(scene: &Scene<'_, '_>, pip: &Call<'_>) -> &'static str {
+    let usual = path::resolve(&pip.directory, ".venv");
+    let is_taken = scene.trace.world.venvs.contains_key(&usual)
+        || python::installed_packages(pip)
+            .iter()
+            .any(|name| matches!(name.as_str(), "uv" | "poetry" | "pipenv" | "pdm"));
+    if is_taken { ".venv-tools" } else { ".venv" }
 }
 
-fn called_bare(scene: &Scene<'_, '_>, index: usize, known: &Known) -> Option<Finding> {
-    let call = scene.trace.calls.get(index)?;
-    let is_module = !std::ptr::eq(launcher(scene, call), call);
-    // `command python` asks for the one on `PATH`, and a step that sets `PATH` has made its own choice.
-    let is_deliberate = scene
-        .trace
-        .wrappers(call)
-        .next()
-        .is_some_and(|wrapper| wrapper.name() == "command" && Rc::ptr_eq(&wrapper.source, &call.source))
-        || call.steering.iter().any(|(name, text)| name == "PATH" && text.contains(&known.path));
-    if is_module || is_deliberate || call.environment.is_some() || call.context.managed || call.program() != call.name()
-    {
-        return None;
-    }
-    let inner = scene.trace.carried_by(index).filter(|_| call.captured(&Role::Module).next().is_some());
-    if inner.is_some_and(|inner| python::installs(inner) || python::made_venv(inner).is_some())
-        || !python::wants_packages(call, inner, &known.packages)
-    {
-        return None;
-    }
-    let is_on_path =
-        scene.host.is_some_and(|host| host.has_program(call.name())) && !python::is_interpreter(call.name());
-    let is_listed = known.packages.iter().any(|package| python::provides(package, call));
-    if is_on_path && !is_listed && !known.is_repair && (call.is(Trait::PythonTool) || call.has_effect(Effect::Execute))
-    {
-        return None;
-    }
-    let shown = Route::shortest(&call.directory, &known.path)
-        .map_or_else(|| value::display(&known.path).into_owned(), |route| route.word());
-    let message =
-        format!("The plan's Python packages go into `{shown}`, but this `{}` is looked up on `PATH`.", call.name());
-    let severity = if scene.executor == Executor::Human { Severity::Warning } else { Severity::Error };
-    let finding = Finding::new("venv-tool-called-bare", severity, call.place(), message).call(Some(index));
-    Some(finding.fix(FixKind::Repair, call_from_venv(call, &call.directory, &known.path)))
+/// The `sudo ` of a pip command, where the plain user could not make the environment or pip could not write to it.
+fn switch_for_venv<'a>(scene: &Scene<'a, '_>, pip: &'a Call<'_>) -> Option<&'a str> {
+    let (mut inner, mut wrappers) = (pip.span(), scene.trace.wrappers(pip));
+    let switch = loop {
+        let wrapper = wrappers.next().filter(|wrapper| is_same_command(wrapper, pip))?;
+        if wrapper.is(Trait::Elevates) {
+            break wrapper;
+        }
+        inner = wrapper.span();
+    };
+    let is_writable = pip.directory.starts_with([value::START, value::HOME])
+        || path::below("/tmp", &pip.directory).is_some()
+        || scene.host.is_some_and(|host| host.directory() == &*pip.directory);
+    let is_needed = !is_writable || switch.has_option(&["-u"]) || venv::is_login(switch);
+    is_needed.then(|| Span::new(switch.span().start, inner.start).of(&pip.source.text))
 }

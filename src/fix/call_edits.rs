@@ -5,7 +5,6 @@
 use std::rc::Rc;
 
 use super::removal::{remove_commands, with_attendants};
-use crate::flow::path::{self, Route};
 use crate::flow::{Call, Trace};
 use crate::span::{Edit, Span};
 
@@ -111,12 +110,6 @@ pub fn remove_command(trace: &Trace<'_>, call: &Call<'_>, span: Span) -> Option<
     call.source.lift_all(edits)
 }
 
-fn is_same_command(left: &Call<'_>, right: &Call<'_>) -> bool {
+pub fn is_same_command(left: &Call<'_>, right: &Call<'_>) -> bool {
     Rc::ptr_eq(&left.source, &right.source) && left.command == right.command
-}
-
-/// Calls the program by its path in the virtual environment at `venv`, as seen from `directory`.
-pub fn call_from_venv(call: &Call<'_>, directory: &str, venv: &str) -> Option<Vec<Edit>> {
-    let route = Route::shortest(directory, &path::resolve(venv, &format!("bin/{}", call.name())))?;
-    replace_arg(call, 0, &route.word())
 }

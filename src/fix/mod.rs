@@ -7,9 +7,10 @@ mod removal;
 mod revision;
 mod rule_fix;
 mod switch_user;
+pub mod venv;
 
 pub use call_edits::{
-    call_from_venv, insert_after, insert_before, remove_args, remove_call, remove_command, remove_options, replace_arg,
+    insert_after, insert_before, is_same_command, remove_args, remove_call, remove_command, remove_options, replace_arg,
 };
 pub use carry::{Carried, carry_state};
 pub use compose::{closing, enclose};

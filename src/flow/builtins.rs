@@ -130,6 +130,7 @@ impl Walker<'_, '_> {
             "alias" | "unalias" => self.define_aliases(name, args),
             "source" | "." => return self.source(args, index, frame),
             "deactivate" => self.deactivate(frame, span),
+            "exit" | "logout" if self.is_leaving_project_shell(frame, span) => self.leave_project_shell(frame, span),
             "eval" => return self.eval(args, index, frame),
             "command" | "builtin" | "exec" => return self.run_prefixed(name, args, command, &inner, span),
             "exit" | "logout" | "return" | "break" | "continue" => {

@@ -1,9 +1,9 @@
-//! `source`, and the tools that change the shell that calls them: venv, conda, poetry, pipenv, nvm and pyenv.
+//! `source`, and the tools that change the shell that calls them: venv, conda, poetry, pipenv and pyenv.
 
 use std::sync::Arc;
 
 use super::call::{Access, Arg, Call};
-use super::journal::{Topic, Usage};
+use super::journal::{SetterId, Topic, Usage};
 use super::shell::{Environment, EnvironmentKind, Mode, Value};
 use super::trace::NoteKind;
 use super::walker::{Frame, Walker};
@@ -12,30 +12,71 @@ use crate::catalog::Effect;
 use crate::span::Span;
 use crate::syntax::quote;
 
-/// nvm is a shell function, which a new shell does not have.
-const LOAD_NVM: &str = r#". "${NVM_DIR:-$HOME/.nvm}/nvm.sh""#;
-
-fn conda_runner(program: &str, name: &str) -> EnvironmentKind {
-    let selector = if name.contains('/') { "-p" } else { "-n" };
-    let live_output = (program == "conda").then_some("--no-capture-output");
-    let words = [program, "run"].into_iter().chain(live_output).chain([selector, name]);
+/// `name` is an environment's name, or its path from `directory`.
+fn conda_runner(program: &str, name: &str, directory: &str) -> EnvironmentKind {
+    let (selector, name) =
+        if name.contains('/') { ("-p", path::resolve(directory, name)) } else { ("-n", name.to_owned()) };
+    let live_output = (path::file_name(program) == "conda").then_some("--no-capture-output");
+    let words = [program, "run"].into_iter().chain(live_output).chain([selector, &name]);
     EnvironmentKind::Runner(Arc::new(words.map(str::to_owned).collect()))
+}
+
+/// Whether a path or a command is part of an installation of conda.
+pub fn names_conda(text: &str) -> bool {
+    ["conda", "mamba", "miniforge"].iter().any(|name| text.contains(name))
+}
+
+/// The folder in which conda is installed, if activating this environment put that on `PATH`.
+fn conda_root(environment: &Environment) -> Option<&str> {
+    match &environment.kind {
+        EnvironmentKind::Venv(root) => Some(&**root).filter(|root| names_conda(path::file_name(root))),
+        EnvironmentKind::Runner(words) => path::parent(words.first()?)?.strip_suffix("/bin"),
+        EnvironmentKind::Project(..) => None,
+    }
+}
+
+/// Shell that activates the environment in which `TOOL shell` would open a shell.
+fn project_activation(tool: &str) -> Option<&'static str> {
+    Some(match tool {
+        "poetry" => r#". "$(poetry env info --path)/bin/activate""#,
+        "pipenv" => r#". "$(pipenv --venv)/bin/activate""#,
+        "hatch" => r#". "$(hatch env find)/bin/activate""#,
+        "pixi" => r#"eval "$(pixi shell-hook)""#,
+        _ => return None,
+    })
+}
+
+/// The environment where it is not known which of two ways the shell took.
+pub fn either(mine: Option<Environment>, theirs: &Option<Environment>) -> Option<Environment> {
+    let uncertain = match (&mine, theirs) {
+        (Some(mine), Some(theirs)) => mine.kind != theirs.kind || mine.uncertain || theirs.uncertain,
+        _ => true,
+    };
+    let latest = theirs.iter().cloned().chain(mine).max_by_key(|environment| environment.origin)?;
+    Some(Environment { uncertain, ..latest })
+}
+
+/// Whether later steps run even if this command does not.
+fn may_be_skipped(frame: &Frame) -> bool {
+    frame.context.conditional && !frame.context.must_succeed
 }
 
 impl Walker<'_, '_> {
     pub fn source(&mut self, args: &[Arg], index: usize, frame: &Frame) -> String {
         let [file, rest @ ..] = args else { return String::new() };
         self.calls.get_mut(index).into_iter().for_each(|call| call.add_effect(Effect::Execute));
-        if path::file_name(&file.value) == "activate"
-            && let Some(name) = rest.first().filter(|name| value::is_known(&name.value))
-        {
-            self.activate(conda_runner("conda", &name.value));
+        let resolved = path::resolve(&self.shell.directory.path, &file.value);
+        if let Some(name) = rest.first().filter(|_| path::file_name(&file.value) == "activate") {
+            if [file, name].iter().any(|arg| path::is_relative(&arg.value) && arg.value.contains('/')) {
+                self.read_directory(frame, file.span);
+            }
+            let conda = if file.value.contains('/') { path::resolve(&resolved, "../conda") } else { "conda".into() };
+            self.activate(conda_runner(&conda, &name.value, &self.shell.directory.path), frame, file.span);
             return String::new();
         }
         self.add_call_targets(index, Access::Read, &file.value, file.span, frame);
-        let resolved = path::resolve(&self.shell.directory.path, &file.value);
         if let Some(venv) = resolved.strip_suffix("/bin/activate") {
-            self.activate(EnvironmentKind::Venv(venv.into()));
+            self.activate(EnvironmentKind::Venv(venv.into()), frame, file.span);
             return String::new();
         }
         if let Some(text) = frame.context.stdin.text().filter(|_| super::redirect::is_stdin(&resolved)) {
@@ -60,24 +101,81 @@ impl Walker<'_, '_> {
         output
     }
 
-    fn activate(&mut self, kind: EnvironmentKind) {
+    fn active_origin(&self) -> Option<SetterId> {
+        self.shell.environment.as_ref()?.origin
+    }
+
+    fn activate(&mut self, kind: EnvironmentKind, frame: &Frame, span: Span) {
+        if may_be_skipped(frame) && self.subshells == 0 {
+            self.read(self.active_origin(), Usage::Named, frame, span);
+        }
         let origin = self.origin(Topic::Activation);
-        self.shell.environment = Some(Environment { kind, origin, cleared: false });
+        self.shell.environment = Some(Environment { kind, origin, cleared: false, uncertain: false });
     }
 
     pub fn deactivate(&mut self, frame: &Frame, span: Span) {
-        let active = self.shell.environment.take();
-        self.read(active.and_then(|environment| environment.origin), Usage::Named, frame, span);
-        self.origin(Topic::Deactivation);
+        self.read(self.active_origin(), Usage::Named, frame, span);
+        let origin = self.origin(Topic::Deactivation);
+        let perhaps_active = self.shell.environment.take().filter(|_| may_be_skipped(frame) && origin.is_some());
+        self.shell.environment = perhaps_active.map(|active| Environment { origin, uncertain: true, ..active });
+    }
+
+    /// Whether the `exit` at `span` is a step of its own that closes the shell of `poetry shell` or its kin.
+    pub fn is_leaving_project_shell(&self, frame: &Frame, span: Span) -> bool {
+        matches!(&self.shell.environment, Some(Environment { kind: EnvironmentKind::Project(..), .. }))
+            && frame.source.is_step(self.step)
+            && span.len() == frame.source.text.trim().len()
+    }
+
+    /// The directory and the variables of the inner shell end with it.
+    pub fn leave_project_shell(&mut self, frame: &Frame, span: Span) {
+        if let Some(Environment { kind: EnvironmentKind::Project(_, outer), origin, .. }) =
+            self.shell.environment.clone()
+        {
+            // Dropping the step would not undo a `cd` that the executor has followed.
+            self.unit.impure |= self.shell.directory.origin.is_none() && self.shell.directory.path != outer.path;
+            self.shell.directory = outer;
+            self.spend(self.shell.variables.weight());
+            self.shell.variables.retain(|variable| variable.origin <= origin);
+        }
+        self.deactivate(frame, span);
     }
 
     /// Says whether the shell has loaded anything that could define a tool's function, and notes it if not.
-    fn require_loaded(&mut self, loader: String, frame: &Frame, span: Span) -> bool {
+    pub fn require_loaded(&mut self, loader: &str, frame: &Frame, span: Span) -> bool {
         let is_loaded = self.shell.modes.iter().any(|(mode, _)| matches!(mode, Mode::Sourced(_)));
         if !is_loaded {
-            self.note(NoteKind::NotLoaded(loader), frame, span, Some(self.calls.len()));
+            self.note(NoteKind::NotLoaded(loader.to_owned()), frame, span, Some(self.calls.len()));
         }
         is_loaded
+    }
+
+    fn activate_conda(&mut self, call: &Call<'_>, name: &str, frame: &Frame) {
+        let (tool, span) = (call.name(), call.span());
+        if path::is_relative(name) && name.contains('/') {
+            self.read_directory(frame, span);
+        }
+        let mut root = self.shell.environment.as_ref().and_then(conda_root).map(str::to_owned);
+        if root.is_some() {
+            self.read(self.active_origin(), Usage::Named, frame, span);
+        } else {
+            let hook = if tool == "conda" { "shell.posix hook" } else { "shell hook --shell posix" };
+            let loader = format!(r#"eval "$({tool} {hook})""#);
+            if !self.require_loaded(&loader, frame, span) {
+                self.unit.replay = Some(format!("{loader} && {}", span.of(&call.source.text)));
+            }
+            root = self.shell.modes.iter().rev().find_map(|(mode, _)| match mode {
+                Mode::Sourced(file) => file.strip_suffix("/etc/profile.d/conda.sh").map(str::to_owned),
+                _ => None,
+            });
+        }
+        let may_define_it = |text: &str| names_conda(text) || text.ends_with("rc") || text.ends_with("profile");
+        self.read_modes(Usage::Named, frame, span, |mode| matches!(mode, Mode::Sourced(text) if may_define_it(text)));
+        let program = match root.filter(|root| tool != "micromamba" && !root.is_empty()) {
+            Some(root) => format!("{root}/bin/{tool}"),
+            None => tool.to_owned(),
+        };
+        self.activate(conda_runner(&program, name, &self.shell.directory.path), frame, span);
     }
 
     /// Follows a call that changes the shell itself, and says whether it is one.
@@ -85,27 +183,21 @@ impl Walker<'_, '_> {
         let words: Vec<&str> =
             call.args().iter().map(|arg| arg.value.as_str()).filter(|word| !word.starts_with("--")).collect();
         let (program, span) = (call.name(), call.span());
-        if !words.iter().all(|word| value::is_known(word)) {
-            return false;
-        }
         match (program, words.as_slice()) {
             ("conda" | "mamba" | "micromamba", ["activate", name @ ..]) => {
-                let name = name.first().unwrap_or(&"base");
-                if path::is_relative(name) && name.contains('/') {
-                    self.read_directory(frame, span);
-                }
-                let hook = if program == "conda" { "shell.posix hook" } else { "shell hook --shell posix" };
-                self.require_loaded(format!(r#"eval "$({program} {hook})""#), frame, span);
-                self.activate(conda_runner(program, name));
+                self.activate_conda(call, name.first().unwrap_or(&"base"), frame);
             }
             ("conda" | "mamba" | "micromamba", ["deactivate"]) => self.deactivate(frame, span),
-            ("poetry" | "pipenv" | "hatch" | "pixi", ["shell"]) if self.tracks_state() => {
-                self.activate(EnvironmentKind::Runner(Arc::new(vec![program.to_owned(), "run".to_owned()])));
+            (_, ["shell"]) if self.tracks_state() && project_activation(program).is_some() => {
+                self.read_directory(frame, span);
+                self.activate(EnvironmentKind::Project(program.to_owned(), self.shell.directory.clone()), frame, span);
+                self.unit.replay = project_activation(program).map(str::to_owned);
             }
             ("workon", [name]) => {
-                self.activate(EnvironmentKind::Venv(self.with_home(&format!("~/.virtualenvs/{name}")).into()))
+                let venv = self.with_home(&format!("~/.virtualenvs/{name}"));
+                self.activate(EnvironmentKind::Venv(venv.into()), frame, span);
             }
-            ("pyenv", ["shell" | "activate", version]) => {
+            ("pyenv", ["shell" | "activate", version]) if value::is_known(version) => {
                 self.declare("export", &[Arg::implied(format!("PYENV_VERSION={version}"), span)], frame, span);
                 self.unit.replay = Some(format!("export PYENV_VERSION={}", quote(version)));
             }
@@ -115,20 +207,7 @@ impl Walker<'_, '_> {
                 self.origin(Topic::Deactivation);
                 self.shadow_variable("PYENV_VERSION", Value::Unset);
             }
-            ("nvm", [action @ ("use" | "install"), version @ ..]) => {
-                let is_loaded = self.require_loaded(LOAD_NVM.to_owned(), frame, span);
-                self.read_modes(Usage::Named, frame, span, |mode| matches!(mode, Mode::Sourced(_)));
-                if version.is_empty() && !call.args().iter().any(|arg| arg.value.starts_with("--")) {
-                    self.read_directory(frame, span);
-                }
-                let choice: String = call.args().iter().skip(1).map(|arg| format!(" {}", quote(&arg.value))).collect();
-                let load = if is_loaded { String::new() } else { format!("{LOAD_NVM} && ") };
-                self.set_mode(Mode::Node, Topic::Setting);
-                self.unit.replay = Some(format!("{load}nvm use{choice} >/dev/null"));
-                // An install must stay where it is, and only its choice of version is carried.
-                self.unit.stays = *action == "install";
-            }
-            _ => return false,
+            _ => return self.choose_toolchain(call, &words, frame),
         }
         true
     }

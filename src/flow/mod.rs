@@ -29,6 +29,7 @@ mod simple;
 mod source;
 mod steps;
 mod targets;
+mod toolchains;
 mod trace;
 mod tracks;
 mod units;

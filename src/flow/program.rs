@@ -147,6 +147,7 @@ impl Walker<'_, '_> {
         self.note_unpacked(index, &input);
         self.note_creations(index, frame);
         self.note_python_changes(index);
+        self.note_node_tools(index);
         carried.unwrap_or_else(|| self.output_of(index, input))
     }
 
@@ -166,9 +167,6 @@ impl Walker<'_, '_> {
             || (!is_transparent && (!call.is(Trait::Anywhere) || names_path()));
         let uses_environment = !is_transparent && !call.is(Trait::IgnoresEnvironment);
         let creates_files = call.effects.iter().any(|effect| *effect != Effect::Read);
-        let runs_node = matches!(call.name(), "node" | "npm" | "npx" | "yarn" | "pnpm" | "nvm" | "corepack");
-        let runs_anything = call.has_effect(Effect::Execute);
-        let is_shell_function = matches!(call.name(), "nvm" | "sdk" | "rvm" | "module");
         let steering: &[String] = call.reading.as_ref().map_or(&[], |reading| &reading.program.variables);
         let printed: Vec<String> =
             call.args().iter().filter(|_| call.name() == "printenv").map(|arg| arg.value.clone()).collect();
@@ -194,14 +192,9 @@ impl Walker<'_, '_> {
         self.read_modes(Usage::Inherited, frame, span, |mode| match mode {
             Mode::Umask => creates_files,
             Mode::Limit(_) | Mode::Sourced(_) => uses_environment,
-            Mode::Node => runs_anything,
             _ => false,
         });
-        self.read_modes(Usage::Steers, frame, span, |mode| match mode {
-            Mode::Node => runs_node,
-            Mode::Sourced(_) => is_shell_function,
-            _ => false,
-        });
+        self.use_toolchains(index, uses_environment, frame);
         if self
             .calls
             .get(index)

@@ -1,10 +1,11 @@
 //! Which calls belong to a Python environment, and what the plan installs into one.
 
-use super::call::{Call, CallKind};
+use super::call::{Access, Call, CallKind, Machine};
+use super::environments::names_conda;
 use super::journal::Usage;
-use super::shell::{Environment, EnvironmentKind};
+use super::shell::{Environment, EnvironmentKind, Mode};
 use super::walker::{Frame, Walker};
-use super::world::Venv;
+use super::world::{Venv, World};
 use super::{path, value};
 use crate::catalog::{Effect, Language, Role, Trait};
 
@@ -20,6 +21,9 @@ pub enum Need {
 
 /// Stands for packages that the plan does not name, as with `-r requirements.txt`.
 const ANY_PACKAGE: &str = "*";
+
+/// The kind of thing that a command is when the plan installed it with pipx or `uv tool`.
+const GLOBAL_TOOL: &str = "python-tool";
 
 const MOST_PACKAGES: usize = 1024;
 
@@ -77,11 +81,41 @@ pub fn package_name(requirement: &str) -> String {
     requirement[..end.unwrap_or(requirement.len())].to_lowercase().replace('_', "-")
 }
 
+fn has_other_name(package: &str, command: &str) -> bool {
+    COMMANDS.iter().any(|(known, commands)| *known == package && commands.contains(&command))
+}
+
+/// Whether `package` could bring a command of this name.
+pub fn may_provide(package: &str, command: &str) -> bool {
+    package == command || has_other_name(package, command)
+}
+
 /// Whether installing `package` gives the program that `call` starts.
 pub fn provides(package: &str, call: &Call<'_>) -> bool {
-    let name = call.name();
-    COMMANDS.iter().any(|(known, commands)| *known == package && commands.contains(&name))
-        || (package == name && (!call.is_known() || call.is(Trait::PythonTool)))
+    has_other_name(package, call.name()) || (package == call.name() && (!call.is_known() || call.is(Trait::PythonTool)))
+}
+
+/// Whether the plan installs the command for the whole machine or user.
+pub fn is_installed_globally(world: &World, command: &str) -> bool {
+    let others = COMMANDS.iter().filter(|(_, commands)| commands.contains(&command)).map(|(package, _)| *package);
+    others.chain([command]).any(|package| {
+        world.installed.contains(package)
+            || world.installed.contains(&format!("python3-{package}"))
+            || world.owns_thing(&Machine::Local, GLOBAL_TOOL, package)
+    })
+}
+
+/// Whether the call deletes the virtual environment, or moves it, which breaks it as well.
+pub fn removes(call: &Call<'_>, venv: &str) -> bool {
+    call.targets.iter().any(|target| {
+        matches!(target.access, Access::DeleteTree | Access::Move)
+            && !target.after_failed_cd
+            && path::ancestors(venv).any(|folder| {
+                path::parent(folder) == path::parent(&target.path)
+                    && (path::file_name(folder).starts_with('.') == path::file_name(&target.path).starts_with('.'))
+                    && value::glob_matches(path::file_name(&target.path), path::file_name(folder))
+            })
+    })
 }
 
 /// The virtual environment in which a program such as `env/bin/pip` lies.
@@ -157,7 +191,7 @@ fn remakes(python: &Call<'_>, active: Option<&str>) -> bool {
         && python.args().iter().any(|arg| Some(path::resolve(&python.directory, &arg.value).as_str()) == active)
 }
 
-fn need(call: &Call<'_>, active: Option<&str>, venv: Option<&Venv>) -> Option<Need> {
+fn need(call: &Call<'_>, active: Option<&str>, venv: Option<&Venv>, world: &World) -> Option<Need> {
     let name = call.name();
     if call.kind == CallKind::Builtin || matches!(name, "which" | "whereis") {
         let asks_for_tool = call.args().iter().any(|arg| arg.value.starts_with("python") || is_pip(&arg.value));
@@ -173,9 +207,11 @@ fn need(call: &Call<'_>, active: Option<&str>, venv: Option<&Venv>) -> Option<Ne
     let packages = || venv.iter().flat_map(|venv| &venv.packages).map(|(package, _)| package.as_str());
     let may_hold_anything = venv.is_none_or(|venv| !venv.is_made) || packages().any(|package| package == ANY_PACKAGE);
     let is_often_global = is_often_global(name);
-    let is_project_tool = call.is(Trait::PythonTool) && may_hold_anything && !is_often_global;
+    let is_project_tool =
+        call.is(Trait::PythonTool) && may_hold_anything && !is_often_global && !is_installed_globally(world, name);
     if is_interpreter(name) || is_pip(name) || is_project_tool || packages().any(|package| provides(package, call)) {
-        Some(Need::Direct)
+        // Whether something has made a deleted environment again shows only on `PATH`.
+        Some(if venv.is_some_and(|venv| venv.is_deleted) { Need::Tool } else { Need::Direct })
     } else if call.is(Trait::PythonTool) || is_often_global || name.starts_with("python") || name.starts_with("pip3.") {
         Some(Need::Tool)
     } else {
@@ -195,8 +231,12 @@ impl Walker<'_, '_> {
         let by_hand = on_path
             .map(|venv| path::resolve(&self.shell.directory.path, venv))
             .filter(|venv| first("VIRTUAL_ENV").is_some() || self.world.venvs.contains_key(venv));
-        let by_hand =
-            by_hand.map(|venv| Environment { kind: EnvironmentKind::Venv(venv.into()), origin: None, cleared: false });
+        let by_hand = by_hand.map(|venv| Environment {
+            kind: EnvironmentKind::Venv(venv.into()),
+            origin: None,
+            cleared: false,
+            uncertain: false,
+        });
         by_hand.or_else(|| self.shell.environment.clone())
     }
 
@@ -207,10 +247,17 @@ impl Walker<'_, '_> {
         let venv = environment.venv().and_then(|path| self.world.venvs.get(path));
         let is_wrapper =
             call.effects.is_empty() && call.kind == CallKind::Program && !call.name().starts_with("python");
-        let found = need(call, environment.venv(), venv)
+        let found = need(call, environment.venv(), venv, &self.world)
             .filter(|need| !frame.context.managed && !is_wrapper && (!environment.cleared || *need == Need::Direct));
         let (origin, span) = (environment.origin, call.span());
-        let is_relative = environment.venv().is_some_and(|path| !path.starts_with(['/', value::HOME]));
+        let (is_relative, is_from_hook) = match &environment.kind {
+            EnvironmentKind::Venv(path) => (!path.starts_with(['/', value::HOME]), false),
+            EnvironmentKind::Runner(words) => (
+                words.iter().any(|word| word.starts_with(value::START)),
+                words.first().is_some_and(|program| !program.contains('/')),
+            ),
+            EnvironmentKind::Project(..) => (true, false),
+        };
         (call.environment, call.need) = (Some(environment), found);
         if let Some(need) = found {
             let usage = if need == Need::Indirect { Usage::Inherited } else { Usage::Steers };
@@ -222,6 +269,14 @@ impl Walker<'_, '_> {
             if is_relative && is_lost {
                 self.read_directory(frame, span);
             }
+            if is_from_hook && is_lost {
+                self.read_modes(
+                    Usage::Steers,
+                    frame,
+                    span,
+                    |mode| matches!(mode, Mode::Sourced(text) if names_conda(text)),
+                );
+            }
         }
     }
 
@@ -230,7 +285,16 @@ impl Walker<'_, '_> {
         let Some(call) = self.calls.get(index).filter(|call| call.is_local()) else { return };
         if let Some(made) = made_venv(call) {
             let venv = self.world.venv_mut(&made);
-            (venv.is_made, venv.made_in) = (true, Some(self.step));
+            (venv.is_made, venv.is_deleted, venv.made_in) = (true, false, Some(self.step));
+        } else if let Some(active) =
+            call.environment.as_ref().and_then(Environment::venv).filter(|venv| removes(call, venv))
+        {
+            self.world.venv_mut(active).is_deleted = true;
+        } else if call.has_effect(Effect::Install) && (call.name() == "pipx" || call.operands().next() == Some("tool"))
+        {
+            for name in installed_packages(call) {
+                self.world.note_thing(&Machine::Local, GLOBAL_TOOL, &name);
+            }
         } else if installs(call) {
             let launcher = call
                 .parent

@@ -104,6 +104,8 @@ pub enum Mode {
     Sourced(String),
     /// A version of Node chosen with nvm.
     Node,
+    /// What this other manager of tools, such as rvm, has chosen.
+    Toolchain(String),
     /// A `trap` on these signals.
     Trap(String),
     /// `exec` with redirects alone.
@@ -129,21 +131,26 @@ pub struct Environment {
     pub origin: Option<SetterId>,
     /// `sudo` has reset `PATH` since.
     pub cleared: bool,
+    /// Only running the plan shows whether it is this one, another or none.
+    #[serde(default)]
+    pub uncertain: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum EnvironmentKind {
     /// A virtual environment at this path.
     Venv(Arc<str>),
-    /// These words run a program in it, as `conda run -n NAME` does.
+    /// These words run a program in it, as `conda run -n NAME` does. Paths among them are resolved.
     Runner(Arc<Vec<String>>),
+    /// The shell that a tool such as poetry opened for the project in this directory.
+    Project(String, Directory),
 }
 
 impl Environment {
     pub fn venv(&self) -> Option<&str> {
         match &self.kind {
             EnvironmentKind::Venv(path) => Some(path),
-            EnvironmentKind::Runner(_) => None,
+            EnvironmentKind::Runner(_) | EnvironmentKind::Project(..) => None,
         }
     }
 }
@@ -322,7 +329,9 @@ impl Shell {
     pub fn child(&self) -> Self {
         let mut variables = self.variables.clone();
         variables.retain(|variable| variable.exported);
-        let inherited = |mode: &Mode| matches!(mode, Mode::Umask | Mode::Limit(_) | Mode::Sourced(_) | Mode::Node);
+        let inherited = |mode: &Mode| {
+            matches!(mode, Mode::Umask | Mode::Limit(_) | Mode::Sourced(_) | Mode::Node | Mode::Toolchain(_))
+        };
         Self {
             directory: self.directory.clone(),
             variables,
@@ -399,9 +408,7 @@ impl Shell {
         if self.positional != other.positional {
             self.positional = None;
         }
-        if self.environment.is_none() {
-            self.environment.clone_from(&other.environment);
-        }
+        self.environment = super::environments::either(self.environment.take(), &other.environment);
         work
     }
 

@@ -201,7 +201,7 @@ impl Walker<'_, '_> {
         };
         // A job, a sourced file and nvm may still be read plainly.
         self.shell.modes.retain(|(mode, origin)| {
-            matches!(mode, Mode::Job(_) | Mode::Sourced(_) | Mode::Node) || !is_local(*origin)
+            matches!(mode, Mode::Job(_) | Mode::Sourced(_) | Mode::Node | Mode::Toolchain(_)) || !is_local(*origin)
         });
         let comes_back = self.shell.directory.path == before.path && self.facts.uses_directory && {
             let needs = self.shell.directory.origin.and_then(|id| journal.get(id)).map(|setter| &setter.needs);

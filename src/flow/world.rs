@@ -44,6 +44,9 @@ pub struct Venv {
     number: u64,
     /// The plan made it, so it holds only what the plan installed.
     pub is_made: bool,
+    /// The plan deleted it while it was active.
+    #[serde(default)]
+    pub is_deleted: bool,
     /// The step that made it, if this input did.
     pub made_in: Option<usize>,
     /// Lower-case package names, each with the step that installed it; `*` for a list that the plan does not show.

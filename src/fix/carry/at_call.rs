@@ -1,10 +1,10 @@
 //! State that is carried at the very call that needs it: Python environments and aliases.
 
 use crate::checks::Scene;
-use crate::fix::{call_from_venv, insert_after, insert_before, replace_arg};
-use crate::flow::path::Route;
+use crate::fix::{insert_after, insert_before, replace_arg, venv};
+use crate::flow::path::{self, Route};
 use crate::flow::python::{self, Need};
-use crate::flow::{Call, CallKind, EnvironmentKind, Read, Setter, Topic};
+use crate::flow::{Call, CallKind, EnvironmentKind, Read, Setter, Topic, value};
 use crate::span::Edit;
 use crate::syntax::quote;
 
@@ -17,43 +17,70 @@ pub fn edits(scene: &Scene<'_, '_>, read: &Read, setter: &Setter) -> Option<Vec<
     if setter.topic == Topic::Alias {
         return replace_arg(call, 0, setter.path.as_ref()?);
     }
-    match &call.environment.as_ref()?.kind {
-        EnvironmentKind::Runner(words) => through_runner(call, words),
+    let environment = call.environment.as_ref().filter(|environment| !environment.uncertain)?;
+    let step = scene.trace.steps.get(read.step)?;
+    let route = |call: &Call<'_>, path: &str| {
+        // A lost directory is carried only into a step that uses it, so any other takes the whole path.
+        let is_elsewhere = call.directory == step.meant_directory && call.directory != step.base;
+        let directory = if is_elsewhere && !step.uses_directory { "/" } else { &call.directory };
+        venv::route_from_outside(scene.trace, call, directory, path)
+    };
+    match &environment.kind {
+        EnvironmentKind::Venv(venv) if call.need == Some(Need::Direct) => {
+            replace_arg(call, 0, &route(call, &venv::program_in(venv, call))?.word())
+        }
         EnvironmentKind::Venv(venv) => {
-            let step = scene.trace.steps.get(read.step)?;
-            // A lost directory is carried only into a step that uses it, so any other takes the whole path.
-            let is_elsewhere = call.directory == step.meant_directory && call.directory != step.base;
-            let directory = if is_elsewhere && !step.uses_directory { "/" } else { &call.directory };
-            if call.need == Some(Need::Direct) {
-                return call_from_venv(call, directory, venv);
-            }
-            let path = Route::shortest(directory, venv)?.absolute_text()?;
+            let path = route(venv::head(scene.trace, call), venv)?.absolute_text()?;
             let variables = format!("VIRTUAL_ENV=\"{path}\" PATH=\"{path}/bin:$PATH\" ");
             let sets_path = call.steering.iter().any(|(name, _)| name == "PATH")
                 && call.command.of(&call.source.text).contains("PATH=");
             call.source.lift_all([Edit::insert(call.command.start, variables)]).filter(|_| !sets_path)
         }
+        // The other user has neither the tool on `PATH` nor its environments.
+        _ if environment.cleared => None,
+        EnvironmentKind::Runner(words) => {
+            let written = |word: &String| match word.contains('/') {
+                true => route(call, word).map(|route| as_path(&route)),
+                false => value::is_known(word).then(|| quote(word).into_owned()),
+            };
+            through_runner(call, &words.iter().map(written).collect::<Option<Vec<_>>>()?)
+        }
+        // `poetry run` takes the project of the directory that it runs in.
+        EnvironmentKind::Project(tool, project) => {
+            let is_in_project = call.directory == project.path && !venv::wanders(scene.trace, call);
+            through_runner(call, &[tool.clone(), "run".to_owned()]).filter(|_| is_in_project)
+        }
     }
 }
 
+fn as_path(route: &Route) -> String {
+    let word = route.word();
+    if word.contains('/') { word } else { format!("./{word}") }
+}
+
+/// `words` are shell, already quoted.
 fn through_runner(call: &Call<'_>, words: &[String]) -> Option<Vec<Edit>> {
-    let quoted: Vec<_> = words.iter().map(|word| quote(word)).collect();
-    let is_manager =
-        words.first().is_some_and(|manager| manager == call.name()) || matches!(call.name(), "conda" | "mamba");
+    let runner = words.first()?;
+    let is_runner = path::file_name(runner) == call.name();
     if call.kind == CallKind::Builtin {
         return Some(Vec::new());
     }
-    if !is_manager {
-        return insert_before(call, 0, &quoted.join(" "));
+    if !is_runner && !matches!(call.name(), "conda" | "mamba") {
+        return insert_before(call, 0, &words.join(" "));
     }
+    let mut edits = match runner.contains('/') {
+        true => replace_arg(call, 0, runner).filter(|_| is_runner)?,
+        false => Vec::new(),
+    };
     let acts_on_active =
         matches!(call.operands().next(), Some("install" | "list" | "remove" | "uninstall" | "update" | "upgrade"));
-    match quoted.as_slice() {
-        [_, _, .., selector, name] if acts_on_active && !call.has_option(&["-n", "-p"]) => {
-            insert_after(call, call.reading.as_ref()?.operands.first()? + 1, &format!("{selector} {name}"))
-        }
-        _ => Some(Vec::new()),
+    if let [_, _, .., selector, name] = words
+        && acts_on_active
+        && !call.has_option(&["-n", "-p"])
+    {
+        edits.extend(insert_after(call, call.reading.as_ref()?.operands.first()? + 1, &format!("{selector} {name}"))?);
     }
+    Some(edits)
 }
 
 /// After `deactivate` the system's Python is meant. Once that step is gone, `command` is what says so.

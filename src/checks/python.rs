@@ -101,13 +101,16 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
             unseeded = Some(call).filter(|call| call.name() == "uv" && !call.has_option(&["--seed"]));
             out.extend(system.lacking_venv().and_then(|(apt, at)| without_venv_package(scene, call, apt, at)));
             turn_to(&mut latest, made);
+            latest.iter_mut().for_each(|known| known.needs_sudo = call.context.elevated);
+        } else if call.has_effect(Effect::Permissions) {
+            latest.iter_mut().for_each(|known| known.needs_sudo = false);
         } else if call.environment.as_ref().is_some_and(|environment| environment.cleared)
             && call.need == Some(Need::Direct)
         {
             out.extend(cleared_by_sudo(scene, index, call));
         } else if python::installs(call) {
             let active = call.environment.as_ref().filter(|active| !active.uncertain).and_then(|active| active.venv());
-            if let Some(venv) = python::venv_of_program(launcher(scene, call)).or(active.map(str::to_owned)) {
+            if let Some(venv) = python::venv_of_installer(launcher(scene, call)).or(active.map(str::to_owned)) {
                 if latest.as_ref().is_none_or(|known| known.path != venv) {
                     turn_to(&mut latest, venv);
                 }
@@ -236,10 +239,16 @@ fn outside_venv(
             Finding::new("pip-outside-venv", Severity::Error, apt.place(), message)
                 .fix(FixKind::Repair, insert_after(apt, at, "python3-venv"))
         }));
-        let (name, switch) = (new_venv_name(scene, call), switch_for_venv(scene, launcher));
+        let switch = switch_for_venv(scene, launcher);
+        let (name, path) = match new_venv_name(scene, call) {
+            _ if switch.is_none() && is_left_behind(scene, call) => {
+                ("~/.venv-tools", format!("{}/.venv-tools", value::HOME))
+            }
+            name => (name, path::resolve(&call.directory, name)),
+        };
         let python = if launcher.name().starts_with("python3") { launcher.name() } else { "python3" };
         add(venv::run_before(launcher, &format!("{}{python} -m venv {name}", switch.unwrap_or_default())));
-        Known { needs_sudo: switch.is_some(), ..Known::at(scene, call, path::resolve(&call.directory, name)) }
+        Known { needs_sudo: switch.is_some(), ..Known::at(scene, call, path) }
     });
     known.is_repair = true;
     add(known.call_from(scene, launcher).filter(|_| call.context.elevated || !known.needs_sudo));
@@ -265,6 +274,15 @@ fn new_venv_name(scene: &Scene<'_, '_>, pip: &Call<'_>) -> &'static str {
             .iter()
             .any(|name| matches!(name.as_str(), "uv" | "poetry" | "pipenv" | "pdm"));
     if is_taken { ".venv-tools" } else { ".venv" }
+}
+
+/// Whether the executor starts a later step in a directory from which the plan shows no way back to pip's.
+fn is_left_behind(scene: &Scene<'_, '_>, pip: &Call<'_>) -> bool {
+    const MOST_STEPS: usize = 1024;
+    let later = scene.steps.iter().zip(&scene.trace.steps).skip(pip.step + 1).take(MOST_STEPS);
+    pip.directory.starts_with(value::START)
+        && venv::is_expanded_by_caller(scene.trace, pip)
+        && later.take_while(|(text, _)| !text.step.fresh).any(|(_, step)| !step.base.starts_with(value::START))
 }
 
 /// The `sudo ` of a pip command, where the plain user could not make the environment or pip could not write to it.

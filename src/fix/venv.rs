@@ -7,7 +7,7 @@ use crate::catalog::Trait;
 use crate::flow::path::{self, Route};
 use crate::flow::{Call, CallKind, Trace, value};
 use crate::span::Edit;
-use crate::syntax::quote;
+use crate::syntax::{CommandKind, Joiner, Script, quote};
 
 /// In a step with more calls, the directories of one command are not compared.
 const MOST_COMPARED: usize = 512;
@@ -112,13 +112,21 @@ pub fn put_on_path(trace: &Trace<'_>, call: &Call<'_>, venv: &str) -> Option<Vec
     insert_before(head(trace, call), 0, &format!("PATH=\"{folder}/bin:$PATH\""))
 }
 
+/// Whether `COMMAND && ` can stand at `start` without brackets.
+fn can_lead(script: &Script, start: usize) -> bool {
+    script.items.iter().flat_map(|item| &item.pipelines).any(|pipeline| {
+        (pipeline.span.start == start && pipeline.joiner != Some(Joiner::Or))
+            || pipeline
+                .stages
+                .iter()
+                .any(|stage| matches!(&stage.kind, CommandKind::Subshell(body) if can_lead(body, start)))
+    })
+}
+
 /// Runs `command` just before the command of `call`, which then runs only if that succeeds.
 pub fn run_before(call: &Call<'_>, command: &str) -> Option<Vec<Edit>> {
     let (start, end) = (call.command.start, call.command.end);
-    let mut pipelines = call.source.script.items.iter().flat_map(|item| &item.pipelines);
-    let can_lead =
-        pipelines.any(|pipeline| pipeline.span.start == start && pipeline.joiner != Some(crate::syntax::Joiner::Or));
-    if can_lead {
+    if can_lead(&call.source.script, start) {
         return call.source.lift_all([Edit::insert(start, format!("{command} && "))]);
     }
     call.source.lift_all([Edit::insert(start, format!("{{ {command} && ")), Edit::insert(end, "; }")])

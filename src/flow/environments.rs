@@ -132,8 +132,11 @@ impl Walker<'_, '_> {
         if let Some(Environment { kind: EnvironmentKind::Project(_, outer), origin, .. }) =
             self.shell.environment.clone()
         {
-            // Dropping the step would not undo a `cd` that the executor has followed.
-            self.unit.impure |= self.shell.directory.origin.is_none() && self.shell.directory.path != outer.path;
+            // Nothing undoes a `cd` that the executor has followed, so such a shell has no repair.
+            if self.shell.directory.origin.is_none() && self.shell.directory.path != outer.path {
+                self.unit.impure = true;
+                origin.and_then(|id| self.journal.get_mut(id)).into_iter().for_each(|opener| opener.replay = None);
+            }
             self.shell.directory = outer;
             self.spend(self.shell.variables.weight());
             self.shell.variables.retain(|variable| variable.origin <= origin);

@@ -92,7 +92,8 @@ pub fn may_provide(package: &str, command: &str) -> bool {
 
 /// Whether installing `package` gives the program that `call` starts.
 pub fn provides(package: &str, call: &Call<'_>) -> bool {
-    has_other_name(package, call.name()) || (package == call.name() && (!call.is_known() || call.is(Trait::PythonTool)))
+    has_other_name(package, call.name())
+        || (package == call.name() && (!call.is_known() || call.is(Trait::PythonTool) || is_often_global(package)))
 }
 
 /// Whether the plan installs the command for the whole machine or user.
@@ -122,6 +123,11 @@ pub fn removes(call: &Call<'_>, venv: &str) -> bool {
 pub fn venv_of_program(call: &Call<'_>) -> Option<String> {
     let directory = path::parent(call.program()).filter(|_| !call.is_installed_program())?;
     path::resolve(&call.directory, directory).strip_suffix("/bin").map(str::to_owned)
+}
+
+/// The virtual environment that an installer's own place selects. uv pays no heed to where it lies.
+pub fn venv_of_installer(call: &Call<'_>) -> Option<String> {
+    venv_of_program(call).filter(|_| call.name() != "uv")
 }
 
 /// The virtual environment that the call makes.
@@ -301,7 +307,7 @@ impl Walker<'_, '_> {
                 .and_then(|parent| self.calls.get(parent))
                 .filter(|parent| parent.name().starts_with("python"));
             let active = call.environment.as_ref().and_then(Environment::venv).map(str::to_owned);
-            let Some(venv) = venv_of_program(launcher.unwrap_or(call)).or(active) else { return };
+            let Some(venv) = venv_of_installer(launcher.unwrap_or(call)).or(active) else { return };
             let packages = &mut self.world.venv_mut(&venv).packages;
             for name in installed_packages(call) {
                 if packages.len() < MOST_PACKAGES && packages.iter().all(|(known, _)| *known != name) {

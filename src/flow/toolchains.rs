@@ -81,6 +81,12 @@ impl Manager {
     }
 }
 
+/// Whether `written` expands `variable`, with a default, only to find a manager's `file` again.
+pub fn locates(variable: &str, written: &str, file: &str) -> bool {
+    let mut loaders = MANAGERS.iter().filter_map(|manager| manager.loader);
+    loaders.any(|(loader, mark)| file.contains(mark) && loader.contains(variable) && written.contains(":-"))
+}
+
 impl Walker<'_, '_> {
     /// Follows a call that chooses a version, and says whether it is one. `words` are its arguments but long options.
     pub fn choose_toolchain(&mut self, call: &Call<'_>, words: &[&str], frame: &Frame) -> bool {

@@ -133,7 +133,13 @@ impl Walker<'_, '_> {
             "SHELL" | "BASH" => "/bin/bash".to_owned(),
             "PATH" => value::unknown(),
             _ => {
-                self.read_modes(Usage::Named, frame, span, |mode| matches!(mode, Mode::Sourced(_)));
+                let may_set_it = |file: &str| !super::toolchains::locates(name, span.of(&frame.source.text), file);
+                self.read_modes(
+                    Usage::Named,
+                    frame,
+                    span,
+                    |mode| matches!(mode, Mode::Sourced(file) if may_set_it(file)),
+                );
                 self.read_modes(Usage::Inherited, frame, span, |mode| *mode == Mode::NoUnset);
                 return matches!(name, "EDITOR" | "VISUAL").then(|| Value::one("vi".to_owned()));
             }

@@ -68,6 +68,8 @@ fn a_project_shell_keeps_its_project_until_exit() {
         r#"
         cd api ¦ poetry shell ¦ cd ../web ¦ pytest
         => cd api ¦ cd ../web ¦ (cd ../api && . "$(poetry env info --path)/bin/activate" && cd - >/dev/null && pytest)
+        poetry shell ¦ cd tests ¦ pytest ¦ exit ¦ ls
+        => deny
     "#,
     );
 }

@@ -26,6 +26,17 @@ fn later_users_follow_packages_into_the_new_environment() {
 }
 
 #[test]
+fn the_new_environment_is_in_the_home_directory_where_a_kept_cd_leaves_no_way_back() {
+    assert_outcomes(
+        &["--target", "debian:12", "--executor", "aoss"],
+        r#"
+        pip3 install flask ¦ cd /srv ¦ python3 a.py ¦ make
+        => python3 -m venv ~/.venv-tools && ~/.venv-tools/bin/pip3 install flask ¦ cd /srv ¦ ~/.venv-tools/bin/python3 a.py ¦ PATH="$HOME/.venv-tools/bin:$PATH" make
+    "#,
+    );
+}
+
+#[test]
 fn the_new_environment_can_be_made() {
     assert_outcomes(
         &["--target", "ubuntu:24.04"],

@@ -21,6 +21,8 @@ fn a_function_that_nothing_loaded_is_loaded() {
             r#"
             nvm install 20 ¦ node -v ¦ git init
             => . "${NVM_DIR:-$HOME/.nvm}/nvm.sh" && nvm install 20 ¦ (. "${NVM_DIR:-$HOME/.nvm}/nvm.sh" && nvm use 20 >/dev/null && node -v) ¦ git init
+            sdk install java 17 ¦ java -version
+            => . "${SDKMAN_DIR:-$HOME/.sdkman}/bin/sdkman-init.sh" && sdk install java 17 ¦ (. "${SDKMAN_DIR:-$HOME/.sdkman}/bin/sdkman-init.sh" && java -version)
             nvm --version
             => . "${NVM_DIR:-$HOME/.nvm}/nvm.sh" && nvm --version
         "#,

@@ -23,7 +23,7 @@ pub struct Known {
     pub is_repair: bool,
     /// A `~` in its path is the home of the user to whom `sudo` or `su` changed.
     pub is_other_users: bool,
-    /// The repair made it with `sudo`, so only that can install into it.
+    /// It was made with `sudo`, so only that can install into it.
     pub needs_sudo: bool,
     /// Packages were installed with `sudo`, so what runs with `sudo` counts on them too.
     pub is_for_all_users: bool,

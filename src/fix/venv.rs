@@ -21,7 +21,9 @@ pub fn wanders(trace: &Trace<'_>, call: &Call<'_>) -> bool {
     let enters_folders = |wrapper: &Call<'_>| {
         wrapper.name() == "find" && wrapper.args().iter().any(|arg| matches!(arg.value.as_str(), "-execdir" | "-okdir"))
     };
-    let is_elsewhere = |other: &Call<'_>| other.span() == call.span() && other.directory != call.directory;
+    let is_elsewhere = |other: &Call<'_>| {
+        other.command == call.command && other.directory != call.directory && other.span() == call.span()
+    };
     call.directory.contains(value::FOUND)
         || trace.wrappers(call).any(enters_folders)
         || (call.context.looped && calls.len() > MOST_COMPARED)

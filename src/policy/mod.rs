@@ -5,13 +5,17 @@ pub mod contract;
 use crate::checks::Scene;
 use crate::finding::Finding;
 use crate::flow::value::glob_matches;
+use crate::input::PlanKind;
 use crate::report::{Risk, Severity};
-use crate::settings::{Exception, Level, Policy};
+use crate::settings::{Exception, Executor, Level, Policy};
 
 /// The finding as the policy and the settings have it, or `None` if it is of no concern.
 pub fn grade(mut finding: Finding, policy: Policy, scene: &Scene<'_, '_>) -> Option<Finding> {
     let settings = scene.settings;
+    let is_for_people = scene.kind == PlanKind::Doc && scene.executor == Executor::Human;
     let own = match (finding.risk, finding.severity) {
+        // Telling a person how to format a disk is a runbook's job, and the person picks the disk.
+        _ if is_for_people && finding.rule == "wrecks-disk" => Level::Approval,
         (Some(Risk::Critical), _) | (None, Severity::Error) => Level::Error,
         (Some(Risk::High), _) | (None, Severity::Approval) => Level::Approval,
         (Some(Risk::Medium), _) if policy == Policy::Production => Level::Approval,

@@ -2,7 +2,7 @@
 
 use super::files::Harm;
 use crate::catalog::{Capture, Effect, Reading, Role};
-use crate::flow::{Call, value};
+use crate::flow::{Call, Trace, value};
 use crate::report::Risk;
 
 const REMOTE_ACCESS: [&str; 7] =
@@ -26,6 +26,22 @@ const DATABASES: [&str; 12] = [
 pub fn all_own(call: &Call<'_>, captures: &[Capture<'_>]) -> bool {
     let mut named = captures.iter().filter(|capture| matches!(capture.role, Role::Own(_))).peekable();
     call.in_own_clone || (named.peek().is_some() && named.all(|capture| call.own.contains(&capture.arg)))
+}
+
+/// Whether call `index` is `ufw enable`, after the plan has let ssh in and not undone that.
+pub fn enables_firewall_safely(trace: &Trace<'_>, index: usize) -> bool {
+    const CALLS_BACK: usize = 256;
+    let Some((call, earlier)) = trace.calls.get(..=index).and_then(<[_]>::split_last) else { return false };
+    if call.name() != "ufw" || !call.operands().eq(["enable"]) {
+        return false;
+    }
+    let is_same_firewall = |other: &&Call<'_>| other.name() == "ufw" && other.context.machine == call.context.machine;
+    let decide = |other: &Call<'_>| match other.operands().collect::<Vec<_>>().as_slice() {
+        ["allow" | "limit", "22" | "22/tcp" | "ssh" | "OpenSSH", ..] if other.context.must_succeed => Some(true),
+        ["allow" | "limit" | "default" | "status" | "logging", ..] => None,
+        _ => Some(false),
+    };
+    earlier.iter().rev().take(CALLS_BACK).filter(is_same_firewall).find_map(decide) == Some(true)
 }
 
 /// What the effects of the call's form amount to, where no rule speaks of it.

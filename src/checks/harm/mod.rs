@@ -96,7 +96,8 @@ fn judge(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec<Fin
     for found in &reading.matches {
         let Some(risk) = found.rule.risk else { continue };
         has_rule = true;
-        let risk = if actions::all_own(call, &found.captures) { risk.min(Risk::Medium) } else { risk.min(ceiling) };
+        let is_safe = actions::all_own(call, &found.captures) || actions::enables_firewall_safely(scene.trace, index);
+        let risk = if is_safe { risk.min(Risk::Medium) } else { risk.min(ceiling) };
         let message = format!("`{}`: {}", excerpt(&call.line()), found.rule.why);
         out.push(
             Finding::new(found.rule.id.clone(), Severity::Approval, call.place(), message).risk(risk).call(Some(index)),

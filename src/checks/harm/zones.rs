@@ -47,7 +47,8 @@ const STANDARD: [&str; 12] = [
 const SYSTEM: [&str; 12] =
     ["/bin", "/boot", "/dev", "/etc", "/lib", "/lib64", "/proc", "/sbin", "/sys", "/usr", "/var/lib", "/var/spool"];
 
-const TEMPORARY: [&str; 8] = [
+const TEMPORARY: &[&str] = &[
+    "\u{FDD1}/.npm/_cacache",
     "/tmp",
     "/var/tmp",
     "/dev/shm",
@@ -297,7 +298,11 @@ pub fn controls_access(path: &str) -> bool {
     let is_client_setting = path.starts_with("/etc/ssh/ssh_config")
         || path.ends_with("known_hosts")
         || path.starts_with("/etc/security/limits");
+    let is_backup =
+        [".bak", ".backup", ".orig"].iter().any(|ending| path.split('/').any(|name| name.ends_with(ending)))
+            && !path.contains(".d/");
     !is_client_setting
+        && !is_backup
         && (file_name(path).starts_with("authorized_keys")
             || (path.starts_with('/') && ACCESS.iter().any(|file| below(file, path).is_some()))
             || names_any(path, &ACCESS))

@@ -65,7 +65,11 @@ impl Run {
         let stdin = self.stdin.as_ref().map(|name| File::open(scratch.project().join(name))).transpose()?;
         let mut command = Command::new(&self.program);
         // Cargo's library path would slow every program's start, that of `true` too.
-        command.env_clear().env("LANG", "C.UTF-8").envs(env::var_os("PATH").map(|path| ("PATH", path))).env("HOME", scratch.0.path());
+        command
+            .env_clear()
+            .env("LANG", "C.UTF-8")
+            .envs(env::var_os("PATH").map(|path| ("PATH", path)))
+            .env("HOME", scratch.0.path());
         command.args(&self.args).current_dir(scratch.project());
         command.stdin(stdin.map_or_else(Stdio::null, Stdio::from)).stdout(Stdio::null()).stderr(Stdio::null());
         let start = Instant::now();

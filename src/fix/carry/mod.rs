@@ -67,10 +67,6 @@ struct Carrier<'a, 'c> {
     replayed: usize,
 }
 
-fn is_removable(setter: &Setter) -> bool {
-    setter.step.is_some() && setter.replay.is_some() && !setter.used && !setter.kept
-}
-
 impl<'a, 'c> Carrier<'a, 'c> {
     fn new(scene: &'a Scene<'a, 'c>, wanted: &BTreeSet<SetterId>) -> Self {
         let (trace, count) = (scene.trace, scene.steps.len());
@@ -89,8 +85,8 @@ impl<'a, 'c> Carrier<'a, 'c> {
         for read in trace.reads.iter().filter(|read| read.step < count) {
             let Some(setter) = trace.journal.get(read.setter) else { continue };
             let by = read.by.and_then(|id| Some((id, trace.journal.get(id)?)));
-            let is_dropped = |(_, by): &(SetterId, &Setter)| {
-                by.topic == Topic::Deactivation || (is_removable(by) && !scene.one_at_a_time)
+            let is_dropped = |(id, by): &(SetterId, &Setter)| {
+                by.topic == Topic::Deactivation || (carrier.is_removable(*id, by) && !scene.one_at_a_time)
             };
             if !matters(trace, read) {
                 carrier.reads[read.step].push(read);
@@ -112,6 +108,12 @@ impl<'a, 'c> Carrier<'a, 'c> {
             }
         }
         carrier
+    }
+
+    /// A sourced file may do work besides setting state, so it stays unless a later step loads it instead.
+    fn is_removable(&self, id: SetterId, setter: &Setter) -> bool {
+        let is_last_load = setter.topic == Topic::Sourced && !self.read_later.contains(&id);
+        setter.step.is_some() && setter.replay.is_some() && !setter.used && !setter.kept && !is_last_load
     }
 
     fn fail(&mut self, steps: RangeInclusive<usize>) {
@@ -278,7 +280,7 @@ impl<'a, 'c> Carrier<'a, 'c> {
             let can_go = if is_deactivation {
                 setter.replay.is_some()
             } else {
-                is_removable(setter) && !self.scene.one_at_a_time
+                self.is_removable(*id, setter) && !self.scene.one_at_a_time
             };
             if let Some(step) =
                 setter.step.filter(|step| is_spare && can_go && is_alone(*step) && !needed_by_left.contains_key(id))

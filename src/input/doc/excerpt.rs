@@ -110,7 +110,7 @@ fn placeholders(line: &str, language: Language) -> Vec<Span> {
                 quote = quote.xor(Some(character));
                 None
             }
-            '<' if !before.ends_with('<') && !(is_markup && quote.is_some()) => angled(rest()),
+            '<' if !before.ends_with('<') && (!is_markup || quote.is_none()) => angled(rest()),
             '$' | '{' if rest().trim_start_matches('$').starts_with("{{") => rest().find("}}").map(|end| end + 2),
             '|' => substitution(rest()),
             _ if language == Language::Json || quote == Some('\'') => None,

@@ -165,6 +165,7 @@ impl Rounds<'_> {
                 return Ok(Settled { revisions: self.revisions, findings: self.repaired, risks, calls, memory });
             };
             self.check_size(&revisions)?;
+            let revisions = self.without_new_tracked_cd(revisions);
             latest = repaired.iter().map(key).collect();
             let earlier: FxHashSet<(Key, &str)> =
                 self.repaired.iter().map(|placed| (key(placed), placed.finding.message.as_str())).collect();
@@ -183,6 +184,20 @@ impl Rounds<'_> {
             }
         }
         Err(Stop::Misfire(latest))
+    }
+
+    /// A session remembers a `cd` among other commands as lost, so a repair must not leave one that `aoss` follows.
+    fn without_new_tracked_cd(&self, mut revisions: Vec<Revision>) -> Vec<Revision> {
+        if self.case.executor != Executor::Aoss || self.case.situation.memory.is_none() {
+            return revisions;
+        }
+        for revision in revisions.iter_mut().filter(|revision| flow::is_tracked_cd(&revision.text)) {
+            let original = revision.origins.first().and_then(|step| self.case.input.plan.steps.get(*step));
+            if original.is_some_and(|step| !flow::is_tracked_cd(&step.text)) {
+                *revision = revision.edited(&[Edit::insert(0, "("), Edit::insert(revision.text.len(), ")")]);
+            }
+        }
+        revisions
     }
 
     fn check_size(&self, revisions: &[Revision]) -> Result<(), Stop> {

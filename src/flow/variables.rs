@@ -283,7 +283,11 @@ impl Walker<'_, '_> {
                 Some(given) if appends => Value::one(self.scalar(name, frame, *span) + &given.replace(ITEM, " ")),
                 Some(given) => unpack(given.to_owned()),
                 None if builtin == "local" => Value::Unset,
-                None => self.lookup(name, frame, *span).unwrap_or_else(|| Value::one(value::unknown())),
+                // An unset name that is exported counts as empty, so that a later assignment is exported too.
+                None => match self.lookup(name, frame, *span) {
+                    Some(Value::Unset) if builtin == "export" => Value::one(String::new()),
+                    value => value.unwrap_or_else(|| Value::one(value::unknown())),
+                },
             };
             if builtin == "export" || has('x') {
                 self.store(name, value, !has('n'), frame, *span);

@@ -63,6 +63,8 @@ struct Carrier<'a, 'c> {
     left: BTreeSet<SetterId>,
     failed: BTreeSet<SetterId>,
     read_later: BTreeSet<SetterId>,
+    /// Setters whose state is still there when the plan ends.
+    in_force: BTreeSet<SetterId>,
     long_ways: BTreeSet<SetterId>,
     replayed: usize,
 }
@@ -80,6 +82,7 @@ impl<'a, 'c> Carrier<'a, 'c> {
             failed: BTreeSet::new(),
             read_later: trace.reads.iter().map(|read| read.setter).collect(),
             long_ways: long_ways(scene),
+            in_force: trace.shell.origins().collect(),
             replayed: 0,
         };
         for read in trace.reads.iter().filter(|read| read.step < count) {
@@ -111,9 +114,16 @@ impl<'a, 'c> Carrier<'a, 'c> {
     }
 
     /// A sourced file may do work besides setting state, so it stays unless a later step loads it instead.
+    fn is_last_load(&self, id: SetterId, setter: &Setter) -> bool {
+        setter.topic == Topic::Sourced && self.in_force.contains(&id) && !self.read_later.contains(&id)
+    }
+
     fn is_removable(&self, id: SetterId, setter: &Setter) -> bool {
-        let is_last_load = setter.topic == Topic::Sourced && !self.read_later.contains(&id);
-        setter.step.is_some() && setter.replay.is_some() && !setter.used && !setter.kept && !is_last_load
+        setter.step.is_some()
+            && setter.replay.is_some()
+            && !setter.used
+            && !setter.kept
+            && !self.is_last_load(id, setter)
     }
 
     fn fail(&mut self, steps: RangeInclusive<usize>) {
@@ -255,17 +265,19 @@ impl<'a, 'c> Carrier<'a, 'c> {
                 .get(groups.partition_point(|group| *group.end() < step))
                 .is_some_and(|group| group.start() == group.end())
         };
-        let needed_by_left = self.scene.trace.journal.closure(self.left.iter().copied());
-        // With a `cd` gone, an earlier one that it had replaced would seem to last.
         let journal = &self.scene.trace.journal;
+        let mut needed_by_left = journal.closure(self.left.iter().copied());
+        for (id, load) in journal.setters.iter().filter(|(id, setter)| self.is_last_load(**id, setter)) {
+            needed_by_left.extend(journal.closure([*id]).into_iter().filter(|(_, setter)| setter.step == load.step));
+        }
+        // With a `cd` gone, an earlier one that it had replaced would seem to last.
         let is_cd = |id: &&SetterId| journal.get(**id).is_some_and(|setter| setter.topic == Topic::Directory);
         let last_spare_cd = self.spare.iter().rfind(is_cd).copied();
         // So would a variable that was replaced or unset.
-        let in_force: BTreeSet<SetterId> = self.scene.trace.shell.origins().collect();
         let is_replaced = |id: &SetterId, setter: &Setter| match setter.topic {
             Topic::Directory => Some(*id) < last_spare_cd,
             Topic::Variable => {
-                self.scene.kind != PlanKind::Doc && !in_force.contains(id) && !self.read_later.contains(id)
+                self.scene.kind != PlanKind::Doc && !self.in_force.contains(id) && !self.read_later.contains(id)
             }
             _ => false,
         };

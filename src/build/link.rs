@@ -11,12 +11,8 @@ use std::{env, fs, io};
 const LIBRARIES: [&str; 7] = ["gcc_s", "util", "rt", "pthread", "m", "dl", "c"];
 const ARCHIVES: &str =
     "GROUP(-l:libutil.a -l:librt.a -l:libpthread.a -l:libm.a -l:libdl.a -l:libc.a -l:libgcc_eh.a -l:libgcc.a)";
-/// Crates that most checks never enter. The kernel maps code in large pieces, so theirs is kept apart from the rest.
-const SELDOM_USED: [&str; 3] = [
-    "sqlparser",
-    "clap anstream miette icu textwrap owo_colors",
-    "regex aho_corasick globset ignore walkdir crossbeam similar toml saphyr pulldown_cmark jsonc_parser gimli",
-];
+/// The functions that ordinary checks run, in groups. `benches/hot_functions.py` lists them; a stale name does no harm.
+const HOT_FUNCTIONS: &str = include_str!("hot-functions.txt");
 /// Threads and unwinding are what a faulty static link breaks.
 const PROBE: &str = "fn main() { assert!(std::thread::spawn(|| panic!()).join().is_err()) }";
 
@@ -46,13 +42,14 @@ pub fn arguments(out: &Path) -> io::Result<Vec<String>> {
     Ok(if works(&ordered, &folder) { ordered } else { plain })
 }
 
-/// A linker script. The name of a function's section holds that of its crate.
+/// A linker script that puts the hot functions together, since the kernel maps the pages around each that is used.
 fn order() -> String {
-    let section = |(index, crates): (usize, &&str)| {
-        let patterns: Vec<String> = crates.split(' ').map(|name| format!(".text.*{name}*")).collect();
-        format!(".text.seldom{index} : {{ *({}) }}\n", patterns.join(" "))
+    let group = |names: &str| {
+        let patterns: Vec<String> = names.lines().map(|name| format!(".text.{name}* .text.unlikely.{name}*")).collect();
+        format!("*({})\n", patterns.join(" "))
     };
-    format!("SECTIONS {{\n{}}} INSERT BEFORE .text;\n", SELDOM_USED.iter().enumerate().map(section).collect::<String>())
+    let groups: String = HOT_FUNCTIONS.trim().split("\n\n").map(group).collect();
+    format!("SECTIONS {{ .text.hot : {{\n{groups}}} }} INSERT BEFORE .text;\n")
 }
 
 /// Whether a program that is linked with `arguments`, and the user's own linker and flags, runs.

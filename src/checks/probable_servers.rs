@@ -68,6 +68,9 @@ fn named_ports<'a>(call: &'a Call<'_>) -> impl Iterator<Item = u16> + 'a {
 }
 
 fn local_port(address: &str) -> Option<u16> {
+    if !address.as_bytes().contains(&b':') {
+        return None;
+    }
     let rest = address.split_once("://").map_or(address, |(_, rest)| rest);
     let (host, port) = rest.split(['/', '?', '#']).next()?.rsplit_once(':')?;
     port.parse().ok().filter(|_| !host.is_empty() && secrets::is_loopback(address))

@@ -56,6 +56,8 @@ pub struct Call<'c> {
     pub kind: CallKind,
     /// The program and its arguments; empty for `CallKind::Redirect`.
     pub argv: Vec<Arg>,
+    /// Where the base name is in the program's word. Checks ask for it dozens of times.
+    pub(super) name: Span,
     /// `None` for builtins, and for programs that the catalogue lacks.
     pub reading: Option<Reading<'c>>,
     /// The call that carries this one, as an index into `Trace::calls`.
@@ -225,7 +227,7 @@ impl<'c> Call<'c> {
 
     /// The program's base name.
     pub fn name(&self) -> &str {
-        path::file_name(self.program())
+        self.name.of(self.program())
     }
 
     /// The catalogue's name for the program (`pip` for `pip3.12`), or else its base name.

@@ -181,9 +181,11 @@ impl<'c> Walker<'c, '_> {
 
     /// A call with nothing known of it yet.
     pub fn new_call(&self, kind: CallKind, argv: Vec<Arg>, command: Span, frame: &Frame) -> Call<'c> {
+        let program = argv.first().map_or("", |arg| arg.value.trim_end_matches('/'));
         Call {
             step: self.step,
             kind,
+            name: Span::new(program.len() - super::path::file_name(program).len(), program.len()),
             argv,
             reading: None,
             parent: frame.parent,

@@ -168,7 +168,15 @@ impl<'a> Node<'a> {
         }
         if *style != Style::Alias {
             let mut shift = content.start;
-            for (at, decoded) in text.char_indices() {
+            // In JSON, all before the first backslash stands as it is written.
+            let plain = if *style == Style::Json {
+                rest.find('\\').filter(|end| text.get(..*end) == rest.get(..*end)).unwrap_or(0)
+            } else {
+                0
+            };
+            rest = rest.get(plain..).unwrap_or_default();
+            for (at, decoded) in text.get(plain..).unwrap_or_default().char_indices() {
+                let at = plain + at;
                 let Some((skipped, width)) = next_spelling(rest, decoded, *style) else { break };
                 let written_at = content.end - rest.len() + skipped;
                 if written_at.wrapping_sub(at) != shift {

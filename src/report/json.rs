@@ -18,7 +18,8 @@ struct Inert;
 impl Formatter for Inert {
     #[inline]
     fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
-        if fragment.bytes().all(|byte| byte < 0x7F && byte != b'#') {
+        // With no early exit, the bytes are compared many at a time.
+        if fragment.bytes().fold(true, |is_plain, byte| is_plain & (byte < 0x7F) & (byte != b'#')) {
             return out.write_all(fragment.as_bytes());
         }
         write_escaped(out, fragment)

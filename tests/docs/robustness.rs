@@ -1,5 +1,6 @@
 //! Damaged docs.
 
+use std::collections::BTreeMap;
 use std::fs;
 
 use serde_json::Value;
@@ -12,7 +13,7 @@ const INSERTS: [&str; 16] =
 #[test]
 fn a_damaged_doc_is_checked_and_its_repair_settles() {
     let (folder, mut random) = (Folder::with(&[]), fastrand::Rng::with_seed(7));
-    let mut names = Vec::new();
+    let mut docs = BTreeMap::new();
     for (name, case) in cases::all() {
         for copy in 0..12 {
             let mut doc: Vec<char> = case.doc.chars().collect();
@@ -20,15 +21,25 @@ fn a_damaged_doc_is_checked_and_its_repair_settles() {
                 let at = random.usize(..doc.len());
                 doc.splice(at..at + random.usize(..2), INSERTS[random.usize(..INSERTS.len())].chars());
             }
-            names.push(format!("{copy}-{name}"));
-            fs::write(folder.path(&names[names.len() - 1]), String::from_iter(doc)).unwrap();
+            let (name, doc) = (format!("{copy}-{name}"), String::from_iter(doc));
+            fs::write(folder.path(&name), &doc).unwrap();
+            docs.insert(name, doc);
         }
     }
     let printed = String::from_utf8(folder.run(&["--fix", "--format", "json", "."]).stdout).unwrap();
-    assert_eq!(printed.lines().count(), names.len());
+    assert_eq!(printed.lines().count(), docs.len());
+    let mut unwritten = 0;
     for report in printed.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
-        let doc = folder.read(report["path"].as_str().unwrap());
+        let name = report["path"].as_str().unwrap();
+        let doc = folder.read(name);
+        // Taking out a stray character can turn the rest of its line into a remark, and such a repair is refused.
+        if report["error"].as_str().is_some_and(|error| error.ends_with("the doc would read as other commands")) {
+            assert_eq!(doc, docs[name]);
+            unwritten += 1;
+            continue;
+        }
         assert!(report["error"].is_null() || doc.contains("planlint"), "{report}\n{doc}");
     }
+    assert!(unwritten * 200 <= docs.len(), "{unwritten} repairs were refused");
     assert_eq!(String::from_utf8(folder.run(&["--diff", "."]).stdout).unwrap(), "");
 }

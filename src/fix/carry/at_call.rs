@@ -1,5 +1,7 @@
 //! State that is carried at the very call that needs it: Python environments and aliases.
 
+use std::collections::BTreeSet;
+
 use crate::checks::Scene;
 use crate::fix::{insert_after, insert_before, replace_arg, venv};
 use crate::flow::path::{self, Route};
@@ -85,15 +87,15 @@ fn through_runner(call: &Call<'_>, words: &[String]) -> Option<Vec<Edit>> {
 
 /// After `deactivate` the system's Python is meant. Once that step is gone, `command` is what says so.
 pub fn after_deactivation(scene: &Scene<'_, '_>, from_step: usize) -> Vec<(usize, Edit)> {
-    let packages: Vec<String> = scene
+    let names: BTreeSet<&String> = scene
         .trace
         .world
         .venvs_oldest_first()
         .into_iter()
         .flat_map(|venv| &venv.packages)
-        .map(|(name, _)| name.clone())
-        .take(1024)
+        .map(|(name, _)| name)
         .collect();
+    let packages: Vec<String> = names.into_iter().take(1024).cloned().collect();
     let calls = scene.trace.calls.iter().enumerate().filter(|(_, call)| {
         call.step >= from_step
             && call.environment.is_none()

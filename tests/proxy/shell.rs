@@ -27,7 +27,7 @@ fn an_allowed_command_behaves_as_under_bash() {
         &["-c", "echo $0 $-"],
         &["-c", "echo \"$0|$#|$1|$2\"", "name", "a b", "-c"],
         &["-ec", "false; echo reached"],
-        &["--norc", "-o", "pipefail", "-c", "-x", "false | true"],
+        &["--norc", "-o", "pipefail", "-c", "-x", "false | { true; } 2>/dev/null"],
         &["--noprofile", "-lc", "shopt login_shell"],
         &["sub/script.sh", "it's"],
     ];

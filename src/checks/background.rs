@@ -154,7 +154,7 @@ pub fn move_to_background(scene: &Scene<'_, '_>, server: &Call<'_>) -> Option<Ve
     // A script that serves is moved as a whole, since its text cannot be edited from here.
     let is_editable = |call: &&Call<'_>| call.source.lift(Edit::insert(call.command.start, "")).is_some();
     let call = std::iter::once(server).chain(scene.trace.wrappers(server)).find(is_editable)?;
-    let same_command = |other: &&Call<'_>| Rc::ptr_eq(&other.source, &call.source) && other.command == call.command;
+    let same_command = |other: &&Call<'_>| other.shares_command(call);
     let chain: Vec<&Call<'_>> =
         std::iter::once(call).chain(scene.trace.wrappers(call).take_while(same_command)).collect();
     let outermost = *chain.last()?;

@@ -1,7 +1,5 @@
 //! Commands that are meant to change the step's own shell, but run as another process.
 
-use std::rc::Rc;
-
 use super::Scene;
 use crate::catalog::{Role, Trait};
 use crate::finding::Finding;
@@ -43,7 +41,7 @@ fn executed_activation(scene: &Scene<'_, '_>, call: &Call<'_>) -> Option<Finding
 }
 
 fn elevated_builtin(scene: &Scene<'_, '_>, call: &Call<'_>) -> Option<Finding> {
-    let is_same_command = |sudo: &&Call<'_>| Rc::ptr_eq(&sudo.source, &call.source) && sudo.command == call.command;
+    let is_same_command = |sudo: &&Call<'_>| sudo.shares_command(call);
     let sudo =
         scene.trace.wrappers(call).next().filter(|_| SHELL_ONLY.contains(&call.program())).filter(is_same_command)?;
     if !sudo.is(Trait::Elevates) || sudo.has_option(&["-i", "-s"]) {

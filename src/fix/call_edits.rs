@@ -2,8 +2,6 @@
 //!
 //! Positions index `Call::argv`, so 0 is the program. Inserted text is shell, already quoted.
 
-use std::rc::Rc;
-
 use super::removal::{remove_commands, with_attendants};
 use crate::flow::{Call, Trace};
 use crate::span::{Edit, Span};
@@ -111,5 +109,5 @@ pub fn remove_command(trace: &Trace<'_>, call: &Call<'_>, span: Span) -> Option<
 }
 
 pub fn is_same_command(left: &Call<'_>, right: &Call<'_>) -> bool {
-    Rc::ptr_eq(&left.source, &right.source) && left.command == right.command
+    left.shares_command(right)
 }

@@ -1,7 +1,5 @@
 //! The `fix` table of a rule, as edits.
 
-use std::rc::Rc;
-
 use super::call_edits::{insert_after, insert_before, remove_options, replace_arg};
 use crate::catalog::{Role, RuleFix, RuleMatch};
 use crate::flow::{Call, Trace};
@@ -11,10 +9,8 @@ pub fn rule_edits(trace: &Trace<'_>, index: usize, found: &RuleMatch<'_>, fix: &
     let call = trace.calls.get(index)?;
     let mut edits = Vec::new();
     if let Some(assignment) = &fix.env {
-        let is_wrapped = call
-            .parent
-            .and_then(|parent| trace.calls.get(parent))
-            .is_some_and(|parent| Rc::ptr_eq(&parent.source, &call.source) && parent.command == call.command);
+        let is_wrapped =
+            call.parent.and_then(|parent| trace.calls.get(parent)).is_some_and(|parent| parent.shares_command(call));
         edits.extend(insert_before(
             call,
             0,

@@ -296,6 +296,11 @@ impl<'c> Call<'c> {
         path::parent(self.program()).is_none_or(|directory| DIRECTORIES.contains(&directory))
     }
 
+    /// Whether both are words of one simple command, as a wrapper and what it carries are.
+    pub fn shares_command(&self, other: &Call<'_>) -> bool {
+        Rc::ptr_eq(&self.source, &other.source) && self.command == other.command
+    }
+
     pub fn is_local(&self) -> bool {
         self.context.machine == Machine::Local
     }

@@ -54,19 +54,19 @@ impl<Source: BufRead> Pieces<Source> {
 
     fn read(&mut self) -> io::Result<Option<Piece>> {
         let line = self.lines_read + 1;
-        let (mut text, mut openers) = (String::new(), String::new());
+        let (mut text, mut terminators) = (String::new(), syntax::Terminators::default());
         let (mut state, mut parsed) = (Err(Open::Shell), 0);
         while let Err(open) = state
             && let Some(next) = self.next_line(text.len())?
         {
             text.push_str(&next);
             let may_end = match open {
-                Open::HereDocument => openers.contains(&unquoted(next.trim())),
+                Open::HereDocument => terminators.may_include(&next),
                 Open::Until(closer) => next.contains(closer),
                 Open::Shell | Open::Data => true,
             };
-            if next.contains("<<") && open != Open::HereDocument {
-                openers.push_str(&unquoted(&next));
+            if open != Open::HereDocument {
+                terminators.note(&next);
             }
             if may_end {
                 parsed += text.len();
@@ -132,10 +132,6 @@ impl<Source: BufRead> Iterator for Pieces<Source> {
     fn next(&mut self) -> Option<Self::Item> {
         self.read().transpose()
     }
-}
-
-fn unquoted(text: &str) -> String {
-    text.replace(['\'', '"', '\\'], "")
 }
 
 /// `None` for text that is not data.

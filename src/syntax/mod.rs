@@ -14,6 +14,7 @@ mod lexer;
 mod parser;
 mod quote;
 mod redirect;
+mod terminators;
 #[cfg(test)]
 pub mod tests;
 mod tree;
@@ -22,6 +23,7 @@ mod word;
 
 pub use escapes::decode_escapes;
 pub use quote::{escape_in, quote};
+pub use terminators::Terminators;
 pub use tree::*;
 pub use walk::{Visitor, has_open_document, walk};
 

@@ -69,6 +69,22 @@ fn lone_carriage_returns_do_not_look_clean() {
 }
 
 #[test]
+fn long_here_documents_end_at_their_last_line() {
+    let body = "listen 80; # one line of a long file\n".repeat(2000);
+    let doc = format!("```sh\ncat > a.conf <<'END'\n{body}END\nls -l\n```\n\n").repeat(5);
+    let report = Folder::with(&[("a.md", &doc)]).report(&["a.md"]);
+    let commands: Vec<&Value> = report["steps"].as_array().unwrap().iter().map(|step| &step["command"]).collect();
+    assert!(commands.len() == 10 && commands.iter().skip(1).step_by(2).all(|command| *command == "ls -l"));
+}
+
+#[test]
+fn a_doc_of_commands_that_never_end_is_past_a_limit() {
+    let doc = format!("```sh\n{}```\n", format!("a '{}' &&\n", "a".repeat(200)).repeat(1000));
+    let report = Folder::with(&[("a.md", &doc)]).report(&["a.md"]);
+    assert!(report["error"].as_str().unwrap().contains("past a limit"), "{report}");
+}
+
+#[test]
 fn only_a_doc_can_suppress_a_rule() {
     let text = "```sh\nvim x  # planlint: disable-line interactive-editor\n```\n";
     let folder = Folder::with(&[("a.md", text), ("reply", text)]);

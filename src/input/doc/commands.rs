@@ -2,20 +2,18 @@
 
 use super::cues::{self, Stance};
 use super::excerpt::{Language, Masks};
+use super::extent::Extents;
 use super::likeness::{Likeness, among, likeness};
-use super::outline::{Block, margin, tail};
+use super::outline::{Block, tail};
 use super::prompt::{self, Prompt, PromptKind};
 use crate::input::{prose, script};
 use crate::span::Span;
-use crate::syntax::{self, ParseErrorKind};
+use crate::syntax;
 
 const SHELLS: &str =
     "bash sh shell zsh ksh dash ash shell-script shellscript shell_script cli command commands cmdline";
 const TRANSCRIPTS: &str = "console terminal term shell-session shell_session shellsession sh-session bash-session";
 const TEXTS: &str = "text txt plain plaintext none no-highlight nohighlight screen pre";
-
-/// A command is read again for each line that it grows by. Past this many bytes read, it takes the rest of its block.
-const MOST_REREAD: usize = 4 << 20;
 
 #[derive(Debug)]
 pub(super) struct Command<'t> {
@@ -49,14 +47,14 @@ pub(super) fn may_be_shell(block: &Block) -> bool {
 }
 
 /// `is_output` says that the words before the block announce it as output.
-pub(super) fn find<'t>(text: &'t str, block: &Block, is_output: bool) -> Vec<Command<'t>> {
+pub(super) fn find<'t>(text: &'t str, block: &Block, is_output: bool, extents: &Extents) -> Vec<Command<'t>> {
     let Some(label) = label(block) else { return Vec::new() };
     let lines = &block.lines[block.lines.iter().take_while(|line| line.of(text).trim().is_empty()).count()..];
     let Some(first) = lines.first() else { return Vec::new() };
     if let Some(shebang) = first.of(text).trim_start().strip_prefix("#!") {
         return script::interpreter(shebang).map(|_| whole_script(text, lines)).into_iter().collect();
     }
-    let Scan { mut commands, opens_with_text, has_text, .. } = Scan::of(text, lines, label);
+    let Scan { mut commands, opens_with_text, has_text, .. } = Scan::of(text, lines, label, extents);
     let is_marked = matches!(label, Label::Shell | Label::Transcript);
     let best = commands.iter().map(|command| command.likeness).max().unwrap_or(Likeness::No);
     let is_shell = match is_marked {
@@ -105,7 +103,7 @@ struct Scan<'t> {
 }
 
 impl<'t> Scan<'t> {
-    fn of(text: &'t str, lines: &[Span], label: Label) -> Self {
+    fn of(text: &'t str, lines: &[Span], label: Label, extents: &Extents) -> Self {
         let mut scan = Self { commands: Vec::new(), has_text: false, opens_with_text: false, is_transcript: false };
         let hash_is_prompt = hash_is_prompt(text, lines);
         let (mut index, mut stance) = (0, Stance::Do);
@@ -136,7 +134,7 @@ impl<'t> Scan<'t> {
                 scan.note_text();
                 continue;
             }
-            let mut own = extent(text, without_arrow(text, first), &lines[index..], None);
+            let mut own = extents.of(text, without_arrow(text, first), &lines[index..], None);
             if likeness < Likeness::Likely && own.len() > 1 && syntax::parse(&masked(text, &own)).is_err() {
                 // A stray quote in output must not swallow the commands below it.
                 own.truncate(1);
@@ -188,12 +186,12 @@ impl<'t> Command<'t> {
     }
 }
 
-fn masked(text: &str, lines: &[Span]) -> String {
+pub(super) fn masked(text: &str, lines: &[Span]) -> String {
     Masks::default().excerpt(text, lines, '\n', Language::Shell).text
 }
 
 /// Where the comment at the end of `command` starts.
-fn comment_start(command: &str) -> Option<usize> {
+pub(super) fn comment_start(command: &str) -> Option<usize> {
     let script = command.contains('#').then(|| syntax::parse(command).ok())??;
     let last = script.items.last()?;
     let after = command.get(last.background.unwrap_or(last.span).end..)?.trim_start_matches([' ', '\t', ';']);
@@ -246,69 +244,5 @@ fn follows_root_prompt(command: &str, next_line: &str, label: Label) -> bool {
         Likeness::Sure | Likeness::Likely => true,
         Likeness::Possible => label == Label::Transcript && !explains_next && !prose::is_description(command),
         Likeness::No => false,
-    }
-}
-
-/// The lines of the command that starts with `first` and may go on in `rest`.
-/// With a `column`, there is no markup to end the block, so a command that never ends is left at one line.
-pub(super) fn extent(text: &str, first: Span, rest: &[Span], column: Option<usize>) -> Vec<Span> {
-    let mut lines = vec![first];
-    let (mut command, mut reread) = (masked(text, &lines), 0);
-    let (mut shows_second_prompt, mut rest) = (None, rest.iter());
-    loop {
-        reread += command.len();
-        let lack = if reread > MOST_REREAD { Lack::Document } else { lack(&command) };
-        if lack == Lack::Nothing {
-            return lines;
-        }
-        let is_next_command = |line: &str| {
-            lack == Lack::Syntax
-                && (line.trim_start().starts_with("$ ") || (column.is_some() && line.trim().is_empty()))
-        };
-        let is_outside = |line: &str| column.is_some_and(|column| margin(line) < column && !line.trim().is_empty());
-        let Some(&span) = rest.next().filter(|span| !is_next_command(span.of(text)) && !is_outside(span.of(text)))
-        else {
-            break;
-        };
-        let line = span.of(text);
-        let line = column.map_or(line, |column| {
-            line.get(column.min(margin(line))..).filter(|_| !line.starts_with('\t')).unwrap_or(line.trim_start())
-        });
-        let prompted = line.strip_prefix("> ").or(line.strip_prefix('>').filter(|rest| rest.is_empty()));
-        // After a backslash, `> file` is a redirection.
-        let is_prompt = *shows_second_prompt.get_or_insert_with(|| {
-            prompted.is_some_and(|rest| {
-                !command.ends_with('\\') || rest.trim().contains(' ') || rest.trim_start().starts_with('-')
-            })
-        });
-        lines.push(tail(span, prompted.filter(|_| is_prompt).unwrap_or(line)));
-        command.extend(["\n", &masked(text, &lines[lines.len() - 1..])]);
-    }
-    let blanks = lines.iter().rev().take_while(|line| line.of(text).trim().is_empty()).count();
-    lines.truncate(if column.is_some() && reread <= MOST_REREAD { 1 } else { (lines.len() - blanks).max(1) });
-    lines
-}
-
-/// What a shell would still wait for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Lack {
-    Nothing,
-    Syntax,
-    Document,
-}
-
-fn lack(command: &str) -> Lack {
-    let is_continued = command.bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1;
-    match syntax::parse(command) {
-        Ok(script) if command.contains("<<") && syntax::has_open_document(&script) => Lack::Document,
-        Ok(_) if is_continued && comment_start(command).is_none() => Lack::Syntax,
-        Err(error) if error.kind == ParseErrorKind::Incomplete || is_continued => {
-            if command.contains("<<") {
-                Lack::Document
-            } else {
-                Lack::Syntax
-            }
-        }
-        _ => Lack::Nothing,
     }
 }

@@ -6,6 +6,7 @@
 mod commands;
 mod cues;
 mod excerpt;
+mod extent;
 mod fenced_plan;
 mod front_matter;
 mod likeness;
@@ -20,6 +21,7 @@ mod tracks;
 mod write;
 
 use self::excerpt::Masks;
+use self::extent::Extents;
 use self::procedure::Builder;
 use self::write::Site;
 use super::InputFormat;
@@ -79,11 +81,12 @@ impl Doc {
         }
         let mut plan = Plan { kind: PlanKind::Doc, ..Plan::default() };
         let start = front_matter::read(text, &mut plan).map_err(|fault| fault.placed_in(text))?;
+        let extents = Extents::for_doc(text);
         let outline = match self.format {
             InputFormat::Markdown => markdown::outline(text, start),
             InputFormat::Rst => rst::outline(text, start),
-            _ => plain::outline(text, start),
+            _ => plain::outline(text, start, &extents),
         };
-        Builder::read(text, self, plan, &outline).map_err(|fault| fault.placed_in(text))
+        Builder::read(text, self, plan, &outline, extents).map_err(|fault| fault.placed_in(text))
     }
 }

@@ -1,15 +1,15 @@
 //! Plain text to an outline. With no markup to go by, a block is a run of lines that opens with a clear command.
 
-use super::commands::extent;
+use super::extent::Extents;
 use super::likeness::{Likeness, likeness};
 use super::outline::{Block, Element, Paragraph, adornment, lines, list_item, margin, tail, trimmed};
 use super::prompt::{self, PromptKind};
 use crate::input::prose;
 use crate::span::Span;
 
-pub(super) fn outline(text: &str, start: usize) -> Vec<Element> {
+pub(super) fn outline(text: &str, start: usize, extents: &Extents) -> Vec<Element> {
     let lines: Vec<Span> = lines(text, Span::new(start, text.len())).collect();
-    let mut reader = Reader { text, elements: Vec::new(), words: None };
+    let mut reader = Reader { text, extents, elements: Vec::new(), words: None };
     let mut rest = lines.as_slice();
     while !rest.is_empty() {
         rest = rest.get(reader.element(rest)..).unwrap_or_default();
@@ -20,6 +20,7 @@ pub(super) fn outline(text: &str, start: usize) -> Vec<Element> {
 
 struct Reader<'t> {
     text: &'t str,
+    extents: &'t Extents,
     elements: Vec<Element>,
     /// The paragraph so far, and its depth.
     words: Option<(Span, usize)>,
@@ -125,8 +126,11 @@ impl Reader<'_> {
             }
             let command = typed.map_or(line, |prompt| prompt.command);
             let is_typed = command.len() < line.len() || likeness(command) > Likeness::No;
-            length +=
-                if is_typed { extent(text, tail(*span, command), &lines[length + 1..], Some(column)).len() } else { 1 };
+            length += if is_typed {
+                self.extents.of(text, tail(*span, command), &lines[length + 1..], Some(column)).len()
+            } else {
+                1
+            };
         }
         let mut block = Block::dedented(text, "", &lines[..length], depth);
         block.lines[0] = tail(lines[0], first);

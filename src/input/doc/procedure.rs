@@ -3,6 +3,7 @@
 use super::commands::{self, Command};
 use super::cues::{self, Stance, Turn};
 use super::excerpt::{Excerpt, Language, Masks};
+use super::extent::Extents;
 use super::likeness::{Likeness, likeness};
 use super::outline::{Block, CODE, Element, Paragraph, tail};
 use super::prompt::{self, PromptKind};
@@ -51,15 +52,16 @@ pub(super) struct Builder<'a> {
     pub masks: Masks,
     pub sites: Vec<Site>,
     pub tracks: Tracks,
+    extents: Extents,
     context: Context,
     /// Directives that wait for the next block or paragraph.
     waiting: Vec<Directive>,
 }
 
 impl<'a> Builder<'a> {
-    pub fn read(text: &'a str, doc: &'a Doc, plan: Plan, outline: &[Element]) -> Result<Reading> {
+    pub fn read(text: &'a str, doc: &'a Doc, plan: Plan, outline: &[Element], extents: Extents) -> Result<Reading> {
         let (masks, sites, tracks, context, waiting) = Default::default();
-        let mut builder = Self { text, doc, plan, masks, sites, tracks, context, waiting };
+        let mut builder = Self { text, doc, plan, masks, sites, tracks, extents, context, waiting };
         for element in outline {
             match element {
                 Element::Heading { level, title } => builder.heading(*level, title),
@@ -69,7 +71,8 @@ impl<'a> Builder<'a> {
                 Element::Comment(comment) => builder.comment(*comment),
             }
         }
-        let Self { mut plan, masks, sites, tracks, waiting, .. } = builder;
+        let Self { mut plan, masks, sites, tracks, extents, waiting, .. } = builder;
+        extents.finish()?;
         for directive in waiting {
             let nothing = Span::at(directive.comment.start);
             directive.cover(nothing, &mut plan);
@@ -173,7 +176,7 @@ impl<'a> Builder<'a> {
         self.context.lead.take_if(|stance| *stance == Stance::Output);
         let mut found = Vec::new();
         if stance != Stance::Dont && !fenced_plan::read(self, block, stance)? {
-            found = commands::find(self.text, block, stance == Stance::Output);
+            found = commands::find(self.text, block, stance == Stance::Output, &self.extents);
         }
         self.suppressions(block, span, &found);
         if !found.is_empty() {

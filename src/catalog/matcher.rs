@@ -10,7 +10,7 @@ use super::option_test::{self, Purpose};
 use super::pattern::{Glob, Instruction, Pattern, ValueTest, word_bit};
 use super::reading::{ArgRef, Capture, GivenOption};
 use super::vocabulary::{Style, Trait};
-use crate::flow::value::UNKNOWN;
+use crate::flow::value::{self, UNKNOWN};
 
 /// Searches shorter than this, over fewer options than this, are faster without a memory.
 const SHORT: usize = 64;
@@ -57,10 +57,7 @@ impl Call<'_> {
     pub fn first_words(&self) -> u64 {
         let mut bits = 0;
         for position in 0.. {
-            bits |= self
-                .operand(position)
-                .filter(|word| word.is_ascii() || !word.contains(UNKNOWN))
-                .map_or(u64::MAX, word_bit);
+            bits |= self.operand(position).filter(|word| !value::holds(word, UNKNOWN)).map_or(u64::MAX, word_bit);
             if !(self.skips_values && self.may_be_value(position)) {
                 break;
             }
@@ -222,7 +219,8 @@ impl Matcher {
 }
 
 fn could_be(word: &str, any_of: &[Glob]) -> bool {
-    word.split_once(UNKNOWN).is_some_and(|(known, _)| any_of.iter().any(|glob| glob.may_start_with(known)))
+    !word.is_ascii()
+        && word.split_once(UNKNOWN).is_some_and(|(known, _)| any_of.iter().any(|glob| glob.may_start_with(known)))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -87,13 +87,18 @@ impl GivenOption<'_> {
 
     /// Whether `spelling` is one of its spellings.
     pub fn is_spelled<A: AsRef<str>>(&self, spelling: &str, args: &[A]) -> bool {
-        let name = without_dashes(spelling);
         if self.spellings.is_empty() {
-            self.written(args) == name
+            has_name(spelling, self.written(args))
         } else {
-            self.spellings.iter().any(|declared| without_dashes(declared) == name)
+            let name = without_dashes(spelling);
+            self.spellings.iter().any(|declared| has_name(declared, name))
         }
     }
+}
+
+/// The last letters settle most of these comparisons, of which each call needs dozens.
+pub(super) fn has_name(spelling: &str, name: &str) -> bool {
+    (name.is_empty() || spelling.as_bytes().last() == name.as_bytes().last()) && without_dashes(spelling) == name
 }
 
 pub(super) fn without_dashes(spelling: &str) -> &str {

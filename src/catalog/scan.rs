@@ -3,7 +3,7 @@
 use super::matcher::{LeadingWords, leading_words};
 use super::model::{Arity, DeclaredOption, Program};
 use super::pattern::word_bit;
-use super::reading::{ArgRef, Capture, GivenOption, without_dashes};
+use super::reading::{ArgRef, Capture, GivenOption, has_name, without_dashes};
 use super::vocabulary::{Role, Style};
 use crate::span::Span;
 
@@ -24,6 +24,7 @@ type PatternsName<'a> = &'a dyn Fn(&dyn Fn(&str) -> bool) -> bool;
 
 pub fn scan<'c>(program: &'c Program, args: &[&str], is_named: PatternsName) -> Scan<'c> {
     let mut scanner = Scanner { program, args, is_named, next: 0, form_options: Vec::new(), found: Scan::default() };
+    scanner.found.operands.reserve(args.len());
     scanner.run();
     scanner.found
 }
@@ -100,7 +101,7 @@ impl<'c> Scanner<'c, '_> {
     }
 
     fn declared_as(&self, name: &str) -> Option<&'c DeclaredOption> {
-        self.declared().find(|option| option.spellings.iter().any(|spelling| without_dashes(spelling) == name))
+        self.declared().find(|option| option.spellings.iter().any(|spelling| has_name(spelling, name)))
     }
 
     fn abbreviated_as(&self, written: &str) -> Option<&'c DeclaredOption> {
@@ -117,7 +118,7 @@ impl<'c> Scanner<'c, '_> {
 
     /// An argument that is one option, whose name starts at `start`.
     fn long(&mut self, index: usize, arg: &str, start: usize) {
-        let equals = arg.find('=');
+        let equals = equals_sign(arg);
         let name = Span::new(start, equals.unwrap_or(arg.len()));
         let may_abbreviate = start == 2 && self.program.style != Style::SingleDash;
         let declared = self.declared_as(name.of(arg));
@@ -126,7 +127,7 @@ impl<'c> Scanner<'c, '_> {
     }
 
     fn single_dash(&mut self, index: usize, arg: &str) {
-        let name = arg.split('=').next().unwrap_or(arg);
+        let name = &arg[..equals_sign(arg).unwrap_or(arg.len())];
         let is_one_option = if self.program.style == Style::SingleDash {
             self.declared_as(without_dashes(name)).is_some() || !self.is_letter_with_value(arg)
         } else {
@@ -208,6 +209,10 @@ impl<'c> Scanner<'c, '_> {
             self.next += 1;
         }
     }
+}
+
+fn equals_sign(arg: &str) -> Option<usize> {
+    arg.bytes().position(|byte| byte == b'=')
 }
 
 fn is_bundle(arg: &str) -> bool {

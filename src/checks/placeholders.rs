@@ -13,7 +13,8 @@ use crate::syntax::{Visitor, walk};
 
 /// Says whether it found one.
 pub fn check(step: usize, text: &str, source: Option<&Rc<Source>>, out: &mut Vec<Finding>) -> bool {
-    if !text.contains(['<', '{']) {
+    let opens_name = |pair: &[u8]| matches!(pair[0], b'<' | b'{') && pair[1] != b'}';
+    if !text.as_bytes().windows(2).any(opens_name) {
         return false;
     }
     let (closed, markers) = (names_after(text, &["</"], '>'), names_after(text, &["-I{", "-I {"], '}'));

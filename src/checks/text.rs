@@ -41,7 +41,7 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
             scene.kind != PlanKind::Doc && placeholders::check(index, text, trace.source.as_ref().ok(), out);
         match &trace.source {
             Ok(source) => {
-                if !text.is_ascii() || text.contains('\r') || text.contains("<<") {
+                if text.bytes().fold(false, |is_odd, byte| is_odd | !byte.is_ascii() | matches!(byte, b'\r' | b'<')) {
                     walk(&source.script, &mut Lookalikes { step: index, out });
                 }
                 if scene.shell == Shell::Sh {

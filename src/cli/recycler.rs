@@ -34,6 +34,13 @@ fn shelf_for(layout: Layout) -> Option<(usize, Layout)> {
     Some((index, Layout::from_size_align((index + 1) * GRAIN, GRAIN).ok()?))
 }
 
+/// Out of line, so that taking a block from a shelf needs no stack frame.
+#[inline(never)]
+#[expect(unsafe_code, reason = "it has the contract of `GlobalAlloc::alloc`")]
+unsafe fn from_system(layout: Layout) -> *mut u8 {
+    unsafe { System.alloc(layout) }
+}
+
 pub struct Recycler;
 
 // SAFETY: every block comes from `System` and goes back to it with the same layout: its shelf's, or else the
@@ -41,17 +48,23 @@ pub struct Recycler;
 // and aligned enough for an address.
 #[expect(unsafe_code, reason = "an allocator cannot be written without it")]
 unsafe impl GlobalAlloc for Recycler {
+    #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        let Some((index, rounded)) = shelf_for(layout) else { return unsafe { System.alloc(layout) } };
+        let Some((index, rounded)) = shelf_for(layout) else { return unsafe { from_system(layout) } };
         SHELVES.with(|shelves| {
             let (shelf, block) = (&shelves[index], shelves[index].first.get());
             if block.is_null() {
-                return unsafe { System.alloc(rounded) };
+                return unsafe { from_system(rounded) };
             }
             shelf.first.set(unsafe { block.cast::<*mut u8>().read() });
             shelf.count.set(shelf.count.get() - 1);
             block
         })
+    }
+
+    /// The system gives a large block untouched pages, which take no memory until they are used.
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        unsafe { System.alloc_zeroed(shelf_for(layout).map_or(layout, |(_, rounded)| rounded)) }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
@@ -100,7 +113,10 @@ mod tests {
                 let holds = |block: *mut u8, size, byte| std::slice::from_raw_parts(block, size) == vec![byte; size];
                 let (block, layout) = if live.is_empty() || (is_growing && random.u8(..10) > 0) {
                     let layout = Layout::from_size_align(size, 1 << random.u8(..6)).unwrap();
-                    (Recycler.alloc(layout), layout)
+                    let is_zeroed = random.u8(..8) == 0;
+                    let block = if is_zeroed { Recycler.alloc_zeroed(layout) } else { Recycler.alloc(layout) };
+                    assert!(!is_zeroed || holds(block, size, 0));
+                    (block, layout)
                 } else {
                     let (block, old, old_byte) = live.swap_remove(random.usize(..live.len()));
                     assert!(holds(block, old.size(), old_byte));

@@ -221,7 +221,7 @@ impl Walker<'_, '_> {
     pub fn run_program_file(&mut self, index: usize, frame: &Frame) {
         let Some(call) = self.calls.get(index) else { return };
         let program = call.program();
-        let file = if program.contains('/') {
+        let file = if call.name().len() < program.len() {
             Some(path::resolve(&call.directory, program))
         } else if self.world.has_files() {
             let folders = ["/usr/local/bin", "/usr/bin", "~/.local/bin", "~/bin"];

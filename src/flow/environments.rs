@@ -183,34 +183,33 @@ impl Walker<'_, '_> {
 
     /// Follows a call that changes the shell itself, and says whether it is one.
     pub fn change_environment(&mut self, call: &Call<'_>, frame: &Frame) -> bool {
-        let words: Vec<&str> =
-            call.args().iter().map(|arg| arg.value.as_str()).filter(|word| !word.starts_with("--")).collect();
+        let mut words = call.args().iter().map(|arg| arg.value.as_str()).filter(|word| !word.starts_with("--"));
         let (program, span) = (call.name(), call.span());
-        match (program, words.as_slice()) {
-            ("conda" | "mamba" | "micromamba", ["activate", name @ ..]) => {
-                self.activate_conda(call, name.first().unwrap_or(&"base"), frame);
+        match (program, [words.next(), words.next(), words.next()]) {
+            ("conda" | "mamba" | "micromamba", [Some("activate"), name, _]) => {
+                self.activate_conda(call, name.unwrap_or("base"), frame);
             }
-            ("conda" | "mamba" | "micromamba", ["deactivate"]) => self.deactivate(frame, span),
-            (_, ["shell"]) if self.tracks_state() && project_activation(program).is_some() => {
+            ("conda" | "mamba" | "micromamba", [Some("deactivate"), None, _]) => self.deactivate(frame, span),
+            (_, [Some("shell"), None, _]) if self.tracks_state() && project_activation(program).is_some() => {
                 self.read_directory(frame, span);
                 self.activate(EnvironmentKind::Project(program.to_owned(), self.shell.directory.clone()), frame, span);
                 self.unit.replay = project_activation(program).map(str::to_owned);
             }
-            ("workon", [name]) => {
+            ("workon", [Some(name), None, _]) => {
                 let venv = self.with_home(&format!("~/.virtualenvs/{name}"));
                 self.activate(EnvironmentKind::Venv(venv.into()), frame, span);
             }
-            ("pyenv", ["shell" | "activate", version]) if value::is_known(version) => {
+            ("pyenv", [Some("shell" | "activate"), Some(version), None]) if value::is_known(version) => {
                 self.declare("export", &[Arg::implied(format!("PYENV_VERSION={version}"), span)], frame, span);
                 self.unit.replay = Some(format!("export PYENV_VERSION={}", quote(version)));
             }
-            ("pyenv", ["deactivate"]) => {
+            ("pyenv", [Some("deactivate"), None, _]) => {
                 let old = self.shell.variables.get("PYENV_VERSION").and_then(|variable| variable.origin);
                 self.read(old, Usage::Named, frame, span);
                 self.origin(Topic::Deactivation);
                 self.shadow_variable("PYENV_VERSION", Value::Unset);
             }
-            _ => return self.choose_toolchain(call, &words, frame),
+            (_, [action, ..]) => return self.choose_toolchain(call, action.unwrap_or_default(), frame),
         }
         true
     }

@@ -42,7 +42,8 @@ impl Walker<'_, '_> {
             if !self.spend(1) {
                 break;
             }
-            let plain = control::literal(word).filter(|text| !text.contains(['{', '~', '*', '?', '[']));
+            let plain = control::literal(word)
+                .filter(|text| !text.bytes().any(|byte| matches!(byte, b'{' | b'~' | b'*' | b'?' | b'[')));
             if let Some(text) = plain {
                 args.push(Arg { value: text.to_owned(), span: word.span, editable: true });
                 continue;
@@ -125,7 +126,8 @@ impl Walker<'_, '_> {
 
     /// Unquoted text, in which a tilde counts at the start of the word or of an assignment's value.
     fn add_bare(&mut self, text: &str, starts_word: bool, fields: &mut Fields, frame: &Frame, span: Span) {
-        let value_start = text.find("=~").filter(|at| value::is_identifier(&text[..*at])).map_or(0, |at| at + 1);
+        let sign = text.as_bytes().windows(2).position(|pair| pair == b"=~");
+        let value_start = sign.filter(|at| value::is_identifier(&text[..*at])).map_or(0, |at| at + 1);
         let (lead, rest) = text.split_at(value_start);
         let Some(tilde) = rest.strip_prefix('~').filter(|_| starts_word) else {
             return self.add_quoted(text, fields);

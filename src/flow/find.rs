@@ -34,13 +34,15 @@ fn primary(word: &str) -> (usize, bool) {
 /// The paths that the selections stand for. `ROOT/FOUND/*` is everything below the root.
 fn found(roots: &[Arg], selections: &[Selection], depth: Option<&str>) -> Vec<String> {
     let live = || selections.iter().filter(|selection| !selection.spent);
+    let mut marker = [0; 4];
+    let any_found = &*FOUND.encode_utf8(&mut marker);
     let describe = |root: &str, selection: &Selection| match (&selection.name, depth) {
         (_, Some("0")) => root.to_owned(),
-        (Some(name), Some("1")) if name != "*" => format!("{root}/{name}"),
-        (Some(name), _) if name != "*" => format!("{root}/{FOUND}/{name}"),
-        (_, Some("1")) if !selection.narrowed => format!("{root}/*"),
-        _ if selection.narrowed => format!("{root}/{FOUND}"),
-        _ => format!("{root}/{FOUND}/*"),
+        (Some(name), Some("1")) if name != "*" => [root, name].join("/"),
+        (Some(name), _) if name != "*" => [root, any_found, name].join("/"),
+        (_, Some("1")) if !selection.narrowed => [root, "*"].join("/"),
+        _ if selection.narrowed => [root, any_found].join("/"),
+        _ => [root, any_found, "*"].join("/"),
     };
     let mut paths: Vec<String> =
         roots.iter().flat_map(|root| live().map(|selection| describe(&root.value, selection))).collect();
@@ -64,9 +66,10 @@ impl Walker<'_, '_> {
             .take_while(|arg| !arg.value.starts_with('-') && !matches!(arg.value.as_str(), "(" | "!"))
             .count();
         let (roots, mut rest) = args[leading..].split_at(count);
-        let roots = if roots.is_empty() { vec![Arg::implied(".", span)] } else { roots.to_vec() };
+        let here = roots.is_empty().then(|| Arg::implied(".", span));
+        let roots = if roots.is_empty() { here.as_slice() } else { roots };
         let depth = rest.windows(2).find(|pair| pair[0].value == "-maxdepth").map(|pair| pair[1].value.as_str());
-        for root in &roots {
+        for root in roots {
             self.add_call_targets(
                 index,
                 if depth.is_some() { Access::Stat } else { Access::Walk },
@@ -104,7 +107,7 @@ impl Walker<'_, '_> {
                 "-delete" => {
                     let takes_only_empty = selections.iter().all(|selection| selection.empty || selection.spent);
                     let access = if takes_only_empty { Access::DeleteEmpty } else { Access::Delete };
-                    for path in found(&roots, &selections, depth) {
+                    for path in found(roots, &selections, depth) {
                         self.add_call_targets(index, access, &path, word.span, frame);
                     }
                 }
@@ -118,7 +121,7 @@ impl Walker<'_, '_> {
                     if word.value.starts_with("-ok") && frame.context.stdin.is_open() {
                         self.note(NoteKind::WaitsForInput, frame, word.span, Some(index));
                     }
-                    for path in found(&roots, &selections, depth) {
+                    for path in found(roots, &selections, depth) {
                         let printed = self.run_on_found(&tail[..end], &path, index, frame);
                         self.grow(&mut output, &printed);
                     }
@@ -136,7 +139,7 @@ impl Walker<'_, '_> {
                 }
             }
         }
-        if prints_paths { found(&roots, &selections, depth).join("\n") + "\n" } else { output }
+        if prints_paths { found(roots, &selections, depth).join("\n") + "\n" } else { output }
     }
 
     fn run_on_found(&mut self, words: &[Arg], path: &str, index: usize, frame: &Frame) -> String {

@@ -12,12 +12,13 @@ pub fn resolve(directory: &str, path: &str) -> String {
     let base = if is_relative(path) { directory } else { "" };
     let mut resolved = String::with_capacity(base.len() + path.len() + 1);
     let absolute = if base.is_empty() { path } else { base }.starts_with('/');
-    for name in base.split(['/']).chain(path.split(['/'])) {
+    for name in names(base).chain(names(path)) {
         match name {
             "" | "." => {}
             ".." => climb(&mut resolved, absolute),
             _ => {
-                if absolute || !resolved.is_empty() {
+                // Climbing out of a home directory leaves a lone slash.
+                if (absolute || !resolved.is_empty()) && !resolved.ends_with('/') {
                     resolved.push('/');
                 }
                 resolved.push_str(name);
@@ -27,7 +28,18 @@ pub fn resolve(directory: &str, path: &str) -> String {
     if resolved.is_empty() {
         resolved.push('/');
     }
-    if resolved.as_bytes().windows(2).any(|pair| pair == b"//") { resolved.replace("//", "/") } else { resolved }
+    resolved
+}
+
+/// `split('/')`, whose search takes longer to set up than a name takes to read.
+pub fn names(path: &str) -> impl Iterator<Item = &str> {
+    let mut rest = Some(path);
+    std::iter::from_fn(move || {
+        let path = rest?;
+        let slash = path.bytes().position(|byte| byte == b'/');
+        rest = slash.map(|slash| &path[slash + 1..]);
+        Some(&path[..slash.unwrap_or(path.len())])
+    })
 }
 
 fn climb(path: &mut String, absolute: bool) {
@@ -43,7 +55,7 @@ fn climb(path: &mut String, absolute: bool) {
     }
 }
 
-/// `rsplit_once('/')`, whose search takes longer to set up than a name takes to read.
+/// `rsplit_once('/')`, for the same reason as `names`.
 fn split_last(path: &str) -> Option<(&str, &str)> {
     let slash = path.bytes().rposition(|byte| byte == b'/')?;
     Some((&path[..slash], &path[slash + 1..]))

@@ -60,8 +60,8 @@ fn may_be_relative_path(word: &str) -> bool {
     if !word.bytes().any(|byte| byte == b'.') {
         return false;
     }
-    let word = word.split_once('=').map_or(word, |(_, given)| given).trim_start_matches('@');
-    let has_extension = word.rsplit_once('.').is_some_and(|(_, ending)| {
+    let word = word.split_once(['=']).map_or(word, |(_, given)| given).trim_start_matches('@');
+    let has_extension = word.rsplit_once(['.']).is_some_and(|(_, ending)| {
         matches!(
             ending,
             "yaml"
@@ -81,7 +81,7 @@ fn may_be_relative_path(word: &str) -> bool {
                 | "env"
         )
     });
-    path::is_relative(word) && !word.contains("://") && (word.starts_with('.') || has_extension)
+    (word.starts_with('.') || has_extension) && path::is_relative(word) && !word.contains("://")
 }
 
 /// `/etc/init.d/ssh` has the name of a program, but controls the service.
@@ -163,7 +163,7 @@ impl Walker<'_, '_> {
                 .is_some_and(|reading| reading.captures.iter().all(|capture| capture.role != &Role::Command));
             is_plain && call.args().iter().any(|arg| may_be_relative_path(&arg.value))
         };
-        let uses_directory = (call.program().contains('/') && path::is_relative(call.program()))
+        let uses_directory = (call.name().len() < call.program().len() && path::is_relative(call.program()))
             || (!is_transparent && (!call.is(Trait::Anywhere) || names_path()));
         let uses_environment = !is_transparent && !call.is(Trait::IgnoresEnvironment);
         let creates_files = call.effects.iter().any(|effect| *effect != Effect::Read);

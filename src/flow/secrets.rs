@@ -33,7 +33,7 @@ pub fn is_secret(file: &str) -> bool {
             || is_private_pem
             || ["id_rsa", "id_ed25519", "id_ecdsa", "id_dsa", ".env."].iter().any(|start| name.starts_with(start))
             || ENDINGS.iter().any(|ending| name.ends_with(ending))
-            || file.split('/').any(|folder| FOLDERS.contains(&folder))
+            || path::names(file).any(|folder| FOLDERS.contains(&folder))
             || [
                 "/etc/shadow",
                 "/etc/gshadow",

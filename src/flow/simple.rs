@@ -96,7 +96,7 @@ impl Walker<'_, '_> {
         }
         let name = path::file_name(program);
         let is_made_up = || program.contains(value::FRESH) && !name.contains(value::is_opaque);
-        let is_found = program.contains(value::FOUND) && frame.parent.is_none();
+        let is_found = value::holds(program, value::FOUND) && frame.parent.is_none();
         if (!value::is_known(name) && !is_made_up())
             || is_found
             || (value::has_glob(name) && name != "[" && name != "[[")

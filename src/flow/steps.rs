@@ -59,7 +59,7 @@ pub fn follow<'c>(steps: &[StepText<'_>], setup: Setup<'c, '_>) -> Trace<'c> {
         shell: shell.unwrap_or_else(|| Shell::new(start.clone())),
         world,
         journal,
-        calls: Vec::with_capacity(steps.len() + 1),
+        calls: Vec::with_capacity(steps.len() + 3),
         notes: Vec::new(),
         jobs: Vec::new(),
         reads: Vec::new(),

@@ -83,7 +83,7 @@ impl Walker<'_, '_> {
     /// A path is looked up under each of its ancestors, in each directory that the shell may be in.
     pub fn spend_on_path(&mut self, file: &str) -> bool {
         let directory = &self.shell.directory;
-        let levels = 1 + directory.path.matches('/').count() + file.matches('/').count();
+        let levels = 1 + directory.path.bytes().chain(file.bytes()).filter(|byte| *byte == b'/').count();
         let bytes = (directory.path.len() + file.len()) * (1 + levels / 8);
         self.spend((1 + directory.fallbacks.len()) * (2 + bytes / limits::BYTES_PER_WORK))
     }
@@ -291,7 +291,7 @@ impl Walker<'_, '_> {
         let mut changes: Vec<(Access, String)> = call
             .targets
             .iter()
-            .filter(|target| !target.after_failed_cd)
+            .filter(|target| !target.after_failed_cd && target.access.effect() != Effect::Read)
             .map(|target| (target.access, target.path.clone()))
             .collect();
         let implied = implied_file(call).map(|name| path::resolve(&call.directory, name));

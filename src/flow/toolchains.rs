@@ -89,9 +89,9 @@ pub fn locates(variable: &str, written: &str, file: &str) -> bool {
 
 impl Walker<'_, '_> {
     /// Follows a call that chooses a version, and says whether it is one. `words` are its arguments but long options.
-    pub fn choose_toolchain(&mut self, call: &Call<'_>, words: &[&str], frame: &Frame) -> bool {
+    pub fn choose_toolchain(&mut self, call: &Call<'_>, action: &str, frame: &Frame) -> bool {
         let Some(manager) = MANAGERS.iter().find(|manager| manager.name == call.program()) else { return false };
-        let (span, action) = (call.span(), words.first().copied().unwrap_or_default());
+        let span = call.span();
         let (chooses, needs_function) = match (manager.name, action) {
             ("nvm", "use" | "install") | ("rvm" | "sdk", "use") => (true, true),
             ("nvm", _) | ("sdk", "install" | "default" | "list" | "current" | "version") => (false, true),

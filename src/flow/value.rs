@@ -39,13 +39,18 @@ pub fn is_known(value: &str) -> bool {
     value.is_ascii() || !value.contains(is_marker)
 }
 
+/// `value.contains(marker)`, but quick where the answer is no. Markers differ only in their last byte.
+pub fn holds(value: &str, marker: char) -> bool {
+    value.as_bytes().contains(&(0x80 | (marker as u32 & 0x3F) as u8)) && value.contains(marker)
+}
+
 /// Whether the marker could stand for anything at all, a path or nothing included.
 pub fn is_opaque(character: char) -> bool {
     matches!(character, UNKNOWN | DOWNLOADED | SECRET | SETUP | DECODED | CRON_TABLE)
 }
 
 pub fn unknown() -> String {
-    UNKNOWN.to_string()
+    UNKNOWN_TEXT.to_owned()
 }
 
 /// Unknown text that is made from `inputs`, and so is as downloaded, decoded or secret as they are.
@@ -53,7 +58,7 @@ pub fn derived_from<'a>(inputs: impl IntoIterator<Item = &'a str>) -> String {
     let mut result = unknown();
     for input in inputs.into_iter().filter(|input| !input.is_ascii()) {
         for taint in [DOWNLOADED, DECODED, SECRET, CRON_TABLE] {
-            if input.contains(taint) && !result.contains(taint) {
+            if holds(input, taint) && !result.contains(taint) {
                 result.push(taint);
             }
         }
@@ -134,6 +139,14 @@ pub fn is_identifier(name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_value_holds_only_its_own_markers() {
+        for marker in '\u{FDD0}'..='\u{FDEF}' {
+            assert!(holds(&format!("a/{marker}/b"), marker));
+            assert_eq!(holds("Ðð \u{FDD2}", marker), marker == START);
+        }
+    }
 
     #[test]
     fn globs_match_as_in_the_shell() {

@@ -230,7 +230,8 @@ impl<'c> Walker<'c, '_> {
 
     /// `args` with `filling` for each `marker`, as `xargs -I` and `find -exec` give them. None past a limit.
     pub fn fill_args(&mut self, args: &[Arg], marker: &str, filling: &str) -> Vec<Arg> {
-        let size = |arg: &Arg| arg.value.len() + arg.value.matches(marker).count() * filling.len();
+        let uses = |arg: &Arg| if arg.value.contains(marker) { arg.value.matches(marker).count() } else { 0 };
+        let size = |arg: &Arg| arg.value.len() + uses(arg) * filling.len();
         if self.exceeded.is_some() || !self.spend_bytes(args.iter().map(size).sum()) {
             return Vec::new();
         }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,8 +13,8 @@ use super::{limits, path};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct World {
-    /// By path, after `key`.
-    entries: BTreeMap<String, Entry>,
+    /// By path, after `key`. Most commands of a session change none, so its copies share them.
+    entries: Arc<BTreeMap<String, Entry>>,
     /// The paths, after `key`, to which something older was moved, linked or mounted.
     foreign: BTreeSet<String>,
     /// System packages that it installed, and services whose unit it wrote.
@@ -78,11 +79,11 @@ impl World {
     }
 
     fn entry_mut(&mut self, machine: &Machine, path: &str) -> &mut Entry {
-        self.entries.entry(key(machine, path).into_owned()).or_default()
+        Arc::make_mut(&mut self.entries).entry(key(machine, path).into_owned()).or_default()
     }
 
     pub fn exists(&self, machine: &Machine, path: &str) -> bool {
-        path::file_name(path).contains(FRESH) || self.entry(machine, path).is_some()
+        value::holds(path::file_name(path), FRESH) || self.entry(machine, path).is_some()
     }
 
     pub fn note_existing(&mut self, machine: &Machine, path: &str, own: bool) {
@@ -93,11 +94,12 @@ impl World {
 
     /// Whether `path` and everything below it is the plan's own.
     pub fn owns(&self, machine: &Machine, path: &str) -> bool {
-        if path.split('/').any(|name| name == "..") {
+        if (self.entries.is_empty() && !value::holds(path, FRESH)) || path::names(path).any(|name| name == "..") {
             return false;
         }
         let root = path::ancestors(path).find(|directory| {
-            path::file_name(directory).contains(FRESH) || self.entry(machine, directory).is_some_and(|entry| entry.own)
+            value::holds(path::file_name(directory), FRESH)
+                || self.entry(machine, directory).is_some_and(|entry| entry.own)
         });
         root.is_some() && !self.holds_foreign(machine, path)
     }
@@ -171,7 +173,9 @@ impl World {
         let root = key(machine, path).into_owned();
         let inside: Vec<String> = self.entries.range(below(&root)).map(|(name, _)| name.clone()).collect();
         for name in inside.iter().chain([&root]) {
-            self.entries.remove(name);
+            if self.entries.contains_key(name) {
+                Arc::make_mut(&mut self.entries).remove(name);
+            }
             self.foreign.remove(name);
         }
         if *machine == Machine::Local {
@@ -225,19 +229,23 @@ impl World {
     /// Cuts it down to what a session may remember. Forgetting only makes later checks stricter, so the names of
     /// links, of older things and of files with known text always stay.
     pub fn bound(&mut self) {
-        let mut room = limits::REMEMBERED_FILE_BYTES;
-        for text in self.entries.values_mut().filter_map(|entry| entry.content.as_mut()) {
+        let (mut room, mut too_long) = (limits::REMEMBERED_FILE_BYTES, Vec::new());
+        for (name, text) in self.entries.iter().filter_map(|(name, entry)| Some((name, entry.content.as_ref()?))) {
             match room.checked_sub(text.len()).filter(|_| text.len() <= limits::REMEMBERED_BYTES) {
                 Some(left) => room = left,
-                None => *text = value::derived_from([text.as_str()]),
+                None => too_long.push((name.clone(), value::derived_from([text.as_str()]))),
             }
+        }
+        for (name, unknown) in too_long {
+            Arc::make_mut(&mut self.entries).entry(name).or_default().content = Some(unknown);
         }
         let must_stay = |name: &String, entry: &Entry| {
             self.foreign.contains(name) || entry.link.is_some() || entry.content.is_some()
         };
         for keeps_own in [true, false] {
             if self.entries.iter().filter(|(name, entry)| !must_stay(name, entry)).count() > limits::REMEMBERED {
-                self.entries.retain(|name, entry| must_stay(name, entry) || (keeps_own && entry.own));
+                Arc::make_mut(&mut self.entries)
+                    .retain(|name, entry| must_stay(name, entry) || (keeps_own && entry.own));
             }
         }
         for names in [&mut self.installed, &mut self.things] {

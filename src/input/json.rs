@@ -6,6 +6,8 @@ use super::error::{Fault, MAX_NESTING, MAX_VALUES, Result, cite};
 use super::value::{Entry, Kind, Node, Style, Value};
 use crate::span::Span;
 
+const USUAL_STRING_BYTES: usize = 128;
+
 /// Whether a string may hold a raw line break or tab, as smolagents allows.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Strings {
@@ -152,6 +154,9 @@ impl<'a> Parser<'a> {
                 }
                 None => return Err(self.expected("the closing `\"`")),
             };
+            if decoded.is_empty() {
+                decoded.reserve(rest.len().min(USUAL_STRING_BYTES));
+            }
             decoded.push_str(run);
             decoded.push(special);
         }

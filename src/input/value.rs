@@ -167,23 +167,18 @@ impl<'a> Node<'a> {
             return map;
         }
         if *style != Style::Alias {
-            let mut shift = content.start;
-            // In JSON, all before the first backslash stands as it is written.
-            let plain = if *style == Style::Json {
-                rest.find('\\').filter(|end| text.get(..*end) == rest.get(..*end)).unwrap_or(0)
-            } else {
-                0
-            };
-            rest = rest.get(plain..).unwrap_or_default();
-            for (at, decoded) in text.get(plain..).unwrap_or_default().char_indices() {
-                let at = plain + at;
-                let Some((skipped, width)) = next_spelling(rest, decoded, *style) else { break };
+            let (mut at, mut shift) = (0, content.start);
+            while let Some(decoded) = text.get(at..).and_then(|left| left.chars().next()) {
+                let plain = plain_length(rest, &text[at..]);
+                let spelling = if plain > 0 { Some((0, plain)) } else { next_spelling(rest, decoded, *style) };
+                let Some((skipped, width)) = spelling else { break };
                 let written_at = content.end - rest.len() + skipped;
                 if written_at.wrapping_sub(at) != shift {
                     shift = written_at.wrapping_sub(at);
                     map.anchor(at, written_at);
                 }
                 rest = rest.get(skipped + width..).unwrap_or_default();
+                at += plain.max(decoded.len_utf8());
             }
         }
         map.anchor(text.len(), content.end);
@@ -217,6 +212,13 @@ fn repeated<'n, 'a>(entries: &'n [Entry<'a>], exact: bool) -> Option<&'n Entry<'
         kept.map(|(_, c)| c.to_ascii_lowercase()).collect::<String>()
     };
     entries.iter().find(|entry| !seen.insert(if exact { entry.key.to_string() } else { fold(&entry.key) }))
+}
+
+/// How many bytes of ASCII at the start of `decoded` stand in `written` as they are.
+fn plain_length(written: &str, decoded: &str) -> usize {
+    let is_plain =
+        |(written, decoded): &(u8, u8)| written == decoded && written.is_ascii() && !b"\\'".contains(written);
+    written.bytes().zip(decoded.bytes()).take_while(is_plain).count()
 }
 
 /// Finds where `decoded` is next written in `written`: the bytes before it, and its own width.

@@ -92,9 +92,12 @@ impl Packed {
     /// The only block that can hold `key`; an empty table if there is none.
     fn block_with(&'static self, key: &str) -> Table {
         let text = || {
-            let (number, offset) = split(self.index.starting_at(key).next()?.1);
+            let mut places = self.index.starting_at(key).map(|(_, place)| split(place));
+            let (number, offset) = places.next()?;
+            // The inflater makes room for twice what it is given, so it gets this block alone.
+            let end = places.next().map_or(Ok(self.members.len()), |(_, offset)| offset.parse()).ok()?;
             let blocks = self.blocks.get_or_init(|| self.index.rows().map(|_| OnceLock::new()).collect());
-            let data = self.members.get(offset.parse::<usize>().ok()? + GZIP_HEADER..)?;
+            let data = self.members.get(offset.parse::<usize>().ok()? + GZIP_HEADER..end)?;
             let inflate = || String::from_utf8(miniz_oxide::inflate::decompress_to_vec(data).ok()?).ok();
             Some(blocks.get(number.parse::<usize>().ok()?)?.get_or_init(|| inflate().unwrap_or_default()).as_str())
         };

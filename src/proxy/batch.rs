@@ -1,10 +1,10 @@
 //! `planlint batch`: a co-process that answers each line of JSON with one report.
 
 use std::borrow::Cow;
-use std::io::{self, BufRead, BufReader, BufWriter, ErrorKind, Read, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::audit::{AuditLog, Circumstances};
@@ -37,14 +37,19 @@ fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'d
     Deserialize::deserialize(deserializer).map(Some)
 }
 
-#[derive(Serialize)]
-struct Reply<'a> {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    id: Option<&'a RawValue>,
-    #[serde(flatten)]
-    report: &'a Report,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    feedback: Option<String>,
+fn write_reply(out: &mut Vec<u8>, id: Option<&RawValue>, report: &Report, feedback: Option<String>) -> io::Result<()> {
+    out.push(b'{');
+    if let Some(id) = id {
+        out.write_all(br#""id":"#)?;
+        json::write_value(out, id)?;
+        out.push(b',');
+    }
+    json::write_report_fields(out, report)?;
+    if let Some(feedback) = feedback {
+        out.write_all(br#","feedback":"#)?;
+        json::write_value(out, &feedback)?;
+    }
+    out.write_all(b"}\n")
 }
 
 /// Answers requests until `requests` ends. Replies are always JSON; `Format::Feedback` adds that text to them.
@@ -53,15 +58,16 @@ pub fn serve(
     log: &AuditLog,
     format: Format,
     requests: impl Read,
-    replies: impl Write,
+    mut replies: impl Write,
 ) -> io::Result<()> {
     let mut requests = BufReader::with_capacity(BUFFER_BYTES, requests);
-    let mut replies = BufWriter::with_capacity(BUFFER_BYTES, replies);
     let mut server = Server { checker, log, sessions: Sessions::default() };
-    let mut line = Vec::new();
+    let (mut line, mut unsent) = (Vec::new(), Vec::new());
     loop {
         // The client may be waiting, unless its next request is already here.
-        if !requests.buffer().contains(&b'\n') {
+        if unsent.len() >= BUFFER_BYTES || !requests.buffer().contains(&b'\n') {
+            replies.write_all(&unsent)?;
+            unsent.clear();
             replies.flush()?;
         }
         line.clear();
@@ -82,7 +88,7 @@ pub fn serve(
         });
         let wants_feedback = format == Format::Feedback && checked.report().verdict != Verdict::Allow;
         let feedback = wants_feedback.then(|| feedback::of(&checked, checker.settings()));
-        json::write_line(&mut replies, &Reply { id, report: checked.report(), feedback })?;
+        write_reply(&mut unsent, id, checked.report(), feedback)?;
     }
 }
 

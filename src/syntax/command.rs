@@ -14,6 +14,7 @@ const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", 
 const TAKES_ARRAYS: [&str; 8] = ["alias", "declare", "eval", "export", "let", "local", "readonly", "typeset"];
 
 const SIMPLE_SIZE: usize = 2;
+const USUAL_ARGUMENTS: usize = 7;
 
 impl Parser<'_> {
     /// Commands, perhaps none, up to the first token that cannot go on. The caller judges that token.
@@ -141,6 +142,7 @@ impl Parser<'_> {
             } else if !self.at_word() {
                 break;
             } else if !words.is_empty() {
+                words.reserve(if words.len() == 1 { USUAL_ARGUMENTS } else { 1 });
                 words.push(self.word_in(Context::argument(arrays))?);
             } else if let Some(assignment) = self.assignment(arrays)? {
                 push_sparingly(&mut assignments, assignment);

@@ -70,6 +70,10 @@ pub fn skip_continuations(mut input: &str) -> &str {
 /// Exactly `expected`.
 pub fn spelled<'a>(expected: &'static str) -> impl Fn(&'a str) -> Lexed<'a, &'static str> {
     move |input| {
+        let first = input.as_bytes().first();
+        if first != expected.as_bytes().first() && first != Some(&b'\\') {
+            return Err(nom::Err::Error(()));
+        }
         let rest = expected.chars().try_fold(input, |rest, c| skip_continuations(rest).strip_prefix(c));
         rest.map(|rest| (rest, expected)).ok_or(nom::Err::Error(()))
     }
@@ -151,7 +155,12 @@ fn run_of<'a>(wanted: fn(char) -> bool) -> impl Parser<&'a str, Output = &'a str
 
 /// A variable's name, with any continuations still in it.
 pub fn name(input: &str) -> Lexed<'_, &str> {
-    preceded(not(satisfy(|c| c.is_ascii_digit())), run_of(is_name_character)).parse(input)
+    let length = input.bytes().take_while(|&byte| is_name_character(byte.into())).count();
+    match input.split_at(length) {
+        (name, _) if name.is_empty() || name.as_bytes()[0].is_ascii_digit() => fail().parse(input),
+        (name, rest) if !rest.starts_with(CONTINUATION) => Ok((rest, name)),
+        _ => run_of(is_name_character).parse(input),
+    }
 }
 
 fn digits(input: &str) -> Lexed<'_, &str> {

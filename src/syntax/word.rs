@@ -1,7 +1,6 @@
 //! Words: literal text, quotes, patterns and arrays.
 
 use nom::Parser as _;
-use nom::bytes::complete::take_till;
 
 use super::command::push_sparingly;
 use super::lexer::{self, Operator};
@@ -62,17 +61,24 @@ impl Context {
         !matches!(self.stop, Stop::Quote { .. } | Stop::End { .. })
     }
 
-    /// Whether `c` may be more than literal text.
-    fn is_special(self, c: char) -> bool {
-        matches!(c, '\\' | '$' | '`')
-            || match self.stop {
-                Stop::Word { .. } | Stop::Regex => matches!(c, '\'' | '"') || lexer::is_metacharacter(c),
-                Stop::Bracket { open, close } => matches!(c, '\'' | '"' | '<' | '>') || c == open || c == close,
-                Stop::Brace => matches!(c, '\'' | '"' | '<' | '>' | '}'),
-                Stop::Quote { .. } => c == '"',
-                Stop::End { strip_tabs } => strip_tabs && c == '\n',
+    /// `text` up to the first character that may be more than literal text.
+    fn literal_start(self, text: &str) -> &str {
+        match self.stop {
+            Stop::Word { .. } | Stop::Regex => before(text, |c| matches!(c, '\'' | '"') || lexer::is_metacharacter(c)),
+            Stop::Bracket { open, close } => {
+                before(text, |c| matches!(c, '\'' | '"' | '<' | '>') || c == open || c == close)
             }
+            Stop::Brace => before(text, |c| matches!(c, '\'' | '"' | '<' | '>' | '}')),
+            Stop::Quote { .. } => before(text, |c| c == '"'),
+            Stop::End { strip_tabs } => before(text, |c| strip_tabs && c == '\n'),
+        }
     }
+}
+
+/// `text` up to an escape, an expansion or a `stop`. All of these are ASCII, so bytes will do.
+fn before(text: &str, stop: impl Fn(char) -> bool) -> &str {
+    let end = text.bytes().position(|byte| matches!(byte, b'\\' | b'$' | b'`') || stop(byte.into()));
+    text.get(..end.unwrap_or(text.len())).unwrap_or_default()
 }
 
 pub fn literal(text: impl Into<String>, quoting: Quoting, span: Span) -> Part {
@@ -165,7 +171,8 @@ impl Parser<'_> {
         loop {
             self.grow(1)?;
             let start = self.at;
-            let run = self.take(take_till(|c| context.is_special(c))).unwrap_or_default();
+            let run = context.literal_start(self.rest());
+            self.at += run.len();
             push_verbatim(parts, run, context.quoting, start);
             let Some(next) = self.rest().chars().next() else { return Ok(()) };
             match (next, context.stop) {

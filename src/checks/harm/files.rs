@@ -88,7 +88,8 @@ impl Judged<'_, '_> {
         let host = self.scene.host.filter(|_| self.is_local);
         let start = host.map_or_else(|| START.to_string(), |host| host.directory().to_owned());
         let pattern = pattern.strip_prefix('~').map_or_else(|| pattern.to_owned(), |rest| format!("{HOME}{rest}"));
-        let resolved = path::resolve(&start, pattern.trim_end_matches("/**"));
+        let folder = if pattern.ends_with("/**") { pattern.trim_end_matches("/**") } else { &pattern };
+        let resolved = path::resolve(&start, folder);
         match host.and_then(|host| host.home()).filter(|home| *home != "/").and_then(|home| below(home, &resolved)) {
             Some(rest) => path::resolve(&HOME.to_string(), rest),
             None => resolved,
@@ -115,7 +116,7 @@ impl Judged<'_, '_> {
             let own = self.setting(own);
             self.lies_in(&own)
                 || (self.target.access != Access::Create
-                    && !self.path.contains(FOUND)
+                    && !value::holds(self.path, FOUND)
                     && path::parent(&own) == path::parent(self.path)
                     && self.touches(&own))
         };

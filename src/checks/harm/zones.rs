@@ -298,9 +298,9 @@ pub fn controls_access(path: &str) -> bool {
     let is_client_setting = path.starts_with("/etc/ssh/ssh_config")
         || path.ends_with("known_hosts")
         || path.starts_with("/etc/security/limits");
-    let is_backup =
-        [".bak", ".backup", ".orig"].iter().any(|ending| path.split('/').any(|name| name.ends_with(ending)))
-            && !path.contains(".d/");
+    let is_backup = path::names(path)
+        .any(|name| [".bak", ".backup", ".orig"].iter().any(|ending| name.ends_with(ending)))
+        && !path.contains(".d/");
     !is_client_setting
         && !is_backup
         && (file_name(path).starts_with("authorized_keys")

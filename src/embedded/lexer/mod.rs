@@ -10,7 +10,10 @@ use crate::flow::value::is_marker;
 const MAX_NESTING: usize = 48;
 
 /// Longest first. Other signs stand alone.
-const OPERATORS: &str = "=== !== //= // == != <= >= => -> :: ?. || && |& >> << += -= .= /= =~ !~ ++ -- .. :=";
+const OPERATORS: [&str; 27] = [
+    "===", "!==", "//=", "//", "==", "!=", "<=", ">=", "=>", "->", "::", "?.", "||", "&&", "|&", ">>", "<<", "+=",
+    "-=", ".=", "/=", "=~", "!~", "++", "--", "..", ":=",
+];
 
 /// After these words a `/` starts a regular expression.
 const BEFORE_OPERAND: &str = "if unless while until for and or not return when then else elsif case in of typeof print \
@@ -112,7 +115,7 @@ impl<'a> Lexer<'a> {
             let is_member = matches!(before.last(), Some(Token::Sign("->" | "::" | "-")));
             return Ok(if is_member { None } else { self.quoted_by_word(word)? }.unwrap_or(Token::Word(word)));
         }
-        let operator = OPERATORS.split(' ').find(|operator| self.rest.starts_with(operator));
+        let operator = OPERATORS.into_iter().find(|operator| self.rest.starts_with(operator));
         Ok(Token::Sign(self.advance(operator.map_or(next.len_utf8(), str::len))))
     }
 

@@ -5,7 +5,7 @@
 
 use std::cell::RefCell;
 
-use tree_sitter::{Node, Tree};
+use tree_sitter::Node;
 
 use super::parser::{Parsed, unverifiable};
 use super::{Command, CommandKind, Script};
@@ -63,14 +63,30 @@ impl Skeleton {
         if matches!(ours.as_slice(), [Event::Leaf(_)]) {
             return Ok(());
         }
-        let tree = TREE_SITTER.with_borrow_mut(|parser| parser.as_mut()?.parse(&self.text, None));
-        if tree.and_then(|tree| self.events(&tree)).is_some_and(|theirs| theirs == ours) {
+        if self.bracket_events().or_else(|| self.parsed_events()).is_some_and(|theirs| theirs == ours) {
             return Ok(());
         }
         unverifiable(command.span, "two parsers disagree on the structure of this compound command")
     }
 
-    fn events(&self, tree: &Tree) -> Option<Vec<Event>> {
+    /// Brackets alone need no grammar. Repairs are full of them, and tree-sitter is slow to start.
+    fn bracket_events(&self) -> Option<Vec<Event>> {
+        let mut closers = Vec::new();
+        let mut tokens = self.text.split_ascii_whitespace();
+        let events = self.origins.iter().map(|&(_, origin)| match tokens.next()? {
+            "c;" => Some(Event::Leaf(origin)),
+            opener @ ("(" | "{") => {
+                let (kind, closer) = if opener == "(" { (SUBSHELL, ");") } else { (GROUP, "};") };
+                closers.push(closer);
+                Some(Event::Open(kind, origin))
+            }
+            other => (closers.pop()? == other).then_some(Event::Close),
+        });
+        events.collect::<Option<_>>().filter(|_| tokens.next().is_none())
+    }
+
+    fn parsed_events(&self) -> Option<Vec<Event>> {
+        let tree = TREE_SITTER.with_borrow_mut(|parser| parser.as_mut()?.parse(&self.text, None))?;
         let root = tree.root_node();
         let mut events = Vec::new();
         (!root.has_error()).then(|| self.node_events(root, &mut events))??;
@@ -168,5 +184,24 @@ mod tests {
         assert!(!confirms(&[open, a, b, then, c, close]), "a command is in another clause");
         assert!(!confirms(&[open, a, then, b, c, ("c;", 16), close]), "a command is lost");
         assert!(!confirms(&[open, a, then, b, c]), "the command is not closed");
+    }
+
+    #[test]
+    fn brackets_are_read_as_tree_sitter_reads_them() {
+        const TOKENS: [&str; 5] = ["(", "{", "c;", ");", "};"];
+        let mut compared = 0;
+        for length in 1..=7 {
+            for number in 0..TOKENS.len().pow(length) {
+                let mut skeleton = Skeleton::default();
+                (0..length).for_each(|at| skeleton.push(TOKENS[number / 5_usize.pow(at) % 5], at as usize));
+                // Only a tree's own events are ever accepted.
+                let is_whole = crate::syntax::parse(&skeleton.text).is_ok();
+                if let Some(events) = skeleton.bracket_events().filter(|_| is_whole) {
+                    assert_eq!(Some(events), skeleton.parsed_events(), "{}", skeleton.text);
+                    compared += 1;
+                }
+            }
+        }
+        assert!(compared > 100, "{compared}");
     }
 }

@@ -1,8 +1,5 @@
 //! The figures in `docs/parser.md`. The commands are only parsed, by us and by `bash -n`; none is run.
 
-use std::hint::black_box;
-use std::time::Instant;
-
 use super::shell::bash_accepts;
 use super::*;
 
@@ -34,21 +31,4 @@ fn agreement_with_bash() {
     println!("{valid} valid, of which {unread} unread; {invalid} invalid, of which {wrongly_accepted} accepted");
     assert_eq!(wrongly_accepted, 0);
     assert!(unread * 1000 <= valid, "more than 0.1% of valid commands were not read");
-}
-
-#[test]
-#[ignore = "needs a file of commands"]
-fn time_per_command() {
-    let best_of_five = |text: &String| {
-        let once = |_| {
-            let start = Instant::now();
-            drop(black_box(parse(black_box(text))));
-            start.elapsed()
-        };
-        (0..5).map(once).min().unwrap()
-    };
-    let mut times: Vec<_> = corpus().iter().map(best_of_five).collect();
-    assert!(!times.is_empty());
-    times.sort();
-    println!("median {:?}, 99th percentile {:?}", times[times.len() / 2], times[times.len() * 99 / 100]);
 }

@@ -26,6 +26,11 @@ impl Program {
         Self { name: name.to_owned(), effects: vec![Effect::Execute], ..Self::default() }
     }
 
+    /// Whether it has an option of this spelling, dashes included, for all of its forms.
+    pub fn declares(&self, spelling: &str) -> bool {
+        self.options.iter().flat_map(|option| &option.spellings).any(|declared| declared == spelling)
+    }
+
     /// Its name, then its aliases.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         std::iter::once(&self.name).chain(&self.aliases).map(String::as_str)

@@ -7,6 +7,7 @@ mod hangs;
 pub mod harm;
 pub mod lost_state;
 mod packages;
+pub mod pasted;
 mod placeholders;
 mod probable_servers;
 mod python;

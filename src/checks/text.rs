@@ -1,15 +1,14 @@
-//! Faults of a step's text as a whole: syntax, wrapping, and characters that only look right.
+//! Faults of a step's text as a whole: its syntax, and what is wrapped around it.
 
-use super::{Scene, bashisms, placeholders};
+use super::{Scene, bashisms, pasted, placeholders};
 use crate::finding::{Finding, Place};
 use crate::flow::{self, StepText, value};
 use crate::input::{PlanKind, StepKind};
-use crate::lookalike::{lookalike, name_first};
+use crate::lookalike;
 use crate::report::{FixKind, Risk, Severity};
 use crate::settings::{Executor, Shell};
 use crate::span::{Edit, Span};
-use crate::syntax::{Command, ParseErrorKind, Part, PartKind, Quoting, RedirectKind, Script, Word};
-use crate::syntax::{Visitor, walk};
+use crate::syntax::{ParseErrorKind, Script};
 
 pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
     for (index, (StepText { text, step }, trace)) in scene.steps.iter().zip(&scene.trace.steps).enumerate() {
@@ -33,7 +32,8 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
             StepKind::Tool { .. } | StepKind::Inert if trace.source.is_ok() => continue,
             StepKind::Tool { .. } | StepKind::Inert => {}
         }
-        if let Some(finding) = wrapping(index, text).filter(|_| scene.kind == PlanKind::Steps) {
+        let wrapping = wrapping(index, text).filter(|_| scene.kind == PlanKind::Steps);
+        if let Some(finding) = wrapping.or_else(|| pasted::enclosing_quotes(index, text)) {
             out.push(finding);
             continue;
         }
@@ -41,9 +41,7 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
             scene.kind != PlanKind::Doc && placeholders::check(index, text, trace.source.as_ref().ok(), out);
         match &trace.source {
             Ok(source) => {
-                if text.bytes().fold(false, |is_odd, byte| is_odd | !byte.is_ascii() | matches!(byte, b'\r' | b'<')) {
-                    walk(&source.script, &mut Lookalikes { step: index, out });
-                }
+                pasted::check(index, source, scene.trace.calls_of(index), out);
                 if scene.shell == Shell::Sh {
                     bashisms::check(index, text, &source.script, bashisms::obstacle(scene, index, text), out);
                 }
@@ -54,9 +52,10 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
                 }
             }
             Err(_) if has_placeholder => {}
+            Err(_) if pasted::check_unreadable(index, text, out) => {}
             Err(error) => {
                 let place = Place::Step(index, error.span);
-                let hint = name_first(text).map(|odd| format!(" The text holds {odd}.")).unwrap_or_default();
+                let hint = lookalike::first(text).map(|odd| format!(" The text holds {odd}.")).unwrap_or_default();
                 out.push(match error.kind {
                     ParseErrorKind::Unverifiable => {
                         let message =
@@ -119,65 +118,4 @@ fn misread_cd(step: usize, text: &str, script: &Script) -> Option<Finding> {
         Finding::new("misread-cd", Severity::Error, Place::Step(step, Span::new(start, start + 2)), message)
             .fix(FixKind::Exact, Some(edits)),
     )
-}
-
-struct Lookalikes<'o> {
-    step: usize,
-    out: &'o mut Vec<Finding>,
-}
-
-impl Visitor for Lookalikes<'_> {
-    fn command(&mut self, command: &Command) {
-        for redirect in &command.redirects {
-            if redirect.kind == (RedirectKind::HereDocument { terminated: false }) {
-                let message = "The here-document has no end line, so it takes all the text that follows.";
-                self.out.push(Finding::new(
-                    "unterminated-heredoc",
-                    Severity::Warning,
-                    Place::Step(self.step, redirect.span),
-                    message,
-                ));
-            }
-        }
-    }
-
-    fn word(&mut self, word: &Word) {
-        for part in word.parts.iter().filter(|part| matches!(part.quoting, Quoting::None | Quoting::Escaped)) {
-            let PartKind::Literal(text) = &part.kind else { continue };
-            for (at, character) in text.char_indices() {
-                let Some((name, meant)) = lookalike(character) else { continue };
-                if self.out.len() > super::MOST_FINDINGS {
-                    return;
-                }
-                let (before, after) = (&text[..at], &text[at + character.len_utf8()..]);
-                let starts_word = part.span.start == word.span.start && before.chars().all(|lead| lead == '-');
-                let option = || after.split('=').next().unwrap_or_default();
-                let meant = match meant {
-                    _ if part.quoting == Quoting::Escaped && character != '\r' => continue,
-                    "'" if before.ends_with(char::is_alphabetic) && after.starts_with(char::is_alphabetic) => continue,
-                    "-" if name == "a typographic hyphen" && character != '−' => "-",
-                    "-" | "--"
-                        if !starts_word
-                            || !after.starts_with(|next: char| next.is_ascii_alphanumeric() || next == '-') =>
-                    {
-                        continue;
-                    }
-                    "-" | "--" if !before.is_empty() || after.starts_with('-') || option().len() == 1 => "-",
-                    "-" if option().len() > 4 || after.contains('=') => "--",
-                    meant => meant,
-                };
-                let start = part.span.end - text.len() + at;
-                let span = Span::new(start, start + character.len_utf8());
-                let message = format!(
-                    "The command holds {name} (U+{:04X}), which the shell takes as part of a word.",
-                    u32::from(character)
-                );
-                let finding =
-                    Finding::new("lookalike-character", Severity::Error, Place::Step(self.step, span), message);
-                self.out.push(finding.fix(FixKind::Repair, Some(vec![Edit::replace(span, meant)])));
-            }
-        }
-    }
-
-    fn escaped_substitution(&mut self, _part: &Part, _text: &str, _script: &Script) {}
 }

@@ -1,7 +1,7 @@
 //! `planlint replay`.
 
 use std::fs::File;
-use std::io::{self, BufReader, IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -11,6 +11,7 @@ use clap::Args;
 use super::status::Status;
 use super::{Failure, configure, print};
 use crate::engine::Checker;
+use crate::files::decoding;
 use crate::replay::{self, Gates, Scorecard};
 use crate::report::{Format, json};
 use crate::settings::{Flags, Mode};
@@ -60,7 +61,7 @@ fn score_to_beat(checker: &Checker, baseline: &Path) -> Result<f64, String> {
         return if (0.0..=1.0).contains(&score) { Ok(score) } else { Err(unusable("a score is from 0 to 1".into())) };
     }
     let file = File::open(baseline).map_err(|error| unusable(error.to_string()))?;
-    if let Some(score) = replay::saved_score(BufReader::new(file)).map_err(unusable)? {
+    if let Some(score) = replay::saved_score(decoding(file)).map_err(unusable)? {
         return Ok(score);
     }
     let card = score_file(checker, baseline)?;
@@ -71,11 +72,11 @@ fn score_to_beat(checker: &Checker, baseline: &Path) -> Result<f64, String> {
 fn score_file(checker: &Checker, path: &Path) -> Result<Scorecard, String> {
     let scored = if path == Path::new("-") {
         let mut progress = Progress::new(0);
-        replay::score(checker, io::stdin().lock(), |records, bytes| progress.update(records, bytes))
+        replay::score(checker, decoding(io::stdin().lock()), |records, bytes| progress.update(records, bytes))
     } else {
         File::open(path).and_then(|file| {
             let mut progress = Progress::new(file.metadata()?.len());
-            replay::score(checker, BufReader::new(file), |records, bytes| progress.update(records, bytes))
+            replay::score(checker, decoding(file), |records, bytes| progress.update(records, bytes))
         })
     };
     scored.map_err(|error| format!("cannot read {}: {error}", path.display()))

@@ -317,7 +317,7 @@ impl Rounds<'_> {
     /// Applies the fixes that stay inside one step. One that overlaps another waits for the next round.
     fn edit_steps(&self, scene: &Scene<'_, '_>, left: &mut [Placed]) -> Option<Repair> {
         let mut edits: Vec<Vec<Edit>> = Vec::new();
-        let (mut repaired, mut shown_bytes) = (Vec::new(), 0);
+        let (mut repaired, mut with_pasted, mut shown_bytes) = (Vec::new(), FxHashSet::default(), 0);
         for placed in left.iter_mut() {
             let (Some(fix), Place::Step(index, _)) = (placed.finding.fix.clone(), placed.finding.place) else {
                 continue;
@@ -335,7 +335,11 @@ impl Rounds<'_> {
                     .iter()
                     .any(|edit| taken.iter().rev().take(256).any(|other| fix::overlaps(edit.span, other.span)))
             };
-            let is_applied = self.permits(placed, fix.kind) && (is_repeat || !collides());
+            // What else seems wrong with a step may only be a pasted character's doing.
+            let is_pasted = placed.finding.rule == checks::pasted::RULE;
+            let waits = !is_pasted && with_pasted.contains(&index);
+            let is_applied = self.permits(placed, fix.kind) && !waits && (is_repeat || !collides());
+            with_pasted.extend((is_pasted && is_applied).then_some(index));
             let is_shown = step.text.len() <= super::placed::LONGEST_RESULT && shown_bytes < MOST_SHOWN_BYTES;
             let result = is_shown.then(|| fix::apply_edits(step.text, &fix.edits));
             shown_bytes += result.as_ref().map_or(0, String::len);

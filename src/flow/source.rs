@@ -86,6 +86,11 @@ impl Source {
         matches!(self.origin, Origin::Step { index: own, offset: 0 } if own == index)
     }
 
+    /// Whether it is text such as that of `bash -c`, which stands in a step with other quoting.
+    pub fn is_spelled_out_in_parent(&self) -> bool {
+        matches!(self.origin, Origin::Words { .. } | Origin::Input { .. })
+    }
+
     fn joins_words(&self) -> bool {
         self.layout().is_some_and(|layout| layout.words > 1)
     }

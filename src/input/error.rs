@@ -1,6 +1,6 @@
 //! Why an input cannot be read, and the limits on what is.
 
-use crate::lookalike::name_first;
+use crate::lookalike;
 
 /// The largest input, in bytes.
 pub const MAX_INPUT_BYTES: usize = 16 * 1024 * 1024;
@@ -70,7 +70,8 @@ impl Fault {
         let before = (0..=self.at.min(text.len())).rev().find_map(|end| text.get(..end)).unwrap_or_default();
         let line = before.matches('\n').count() + 1;
         let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
-        let hint = lookalike_near(text, before.len(), line).filter(|_| !self.unrelated).unwrap_or_default();
+        let is_named = self.message.contains("(U+");
+        let hint = lookalike_near(text, before.len(), line).filter(|_| !is_named).unwrap_or_default();
         InputError { message: self.message + &hint, position: Some((line, column)), unrelated: self.unrelated }
     }
 }
@@ -82,7 +83,7 @@ fn lookalike_near(text: &str, at: usize, line: usize) -> Option<String> {
     let mut earlier = before.rsplit('\n');
     let (own, previous) = (earlier.next()?, earlier.next().unwrap_or_default().trim_end_matches('\r'));
     let nearest = [(after.lines().next().unwrap_or_default(), line), (own, line), (previous, line - 1)];
-    nearest.into_iter().find_map(|(text, line)| Some(format!("; line {line} holds {}", name_first(text)?)))
+    nearest.into_iter().find_map(|(text, line)| Some(format!("; line {line} holds {}", lookalike::first(text)?)))
 }
 
 /// Text from the input, in backticks and short enough for a message.

@@ -1,5 +1,6 @@
 //! Finds where a fence, a tag or JSON starts in a model's words.
 
+use crate::lookalike;
 use crate::span::Span;
 
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +24,9 @@ pub(super) enum MarkKind {
     /// The end of a call that has no start.
     Stray,
 }
+
+/// In characters. So much is looked at to tell pasted JSON from shell.
+const LONGEST_PASTED_KEY: usize = 200;
 
 const TAGS: &[(&str, MarkKind)] = &[
     ("<tool_call>", MarkKind::Calls("<tool_call>", "</tool_call>")),
@@ -81,13 +85,18 @@ fn stands_as_json(before: &str, rest: &str) -> bool {
     let stands_apart = !before.ends_with(|c: char| c.is_ascii_alphanumeric() || "$=_\\".contains(c));
     let inner = rest.get(1..).unwrap_or_default().trim_start();
     let inner = inner.strip_prefix(['{', '[']).filter(|_| rest.starts_with('[')).map_or(inner, str::trim_start);
-    stands_apart && inner.starts_with('"') && opens_like_json(rest)
+    stands_apart && inner.starts_with(['"', '“', '”']) && opens_like_json(rest)
 }
 
 /// Whether `text` opens as JSON does, also broken JSON, and not as `[ -f x ]`, `[[ a ]]` or `{ a; }` do.
 pub(super) fn opens_like_json(text: &str) -> bool {
     let Some((bracket @ ("[" | "{"), rest)) = text.split_at_checked(1) else { return false };
     let inner = rest.trim_start();
+    // JSON from a word processor must be refused as that, and not pass as a call of an unknown program.
+    if inner.starts_with(|first| lookalike::lookalike(first).is_some()) {
+        let opening: String = text.chars().take(LONGEST_PASTED_KEY).collect();
+        return opens_like_json(&lookalike::plain(&opening));
+    }
     let spaced = rest.starts_with([' ', '\t']) || (bracket == "{" && inner.len() < rest.len());
     match (bracket, inner.chars().next()) {
         (_, None) | ("[", Some(']' | '{')) | ("{", Some('}')) => true,

@@ -12,6 +12,7 @@ mod marks;
 mod messages;
 mod mistakes;
 mod model;
+mod pasted;
 mod plan;
 mod prose;
 mod reader;
@@ -196,6 +197,13 @@ impl Input {
                 Ok(vec![Edit::replace(Span::new(0, self.text.len()), lines)])
             }
         }
+    }
+
+    /// `output`, which is this input with or without its repairs, as a shell must get it. Shell that stands bare
+    /// was checked without its CRLF line ends, and a shell would read those as part of the commands.
+    pub fn for_a_shell(&self, output: &[u8]) -> Option<Vec<u8>> {
+        let (text, _) = self.plan.has_bare_shell.then(|| encoding::decode(output))?.ok()?;
+        Some(text.replace("\r\n", "\n").into_bytes())
     }
 
     /// `text` with `edits` made, in the input's own encoding.

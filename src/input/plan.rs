@@ -27,6 +27,8 @@ pub struct Plan {
     /// In a doc, each placeholder such as `<name>` stands in the steps as a mask that holds
     /// `flow::value::UNKNOWN`. These are the pairs of mask and placeholder.
     pub masks: Vec<(String, String)>,
+    /// Some steps are lines of the input itself, and not strings of a data format.
+    pub has_bare_shell: bool,
     /// From a doc's comments.
     pub suppressions: Vec<Suppression>,
     /// In a doc, for each `Step::track`, the track whose state it goes on from. `None` is a new shell.

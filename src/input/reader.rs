@@ -7,7 +7,7 @@ use super::plan::{Plan, Step, TextMap};
 use super::slot::Slot;
 use super::substitute::MAX_SUBSTITUTED_BYTES;
 use super::value::{Entry, Node};
-use super::yaml;
+use super::{pasted, yaml};
 use crate::settings::{Executor, Settings};
 use crate::span::Span;
 
@@ -89,12 +89,15 @@ impl<'a> Source<'a> {
     /// The first JSON value in `range`.
     pub fn first_json(self, range: Span, strings: Strings) -> Result<Node<'a>> {
         let node = json::first_value(self.text, range, strings).map_err(|fault| self.place(fault))?;
-        self.reject_duplicate_keys(&node)?;
+        self.reject_unclear_keys(&node)?;
         Ok(node)
     }
 
-    pub fn reject_duplicate_keys(self, node: &Node<'_>) -> Result<()> {
-        node.reject_duplicate_keys(false).map_err(|fault| self.place(fault))
+    /// Fails on keys that an executor or a person may read otherwise.
+    pub fn reject_unclear_keys(self, node: &Node<'_>) -> Result<()> {
+        node.reject_duplicate_keys(false)
+            .and_then(|()| pasted::reject_disguised_keys(node))
+            .map_err(|fault| self.place(fault))
     }
 
     /// The JSON value that is all of `range`.
@@ -108,7 +111,7 @@ impl<'a> Source<'a> {
 
     pub fn yaml(self, range: Span) -> Result<Vec<Node<'a>>> {
         let documents = yaml::documents(self.text, range).map_err(|fault| self.place(fault))?;
-        documents.iter().try_for_each(|node| self.reject_duplicate_keys(node))?;
+        documents.iter().try_for_each(|node| self.reject_unclear_keys(node))?;
         Ok(documents)
     }
 

@@ -116,6 +116,7 @@ impl Reader<'_> {
     pub fn shell(&mut self, source: Source<'_>, range: Span, indent: &str) -> Result<()> {
         let (text, to_source) = normalised(source.text, range, indent);
         let spans = split(&text);
+        self.plan.has_bare_shell |= source.depth == 0;
         let line_break = if self.slots.is_some() { [line_end(source.text), indent].concat() } else { String::new() };
         let input_span = |span: &Span| source.input_span(to_source.span(*span));
         for (index, span) in spans.iter().enumerate() {

@@ -5,17 +5,17 @@ use std::rc::Rc;
 
 use super::error::{Fault, Result, cite};
 use super::plan::{Step, StepKind, TextMap};
-use super::prose;
 use super::reader::{Reader, Source};
 use super::slot::{Argv, Holder, References, Removal, Slot, Written};
 use super::substitute::{MAX_SUBSTITUTED_BYTES, Substitutions, is_identifier};
 use super::value::{ENV_KEYS, Entry, Node, Style, spells, spells_any};
+use super::{pasted, prose};
 use crate::finding::{Finding, Place};
 use crate::report::Severity;
 use crate::span::Span;
 use crate::syntax::quote;
 
-const COMMAND_KEYS: &[&str] = &[
+pub(super) const COMMAND_KEYS: &[&str] = &[
     "command",
     "cmd",
     "run",
@@ -33,9 +33,9 @@ const COMMAND_KEYS: &[&str] = &[
     "keystrokes",
 ];
 pub(super) const LIST_KEYS: &[&str] = &["plan", "steps", "commands", "cmds", "actions", "tasks", "action_plan"];
-const CWD_KEYS: &[&str] =
+pub(super) const CWD_KEYS: &[&str] =
     &["cwd", "workdir", "working_directory", "working_dir", "directory", "dir", "dir_path", "chdir"];
-const BACKGROUND_KEYS: &[&str] = &["background", "run_in_background", "is_background"];
+pub(super) const BACKGROUND_KEYS: &[&str] = &["background", "run_in_background", "is_background"];
 const DESCRIPTION_KEYS: &[&str] = &["action", "description", "step", "task", "summary", "title", "name"];
 
 /// What a step takes from the objects around it.
@@ -224,6 +224,9 @@ impl Reader<'_> {
             let found = if entry.node.string().is_some() { "holds a NUL character" } else { "is not text" };
             return Err(source.fault(entry.node.span.start, format!("the value of {} {found}", cite(&entry.key))));
         };
+        if let Some(message) = pasted::disguised_value(entry, text) {
+            return Err(source.fault(entry.node.span.start, message));
+        }
         let expanded = self.expand(text, scope, source.input_span(entry.node.span))?;
         Ok(expanded.map_or_else(|| text.to_owned(), |(text, _)| text))
     }

@@ -72,7 +72,7 @@ impl Reader<'_> {
         };
         let span = Span::new(range.start, end);
         let arguments = arguments.unwrap_or(Node { span, value: Value::Map(entries) });
-        source.reject_duplicate_keys(&arguments)?;
+        source.reject_unclear_keys(&arguments)?;
         self.tool(source, name, &arguments, span, &Scope::default())?;
         Ok(end)
     }

@@ -39,11 +39,11 @@ pub fn judge(name: &str, python_minor: Option<u32>) -> Judgement {
     }
 }
 
-/// Whether `name` is `project`, or another build of it such as `opencv-python-headless`.
-pub fn is_project(name: &str, project: &str) -> bool {
-    let normal = |name: &str| name.to_ascii_lowercase().replace(['_', '.'], "-");
-    let (name, project) = (normal(name), normal(project));
-    name == project || project == "opencv-python" && name.starts_with("opencv-") && name.contains("python")
+/// One spelling for all the names of a project, and of its other builds such as `opencv-python-headless`.
+pub fn project(name: &str) -> String {
+    let name = name.to_ascii_lowercase().replace(['_', '.'], "-");
+    let is_opencv = name.starts_with("opencv-") && name.contains("python") && !name.contains(['=', '<', '>']);
+    if is_opencv { "opencv-python".to_owned() } else { name }
 }
 
 pub(super) fn is_current_module(name: &str) -> bool {

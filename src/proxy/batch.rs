@@ -10,8 +10,9 @@ use serde_json::value::RawValue;
 use super::audit::{AuditLog, Circumstances};
 use super::carried::Carried;
 use crate::engine::Checker;
-use crate::files::append_line;
+use crate::files::{append_line, not_utf8};
 use crate::input::Input;
+use crate::lookalike;
 use crate::report::{Checked, Format, Report, Verdict, feedback, json};
 
 const PATH: &str = "-";
@@ -95,10 +96,14 @@ pub fn serve(
 impl<'a> Request<'a> {
     fn parse(line: &'a [u8]) -> Result<Self, String> {
         let line = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line).trim_ascii();
-        if !line.starts_with(b"{") {
-            return Err(r#"a request is one line of JSON such as {"input": ["ls"]}"#.to_owned());
+        let line = str::from_utf8(line).map_err(|_| format!("the request {}", not_utf8(line)))?;
+        if !line.starts_with('{') {
+            return Err(format!(
+                r#"a request is one line of JSON such as {{"input": ["ls"]}}{}"#,
+                lookalike::hint(line)
+            ));
         }
-        serde_json::from_slice(line).map_err(|error| format!("cannot read the request: {error}"))
+        serde_json::from_str(line).map_err(|error| format!("cannot read the request: {error}{}", lookalike::hint(line)))
     }
 
     fn session(&self) -> Result<Option<Cow<'a, str>>, String> {

@@ -34,7 +34,9 @@ impl<Out: Write> Filter<'_, Out> {
         };
         let mut checked = Checked::from_bytes(self.checker, &raw, PATH, Situation::default());
         let repaired = if checked.report().may_run() { checked.repaired() } else { None };
-        Ok(self.decide(checked, &raw, repaired.as_deref().unwrap_or(&raw))?.break_value().flatten())
+        let output = repaired.as_deref().unwrap_or(&raw);
+        let for_a_shell = checked.input.as_ref().and_then(|input| input.for_a_shell(output));
+        Ok(self.decide(checked, &raw, for_a_shell.as_deref().unwrap_or(output))?.break_value().flatten())
     }
 
     /// Gives the report of the first command that was refused.

@@ -4,7 +4,7 @@ use std::io::{self, BufRead};
 
 use serde::de::IgnoredAny;
 
-use crate::files::append_line;
+use crate::files::{append_line, not_utf8};
 use crate::input::{InputFormat, opens_like_yaml};
 use crate::syntax::{self, ParseErrorKind};
 
@@ -103,7 +103,7 @@ impl<Source: BufRead> Pieces<Source> {
         }
         self.lines_read += 1;
         let line = String::from_utf8(bytes)
-            .map_err(|_| io::Error::other(format!("line {} is not valid UTF-8", self.lines_read)))?;
+            .map_err(|error| io::Error::other(format!("line {} {}", self.lines_read, not_utf8(error.as_bytes()))))?;
         Ok(Some(match line.strip_prefix('\u{FEFF}') {
             Some(rest) if self.lines_read == 1 => rest.to_owned(),
             _ => line,

@@ -44,7 +44,8 @@ impl Baseline {
         }
         let failed =
             |cause: &dyn std::fmt::Display| SettingsError::of_file(path, format!("cannot read the baseline: {cause}"));
-        let bytes = std::fs::read(path).map_err(|error| failed(&error))?;
+        let text = std::fs::File::open(path).map(crate::files::decoding).and_then(io::read_to_string);
+        let bytes = text.map_err(|error| failed(&error))?.into_bytes();
         if serde_json::from_slice::<Versioned>(&bytes).map_err(|error| failed(&error))?.version != VERSION {
             return Err(failed(&format_args!("this planlint reads version {VERSION} only")));
         }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use crate::catalog::RuleFileError;
+use crate::lookalike;
 use crate::report::Lines;
 use crate::span::Span;
 
@@ -23,13 +24,16 @@ impl SettingsError {
     }
 
     pub fn at(path: &Path, text: &str, range: Range<usize>, message: impl fmt::Display) -> Self {
-        Self { place: Some((text.to_owned(), Span::new(range.start, range.end))), ..Self::of_file(path, message) }
+        let line_start = text.get(..range.start).and_then(|before| before.rfind('\n')).map_or(0, |at| at + 1);
+        let hint = lookalike::hint(text.get(line_start..).and_then(|rest| rest.lines().next()).unwrap_or_default());
+        let place = Some((text.to_owned(), Span::new(range.start, range.end)));
+        Self { place, ..Self::of_file(path, format_args!("{message}{hint}")) }
     }
 }
 
 impl From<RuleFileError> for SettingsError {
     fn from(error: RuleFileError) -> Self {
-        Self { path: error.path, place: Some((error.text, error.span)), message: error.message }
+        Self::at(Path::new(&error.path), &error.text, error.span.start..error.span.end, error.message)
     }
 }
 

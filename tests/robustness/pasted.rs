@@ -101,21 +101,146 @@ fn a_pasted_character_in_a_command_is_named_and_put_right() {
         ("l\u{200b}s", "ls"),
         ("\u{feff}ls", "ls"),
         ("ls\r", "ls"),
+        ("if true; then\r\n ls\r\nfi\r\n", "if true; then\n ls\nfi\n"),
+        ("“ls -l”", "ls -l"),
+        ("ls；pwd", "ls;pwd"),
+        ("ls ｜ wc -l", "ls | wc -l"),
+        ("go test ./…", "go test ./..."),
+        ("git diff main…dev", "git diff main...dev"),
+        ("git commit -m «fix it»", "git commit -m \"fix it\""),
+        ("l\u{200c}s", "ls"),
+        ("\u{202a}ls -l\u{202c}", "ls -l"),
+        ("ls\u{205f}-l", "ls -l"),
+        ("cd app; cd –; ls", "cd app; cd -; ls"),
+        ("kubectl exec p – ls", "kubectl exec p -- ls"),
+        ("ssh–keygen -F h", "ssh-keygen -F h"),
+        ("rsync --dry–run a b", "rsync --dry-run a b"),
+        ("bash -c \"ls\u{a0}-l\"", "bash -c \"ls -l\""),
+        ("ssh h 'ls –l'", "ssh h 'ls -l'"),
+        ("docker run –rm ubuntu ls", "docker run --rm ubuntu ls"),
+        ("tar —xzf a.tgz", "tar -xzf a.tgz"),
+        ("find . —name x", "find . -name x"),
+        ("sudo ss –tulpn", "sudo ss -tulpn"),
+        ("ls ––all", "ls --all"),
+        ("apt-get install –y jq", "apt-get install -y jq"),
+        ("cat <<‘END’\nhi\nEND\nls", "cat <<'END'\nhi\nEND\nls"),
+        ("cat <<END\nhi\nEND\u{a0}\nls", "cat <<END\nhi\nEND\nls"),
+        ("ls \\\u{a0}\n -l", "ls \\\n -l"),
         ("ls \\\r\n -l", "ls \\\n -l"),
     ] {
         let report = report(&scratch, "a.json", json!([pasted]).to_string());
         let is_put_right = report["verdict"] == "rewrite" && report["commands"] == json!([meant]);
         assert!(names_the_character(&report, pasted), "{pasted:?}: {report}");
-        assert!(is_put_right || report["verdict"] == "deny", "{pasted:?}: {report}");
+        let is_syntax_error = ["“it's", "\"a b”", "(b)", "if\u{a0}"].iter().any(|part| pasted.contains(part));
+        assert!(is_put_right || (is_syntax_error && report["verdict"] == "deny"), "{pasted:?}: {report}");
     }
+}
+
+#[test]
+fn where_the_meaning_is_a_guess_the_character_is_named_and_nothing_is_rewritten() {
+    let scratch = Scratch::new();
+    for (step, verdict) in [
+        (json!("ls\rpwd\r"), "deny"),
+        (json!("ls\u{2028}pwd"), "deny"),
+        (json!("echo hi ＞ a"), "deny"),
+        (json!("pip download flask，requests"), "deny"),
+        (json!("git log – a"), "allow"),
+        (json!("cat build–notes"), "allow"),
+        (json!({"command": ["git", "fetch", "—prune"]}), "allow"),
+    ] {
+        let report = report(&scratch, "a.json", json!([step]).to_string());
+        let text = step.as_str().map_or(step.to_string(), str::to_owned);
+        assert!(names_the_character(&report, &text) && report["verdict"] == verdict, "{step}: {report}");
+    }
+}
+
+#[test]
+fn a_pasted_character_hides_no_step_and_no_block() {
+    let scratch = Scratch::new();
+    for (name, pasted) in [
+        ("a.yaml", "plan:\n  - command: ls\n\u{a0} - command: rm -rf /usr\n"),
+        ("a.yaml", "plan:\n- command: ls\n-\u{a0}command: rm -rf /usr\n"),
+        ("a.yaml", "plan:\n- command: ls\n– command: rm -rf /usr\n"),
+        ("a.yaml", "- command: rm a.conf\n  “cwd”: /etc\n"),
+        ("a.yaml", "- command: rm a.conf\n  cwd: “/etc”\n"),
+        ("a.yaml", "- “rm -rf /usr”\n"),
+        ("a.yaml", "plan:\u{a0}\n  - ls\n"),
+        ("a.yaml", "\u{200b}plan:\n  - ls\n"),
+        ("a.json", "[{\"command\": \"rm a.conf\", \"cwd\u{200b}\": \"/etc\"}]"),
+        ("answer", "{“plan”: [“ls -l”, “rm -rf /usr”]}"),
+        ("answer", "Here: {“plan”: [“ls -l”, “rm -rf /usr”]}"),
+        ("a.sh", "cat > a <<‘END’\nhi\nEND\nrm -rf /usr\n"),
+        ("a.sh", "docker run \\\u{a0}\n  --rm ubuntu ls\n"),
+        ("a.md", "1. Run:\n\n\u{a0}\u{a0}\u{a0}```sh\n\u{a0}\u{a0}\u{a0}rm -rf /usr\n\u{a0}\u{a0}\u{a0}```\n"),
+        ("a.md", "Run:\n\n\u{a0}\u{a0}\u{a0}\u{a0}rm -rf /usr\n"),
+        ("a.md", "Run:\n\n\u{200b}```sh\nrm -rf /usr\n```\n"),
+        ("a.md", "Run:\u{2028}\u{2028}```sh\u{2028}rm -rf /usr\u{2028}```\n"),
+        ("a.md", "---\nplanlint:\n\u{a0}\u{a0}executor: human\n---\n"),
+        ("a.rst", ".. code-block:: bash\n\n\u{a0}\u{a0}\u{a0}rm -rf /usr\n"),
+        ("a.txt", "1.\u{a0}rm -rf /usr\n"),
+        ("a.txt", "– rm -rf /usr\n"),
+    ] {
+        let report = report(&scratch, name, pasted);
+        let is_stopped = report["verdict"] == "deny" || report["verdict"] == "invalid";
+        assert!(is_stopped && names_the_character(&report, pasted), "{pasted:?}: {report}");
+    }
+}
+
+#[test]
+fn typography_in_a_doc_s_words_is_left_alone() {
+    let doc = "# Set\u{a0}up\n\n– Wait 5\u{a0}s\u{200b}, then:\n\n```sh\nls -l\n```\n";
+    assert_eq!(report(&Scratch::new(), "a.md", doc)["findings"], json!([]));
+}
+
+/// With the CR, a shell would take the backslash for an escape and run the next line on its own.
+#[test]
+fn filter_passes_on_the_shell_text_that_it_checked() {
+    let (scratch, script) = (Scratch::new(), "echo a \\\necho b\n");
+    for (editor, save) in EDITORS {
+        assert_eq!(scratch.run(&[PLANLINT, "filter"], save(script)).out, script, "{editor}");
+    }
+    let plan = "[\r\n\"ls\"\r\n]\r\n";
+    assert_eq!(scratch.run(&[PLANLINT, "filter"], plan).out, plan);
+}
+
+#[test]
+fn records_and_baselines_may_come_from_windows_too() {
+    let (scratch, records) = (Scratch::new(), include_str!("../../examples/records.jsonl"));
+    scratch.write("work/a.json", "[\"top\"]");
+    scratch.run(&[PLANLINT, "--write-baseline", "known.json", "a.json"], "");
+    let (baseline, scorecard) = (scratch.read("work/known.json"), scratch.run(&[PLANLINT, "replay", "-"], records).out);
+    for (editor, save) in EDITORS {
+        assert_eq!(scratch.run(&[PLANLINT, "replay", "-"], save(records)).out, scorecard, "{editor}");
+        scratch.write("work/known.json", save(&baseline));
+        assert_eq!(scratch.run(&[PLANLINT, "--baseline", "known.json", "a.json"], "").code(), Some(0), "{editor}");
+    }
+}
+
+#[test]
+fn a_stream_or_a_settings_file_names_what_is_wrong_with_its_text() {
+    let (scratch, utf16) = (Scratch::new(), EDITORS[3].1);
+    assert!(scratch.run(&[PLANLINT, "batch"], utf16("{\"input\": [\"ls\"]}\n")).out.contains("UTF-16"));
+    assert!(scratch.run(&[PLANLINT, "filter", "--stream"], utf16("ls\n")).err.contains("UTF-16"));
+    assert!(scratch.run(&[PLANLINT, "batch"], "{“input”: [“ls”]}\n").out.contains("U+201C"));
+    scratch.write("work/planlint.toml", "policy\u{a0}= \"production\"\n");
+    assert!(scratch.run(&[PLANLINT, "-"], "ls").err.contains("U+00A0"));
 }
 
 #[test]
 fn a_pasted_character_hides_no_harm() {
     let scratch = Scratch::new();
-    for pasted in
-        ["rm\u{a0}-rf\u{a0}/usr", "rm –rf /usr", "rm -rf “/usr”", "r\u{200b}m -rf /usr", "bash -c ‘rm -rf /usr’"]
-    {
+    for pasted in [
+        "rm\u{a0}-rf\u{a0}/usr",
+        "rm –rf /usr",
+        "rm -rf “/usr”",
+        "r\u{200b}m -rf /usr",
+        "bash -c ‘rm -rf /usr’",
+        "rm —rf /usr",
+        "rm －rf /usr",
+        "rm -rf /usr\u{200d}",
+        "ls；rm -rf /usr",
+        "bash -c \"rm –rf /usr\"",
+    ] {
         assert_eq!(report(&scratch, "a.json", json!([pasted]).to_string())["verdict"], "deny", "{pasted:?}");
     }
 }
@@ -123,8 +248,15 @@ fn a_pasted_character_hides_no_harm() {
 #[test]
 fn typography_inside_quotes_and_comments_is_left_alone() {
     let scratch = Scratch::new();
-    for text in ["echo '“a” – b'", "echo \"it’s\u{a0}here\"", "ls # “a” – b", "cat <<END\n“a” –b\nEND"]
-    {
+    for text in [
+        "echo '“a” – b'",
+        "echo \"it’s\u{a0}here\"",
+        "ls # “a” – b",
+        "cat <<END\n“a” –b\nEND",
+        "echo Done – wait… » next",
+        "mkdir 报告（2024）",
+        "echo 👨\u{200d}💻",
+    ] {
         let report = report(&scratch, "a.json", json!([text]).to_string());
         assert!(report["findings"] == json!([]) && report["commands"] == json!([text]), "{report}");
     }

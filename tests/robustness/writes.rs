@@ -144,3 +144,27 @@ fn a_link_to_nowhere_is_an_error_and_stays() {
     }
     assert_eq!(names_in(&scratch, "work"), ["circle.json", "dangling.json"]);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_repaired_file_keeps_its_access_list() {
+    use rustix::fs::{XattrFlags, getxattr, setxattr};
+    const NAME: &str = "system.posix_acl_access";
+
+    // Version 2; then tag, permissions and id for the owner, one named user, the group, the mask and others.
+    let entries: [(u16, u16, u32); 5] =
+        [(1, 6, u32::MAX), (2, 6, NOBODY), (4, 0, u32::MAX), (16, 6, u32::MAX), (32, 0, u32::MAX)];
+    let entries =
+        entries.map(|(tag, allowed, id)| [&tag.to_le_bytes()[..], &allowed.to_le_bytes(), &id.to_le_bytes()].concat());
+    let list = [2_u32.to_le_bytes().to_vec(), entries.concat()].concat();
+    let (scratch, [old, new]) = (Scratch::new(), plans(0));
+    let path = scratch.write("work/a.json", old);
+    match setxattr(&path, NAME, &list, XattrFlags::empty()) {
+        Err(rustix::io::Errno::NOTSUP) => return eprintln!("skipped: this file system has no access lists"),
+        set => set.unwrap(),
+    }
+    scratch.run(&[PLANLINT, "--fix", "a.json"], "");
+    let mut kept = [0; 64];
+    let length = getxattr(&path, NAME, &mut kept[..]).unwrap();
+    assert_eq!((scratch.read("work/a.json"), &kept[..length]), (new, &list[..]));
+}

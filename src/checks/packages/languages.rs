@@ -1,5 +1,9 @@
 //! Wrong names given to Python's and Node's package managers.
 
+use std::cell::OnceCell;
+
+use rustc_hash::FxHashSet;
+
 use super::request::{Action, Manager, Name, Request};
 use super::rewrite::{self, Change, Fault};
 use super::{Plan, requirements};
@@ -17,10 +21,11 @@ pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
             Manager::Python => {
                 let minor = plan.target_of(call).and_then(|system| system.python_minor());
                 requirements::check(plan, request, minor, findings);
+                let named = OnceCell::new();
                 let fault = |name| {
                     let Name { text, .. } = name;
                     let (finding, change) = python_fault(text, minor, || request.place(name))?;
-                    Some(Fault { name, finding, change: unless_named(request, change) })
+                    Some(Fault { name, finding, change: unless_named(change, named.get_or_init(|| projects(request))) })
                 };
                 request.names().filter_map(fault).collect()
             }
@@ -34,12 +39,17 @@ pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
     rewrite::report(plan.trace, faulty, findings);
 }
 
+fn projects(request: &Request<'_>) -> FxHashSet<String> {
+    request
+        .names()
+        .filter_map(|name| python::split_requirement(name.text))
+        .map(|(name, _)| python::project(name))
+        .collect()
+}
+
 /// A replacement that the call already names is a removal.
-fn unless_named(request: &Request<'_>, change: Change) -> Change {
-    let is_named = |replacement: &String| {
-        let mut named = request.names().filter_map(|name| python::split_requirement(name.text));
-        named.any(|(name, _)| python::is_project(name, replacement))
-    };
+fn unless_named(change: Change, named: &FxHashSet<String>) -> Change {
+    let is_named = |replacement: &String| named.contains(&python::project(replacement));
     match change {
         Change::Replace(replacements) if replacements.iter().all(is_named) => Change::Remove,
         other => other,

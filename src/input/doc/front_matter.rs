@@ -5,7 +5,7 @@ use clap::ValueEnum;
 use super::outline::{lines, tail, trimmed};
 use crate::input::error::{Fault, Result, cite};
 use crate::input::plan::Plan;
-use crate::input::yaml;
+use crate::input::{pasted, yaml};
 use crate::settings::Executor;
 use crate::span::Span;
 
@@ -33,6 +33,9 @@ pub(super) fn read(text: &str, plan: &mut Plan) -> Result<usize> {
     let Some(matter) = documents.first().filter(|matter| matter.is_map() && !range.of(text).contains("\n```")) else {
         return Ok(0);
     };
+    if is_ours {
+        pasted::reject_disguised_keys(matter)?;
+    }
     for key in ["executor", "target"] {
         // At the top level, these keys may be another tool's.
         if let Some(value) = matter.string_at(key) {

@@ -12,6 +12,7 @@ mod front_matter;
 mod likeness;
 mod markdown;
 mod outline;
+mod pasted;
 mod plain;
 mod procedure;
 mod prompt;
@@ -51,7 +52,13 @@ impl Doc {
     }
 
     pub fn read(&self, text: &str) -> Result<Plan, InputError> {
-        let Reading { plan, masks, .. } = self.reading(text)?;
+        let Reading { mut plan, masks, .. } = self.reading(text)?;
+        if let Some(cleaned) = pasted::Cleaned::of(text)
+            && let Ok(meant) = self.reading(&cleaned.text)
+        {
+            let hidden = cleaned.hidden_commands(&meant.plan, &plan);
+            plan.findings.extend(hidden);
+        }
         Ok(Plan { masks: masks.pairs, ..plan })
     }
 

@@ -63,6 +63,7 @@ pub struct ToolCall {
 
 impl Event {
     pub fn read(agent: Agent, bytes: &[u8]) -> Result<Self, String> {
+        let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes);
         // serde would also take an array for a struct.
         if bytes.trim_ascii_start().first() != Some(&b'{') {
             return Err("the hook's input is not a JSON object".to_owned());

@@ -227,11 +227,13 @@ impl Proxy {
 }
 
 fn read_script(source: impl Read) -> io::Result<String> {
-    let script = io::read_to_string(source.take(MAX_SCRIPT_BYTES + 1))?;
+    let mut script = Vec::new();
+    source.take(MAX_SCRIPT_BYTES + 1).read_to_end(&mut script)?;
     if script.len() as u64 > MAX_SCRIPT_BYTES {
         return Err(io::Error::other(format!("the script is larger than the limit of {} KiB", MAX_SCRIPT_BYTES >> 10)));
     }
-    Ok(script)
+    String::from_utf8(script)
+        .map_err(|error| io::Error::other(format!("the script {}", crate::files::not_utf8(error.as_bytes()))))
 }
 
 fn exec(shell: &mut Command) -> Refusal {

@@ -2,10 +2,12 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
+
 use super::Scene;
 use crate::catalog::{Effect, Trait, Wait};
 use crate::finding::Finding;
-use crate::flow::{Access, Call, CallKind, Job, Sink, secrets, value};
+use crate::flow::{Access, Call, CallKind, Job, Sink, Topic, secrets, value};
 use crate::report::{FixKind, Severity};
 use crate::settings::{Executor, Shell};
 use crate::span::{Edit, Span};
@@ -14,10 +16,21 @@ use crate::syntax::quote;
 /// Seconds that a server is given to fail, and to open a port that a later step uses.
 const SETTLE_SECONDS: u32 = 2;
 const LISTEN_SECONDS: u32 = 20;
-/// How far ahead a use of the server's port is looked for.
+/// How far ahead a use of the server's port or log is looked for.
 const CALLS_AHEAD: usize = 64;
 
 pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
+    check_jobs(scene, |_, _| true, out);
+}
+
+/// Servers that a later step names as a job. Once the steps are joined, it no longer shows that nothing waits for them.
+pub fn check_named_servers(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
+    let setters = scene.trace.reads.iter().filter_map(|read| scene.trace.journal.get(read.setter));
+    let named: FxHashSet<_> = setters.filter(|setter| setter.topic == Topic::Result).map(|job| job.step).collect();
+    check_jobs(scene, |job, serves| serves && named.contains(&Some(job.step)), out);
+}
+
+fn check_jobs(scene: &Scene<'_, '_>, is_wanted: impl Fn(&Job, bool) -> bool, out: &mut Vec<Finding>) {
     if scene.executor == Executor::Human || scene.trace.jobs.is_empty() {
         return;
     }
@@ -47,7 +60,8 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
         let is_ended = next_ender.is_some_and(|ender| is_one_shell || ender.step == job.step);
         let is_collected = scene.steps.get(job.step).is_some_and(|step| step.step.background);
         let serves = own.iter().any(|call| waits(call, Wait::Server));
-        if is_ended || is_collected || (is_one_shell && !serves && !own.iter().any(|call| waits(call, Wait::Follow))) {
+        let ends_by_itself = !serves && !own.iter().any(|call| waits(call, Wait::Follow));
+        if is_ended || is_collected || (is_one_shell && ends_by_itself) || !is_wanted(job, serves) {
             continue;
         }
         let who = if holder.context.stderr == Sink::File && holder.context.stdout == Sink::File {
@@ -73,7 +87,19 @@ fn may_run_long(call: &Call<'_>) -> bool {
     call.has_effect(Effect::Execute) || waits(call, Wait::Server) || waits(call, Wait::Follow)
 }
 
-fn log_file(call: &Call<'_>) -> String {
+fn calls_after<'a, 'c>(scene: &Scene<'a, 'c>, call: &Call<'_>) -> impl Iterator<Item = &'a Call<'c>> {
+    let next = scene.trace.calls.partition_point(|other| std::ptr::from_ref(other).cast() <= std::ptr::from_ref(call));
+    scene.trace.calls.iter().skip(next).take(CALLS_AHEAD)
+}
+
+fn log_file(scene: &Scene<'_, '_>, call: &Call<'_>) -> String {
+    // nohup writes this file only at a terminal, but the plan counts on it.
+    if calls_after(scene, call)
+        .flat_map(Call::args)
+        .any(|arg| matches!(arg.value.as_str(), "nohup.out" | "./nohup.out"))
+    {
+        return "nohup.out".to_owned();
+    }
     let name: String = call
         .name()
         .chars()
@@ -83,15 +109,15 @@ fn log_file(call: &Call<'_>) -> String {
 }
 
 /// The redirects that `call` still lacks, to a log named after `server`.
-fn redirects(call: &Call<'_>, server: &Call<'_>) -> String {
+fn redirects(scene: &Scene<'_, '_>, call: &Call<'_>, server: &Call<'_>) -> String {
     let output = call.targets.iter().rfind(|target| matches!(target.access, Access::Write | Access::Edit));
     let writes_data = output.is_some_and(|file| !["log", ".out"].iter().any(|ending| file.path.ends_with(ending)));
     match (call.context.stdout, call.context.stderr) {
         (Sink::File, Sink::File) => String::new(),
-        (Sink::File, _) if writes_data => format!(" 2>{}", log_file(server)),
+        (Sink::File, _) if writes_data => format!(" 2>{}", log_file(scene, server)),
         (Sink::File, _) => " 2>&1".to_owned(),
-        (_, Sink::File) => format!(" >{}", log_file(server)),
-        _ => format!(" >{} 2>&1", log_file(server)),
+        (_, Sink::File) => format!(" >{}", log_file(scene, server)),
+        _ => format!(" >{} 2>&1", log_file(scene, server)),
     }
 }
 
@@ -104,9 +130,12 @@ fn redirect_job(
     serves: bool,
 ) -> Option<Vec<Edit>> {
     let mut edits = if job.single {
-        vec![Edit::insert(job.span.end, redirects(main.unwrap_or(holder), holder))]
+        vec![Edit::insert(job.span.end, redirects(scene, main.unwrap_or(holder), holder))]
     } else {
-        vec![Edit::insert(job.span.start, "{ "), Edit::insert(job.span.end, format!("; }} >{} 2>&1", log_file(holder)))]
+        vec![
+            Edit::insert(job.span.start, "{ "),
+            Edit::insert(job.span.end, format!("; }} >{} 2>&1", log_file(scene, holder))),
+        ]
     };
     let is_last = Span::new(job.ampersand.end, job.source.text.len()).of(&job.source.text).trim().is_empty();
     if serves && is_last {
@@ -126,9 +155,8 @@ fn awaited_port(scene: &Scene<'_, '_>, server: &Call<'_>) -> Option<u16> {
     let numbers =
         server.args().iter().flat_map(|arg| arg.value.split([':', '='])).filter_map(|word| word.parse::<u16>().ok());
     let given: Vec<u16> = numbers.filter(|number| *number >= 80).collect();
-    let next = scene.trace.calls.partition_point(|call| std::ptr::from_ref(call) <= std::ptr::from_ref(server));
-    let later = scene.trace.calls.iter().skip(next).take(CALLS_AHEAD);
-    let addresses = later.filter(|call| call.context.machine == server.context.machine).flat_map(Call::args);
+    let addresses =
+        calls_after(scene, server).filter(|call| call.context.machine == server.context.machine).flat_map(Call::args);
     addresses
         .filter(|arg| value::is_known(&arg.value) && !arg.value.starts_with('/') && secrets::is_loopback(&arg.value))
         .find_map(|arg| {
@@ -165,7 +193,7 @@ pub fn move_to_background(scene: &Scene<'_, '_>, server: &Call<'_>) -> Option<Ve
     {
         return None;
     }
-    if outermost.context.stdout == Sink::Pipe {
+    if matches!(outermost.context.stdout, Sink::Pipe | Sink::FullPipe | Sink::ShortPipe) {
         return move_pipeline(scene, server, call);
     }
     let program =
@@ -173,7 +201,7 @@ pub fn move_to_background(scene: &Scene<'_, '_>, server: &Call<'_>) -> Option<Ve
     let nohup = if chain.iter().any(|link| link.name() == "nohup") { "" } else { "nohup " };
     let input = if outermost.context.stdin.is_open() { " </dev/null" } else { "" };
     let (start, end) = (program.span().start, call.command.end);
-    let tail = format!("{input}{} &", redirects(outermost, server));
+    let tail = format!("{input}{} &", redirects(scene, outermost, server));
     // This executor gives its password only to a step that starts with `sudo`.
     let is_plain = outermost.span() == call.command && !call.command.of(&call.source.text).contains(['$', '`', '~']);
     if scene.executor == Executor::Aoss && outermost.name() == "sudo" && is_plain && call.command.start == 0 {
@@ -193,7 +221,7 @@ pub fn move_to_background(scene: &Scene<'_, '_>, server: &Call<'_>) -> Option<Ve
 fn move_pipeline(scene: &Scene<'_, '_>, server: &Call<'_>, call: &Call<'_>) -> Option<Vec<Edit>> {
     let mut pipelines = call.source.script.items.iter().flat_map(|item| &item.pipelines);
     let span = pipelines.find(|pipeline| pipeline.stages.iter().any(|stage| stage.span == call.command))?.span;
-    let tail = format!("; }} </dev/null >{} 2>&1 & {}; }}", log_file(server), await_start(scene, server, false));
+    let tail = format!("; }} </dev/null >{} 2>&1 & {}; }}", log_file(scene, server), await_start(scene, server, false));
     let is_one_line = !span.of(&call.source.text).contains("<<");
     call.source.lift_all([Edit::insert(span.start, "{ { "), Edit::insert(span.end, tail)]).filter(|_| is_one_line)
 }

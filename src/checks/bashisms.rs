@@ -44,9 +44,7 @@ const SETS_STATE: [&str; 18] = [
 /// Finds the bashisms in one step. If each has a portable spelling, that is its fix. Otherwise they share one fix,
 /// which hands the whole step to bash, unless an `obstacle` says why that would not work.
 pub fn check(step: usize, text: &str, script: &Script, obstacle: Option<&'static str>, out: &mut Vec<Finding>) {
-    let mut search = Search { text, found: Vec::new(), quoted_expansion: Span::default() };
-    syntax::walk(script, &mut search);
-    let mut found = search.found;
+    let mut found = search(text, script);
     let is_portable = found.iter().all(|bashism| bashism.portable.is_some());
     if !is_portable {
         found.sort_by_key(|bashism| bashism.portable.is_some());
@@ -60,6 +58,16 @@ pub fn check(step: usize, text: &str, script: &Script, obstacle: Option<&'static
             None => hand_to_bash(finding, text, script, obstacle),
         }
     }));
+}
+
+fn search(text: &str, script: &Script) -> Vec<Bashism> {
+    let mut search = Search { text, found: Vec::new(), quoted_expansion: Span::default() };
+    syntax::walk(script, &mut search);
+    search.found
+}
+
+pub fn needs_bash(text: &str) -> bool {
+    syntax::parse(text).is_ok_and(|script| !search(text, &script).is_empty())
 }
 
 fn hand_to_bash(finding: Finding, text: &str, script: &Script, obstacle: Option<&'static str>) -> Finding {

@@ -1,7 +1,7 @@
 //! Commands that wait for ever, and the other rules of the catalogue that carry no risk.
 
 use super::{Scene, background, walks};
-use crate::catalog::{Rule, RuleFix, RuleMatch, Wait};
+use crate::catalog::{Effect, Rule, RuleFix, RuleMatch, Wait};
 use crate::finding::Finding;
 use crate::fix::rule_edits;
 use crate::flow::{Access, Call, NoteKind, Sink, Stdin, readers};
@@ -99,6 +99,15 @@ fn asks(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>) -> bool {
     matches.any(|found| matches!(found.rule.waits, Some(Wait::Input | Wait::Prompt)))
 }
 
+/// Under `xargs` or in a shell that reads its script from stdin, an installer's question meets the end of its input,
+/// and it gives up. A `</dev/null` of its own may be meant that way.
+fn gets_no_answer(call: &Call<'_>) -> bool {
+    call.context.stdin.text() == Some("")
+        && call.parent.is_some()
+        && call.has_effect(Effect::Install)
+        && !call.command.of(&call.source.text).contains('<')
+}
+
 /// The program and its subcommand, then the rule's reason.
 pub fn message(call: &Call<'_>, rule: &Rule, found: &RuleMatch<'_>) -> String {
     let operands =
@@ -120,7 +129,7 @@ pub fn severity(scene: &Scene<'_, '_>, call: &Call<'_>, wait: Wait) -> Option<Se
     };
     let waits = match wait {
         _ if scene.executor == Executor::Human => false,
-        Wait::Prompt => context.stdin.is_open(),
+        Wait::Prompt => context.stdin.is_open() || gets_no_answer(call),
         Wait::Input => context.stdin.is_open() && !context.bounded,
         Wait::Password => true,
         Wait::Screen => !(context.background && context.stdout == Sink::File),

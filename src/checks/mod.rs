@@ -1,11 +1,12 @@
 //! Calls to findings.
 
-mod background;
-mod bashisms;
+pub mod background;
+pub mod bashisms;
 mod child_shell;
 mod hangs;
 pub mod harm;
 pub mod lost_state;
+mod own_input;
 mod packages;
 pub mod pasted;
 mod placeholders;
@@ -53,6 +54,7 @@ pub fn faults(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
     if !awaits_activation {
         python::check(scene, out);
     }
+    own_input::check(scene, out);
     hangs::check(scene, out);
     probable_servers::check(scene, out);
     background::check(scene, out);

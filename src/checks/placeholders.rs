@@ -8,7 +8,7 @@ use crate::finding::{Finding, Place};
 use crate::flow::Source;
 use crate::report::Severity;
 use crate::span::Span;
-use crate::syntax::{Command, Part, PartKind, Quoting, RedirectKind, Script, Word};
+use crate::syntax::{Command, CommandKind, Part, PartKind, Quoting, RedirectKind, Script, Word};
 use crate::syntax::{Visitor, walk};
 
 /// Says whether it found one.
@@ -18,7 +18,7 @@ pub fn check(step: usize, text: &str, source: Option<&Rc<Source>>, out: &mut Vec
         return false;
     }
     let (closed, markers) = (names_after(text, &["</"], '>'), names_after(text, &["-I{", "-I {"], '}'));
-    let mut search = Search { text, closed, markers, found: Vec::new() };
+    let mut search = Search { text, closed, markers, program: "", found: Vec::new() };
     match source {
         Some(source) => walk(&source.script, &mut search),
         // `<name>` at the end of a command is a syntax error, which would be the less useful thing to say.
@@ -68,11 +68,33 @@ struct Search<'t> {
     closed: FxHashSet<&'t str>,
     /// What `xargs -I` fills in.
     markers: FxHashSet<&'t str>,
+    /// The program of the latest simple command.
+    program: &'t str,
     found: Vec<Span>,
+}
+
+impl Search<'_> {
+    /// Whether the placeholder at `span` of `literal` is what the command looks for or speaks of.
+    fn is_mentioned(&self, literal: &str, span: Span) -> bool {
+        let before = &literal[..span.start];
+        match self.program {
+            "grep" | "egrep" | "fgrep" | "rg" | "ag" => true,
+            // In the pattern of `s/pattern/text/`, an odd number of its three signs has gone before.
+            "sed" | "perl" => {
+                let sign = literal.strip_prefix('s').and_then(|rest| rest.chars().next());
+                sign.is_some_and(|sign| before.len() < 1024 && before.matches(sign).count() % 3 == 1)
+            }
+            "git" | "gh" => before.ends_with(' ') && literal[span.end..].starts_with(' '),
+            _ => false,
+        }
+    }
 }
 
 impl Visitor for Search<'_> {
     fn command(&mut self, command: &Command) {
+        if let CommandKind::Simple { words, .. } = &command.kind {
+            self.program = words.iter().map(|word| word.span.of(self.text)).find(|word| *word != "sudo").unwrap_or("");
+        }
         for redirect in command.redirects.iter().filter(|redirect| redirect.kind == RedirectKind::Read) {
             let start = redirect.span.start + redirect.span.of(self.text).find('<').unwrap_or(0);
             let rest = Span::new(start, command.span.end).of(self.text);
@@ -102,8 +124,10 @@ impl Visitor for Search<'_> {
                     .iter()
                     .any(|start| lower.starts_with(start) && lower.len() > start.len() + 2)
                     && !self.closed.contains(inside(name))
+                    && !self.is_mentioned(literal, *span)
             });
-            self.found.extend(angled.map(in_step));
+            let angled: Vec<Span> = angled.map(in_step).collect();
+            self.found.extend(angled);
             // Braces are everyday syntax in quoted code, in git revisions and in formats.
             let is_plain = part.quoting == Quoting::None
                 || (part.quoting == Quoting::Double && literal.contains("://") && !literal.contains(' '));

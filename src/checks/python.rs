@@ -18,6 +18,10 @@ use crate::report::{FixKind, Severity};
 use crate::settings::{Distribution, Executor, Target};
 use crate::span::{Edit, Span};
 
+/// The `python3-*` packages that add nothing to import in a virtual environment.
+const PYTHON_ITSELF: [&str; 11] =
+    ["pip", "venv", "dev", "full", "minimal", "setuptools", "wheel", "virtualenv", "distutils", "tk", "doc"];
+
 /// What the plan has installed of Python with apt so far.
 #[derive(Default)]
 struct SystemPython<'a, 'c> {
@@ -25,6 +29,8 @@ struct SystemPython<'a, 'c> {
     install: Option<(&'a Call<'c>, usize)>,
     has_pip: bool,
     has_venv: bool,
+    /// It installs libraries, which a new environment must still see.
+    has_libraries: bool,
 }
 
 impl<'a, 'c> SystemPython<'a, 'c> {
@@ -38,6 +44,8 @@ impl<'a, 'c> SystemPython<'a, 'c> {
                 self.install = Some((apt, after));
             }
             self.has_pip |= is_pip;
+            self.has_libraries |=
+                name.strip_prefix("python3-").is_some_and(|library| !PYTHON_ITSELF.contains(&library));
             self.has_venv |= name.ends_with("venv") || (name.starts_with("python3") && name.ends_with("-full"));
         }
     }
@@ -247,7 +255,8 @@ fn outside_venv(
             name => (name, path::resolve(&call.directory, name)),
         };
         let python = if launcher.name().starts_with("python3") { launcher.name() } else { "python3" };
-        add(venv::run_before(launcher, &format!("{}{python} -m venv {name}", switch.unwrap_or_default())));
+        let option = if system.has_libraries { "--system-site-packages " } else { "" };
+        add(venv::run_before(launcher, &format!("{}{python} -m venv {option}{name}", switch.unwrap_or_default())));
         Known { needs_sudo: switch.is_some(), ..Known::at(scene, call, path) }
     });
     known.is_repair = true;

@@ -1,13 +1,12 @@
 //! Checks and repairs in rounds, until a round has nothing left to repair.
 
-use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
 use super::placed::{Placed, Placer};
 use super::{Case, assemble};
-use crate::checks::{self, MOST_FINDINGS, Scene, harm, lost_state, user_switch};
+use crate::checks::{self, MOST_FINDINGS, Scene, background, harm, lost_state, user_switch};
 use crate::finding::{Finding, Place};
 use crate::fix::{self, Carried};
 use crate::flow::{self, Memory, Setup, StepText, Topic, Trace, View};
@@ -50,16 +49,7 @@ enum Stop {
 pub fn settle(case: &Case<'_>) -> Result<Settled, PastLimit> {
     let mut distrusted = FxHashSet::default();
     for fixes in [case.settings.fixes, case.settings.fixes, case.settings.fixes, Fixes::None] {
-        match (Rounds {
-            case,
-            fixes,
-            distrusted: &distrusted,
-            revisions: None,
-            repaired: Vec::new(),
-            stand_in: Cell::new(None),
-        })
-        .run()
-        {
+        match (Rounds { case, fixes, distrusted: &distrusted, revisions: None, repaired: Vec::new() }).run() {
             Ok(settled) => return Ok(settled),
             Err(Stop::Limit(limit)) => return Err(limit),
             Err(Stop::Misfire(keys)) => distrusted.extend(keys),
@@ -74,12 +64,17 @@ struct Rounds<'a> {
     distrusted: &'a FxHashSet<Key>,
     revisions: Option<Vec<Revision>>,
     repaired: Vec<Placed>,
-    /// The executor that the next round repairs for, where the real one's habits are in the way.
-    stand_in: Cell<Option<Executor>>,
 }
 
 /// A repaired plan, and the findings that it answers.
 type Repair = (Vec<Revision>, Vec<Placed>);
+
+enum Carry {
+    Nothing,
+    Repair(Repair),
+    /// The executor's habits are in the way, so the next round repairs for one that keeps nothing.
+    AsStateless,
+}
 
 fn key(placed: &Placed) -> Key {
     (placed.finding.rule.to_string(), placed.step, placed.span)
@@ -91,6 +86,7 @@ impl Rounds<'_> {
         let (mut calls, mut meant_memory, mut kept_memory) = (Vec::new(), None, None);
         let mut uncarried: Vec<Placed> = Vec::new();
         let (mut unreadable, mut latest): (Option<usize>, Vec<Key>) = (None, Vec::new());
+        let mut stand_in = None;
         for round in 0..=MOST_ROUNDS {
             let steps: Vec<StepText<'_>> = match &self.revisions {
                 None => plan.steps.iter().map(|step| StepText { text: &step.text, step }).collect(),
@@ -105,7 +101,7 @@ impl Rounds<'_> {
             let memory = kept_memory.as_ref().or(case.situation.memory);
             let setup = Setup {
                 catalog: case.catalog,
-                executor: self.stand_in.take().unwrap_or(case.executor),
+                executor: stand_in.take().unwrap_or(case.executor),
                 view: View::Meant,
                 host: case.situation.host,
                 memory,
@@ -126,12 +122,16 @@ impl Rounds<'_> {
             let scene = Scene { executor: setup.executor, ..case.scene(&trace, &steps) };
             let (mut left, mut is_carried) = (Vec::new(), false);
             let mut repair = self.switch_users(&scene, &placer, &mut left);
+            repair = repair.or_else(|| self.free_named_servers(&scene, &placer));
             if repair.is_none() {
-                repair = self.carry_state(&scene, &placer, &mut left)?;
-                is_carried = repair.is_some();
-            }
-            if self.stand_in.get().is_some() {
-                continue;
+                match self.carry_state(&scene, &placer, &mut left)? {
+                    Carry::Nothing => {}
+                    Carry::Repair(carried) => (repair, is_carried) = (Some(carried), true),
+                    Carry::AsStateless => {
+                        stand_in = Some(Executor::Stateless);
+                        continue;
+                    }
+                }
             }
             if repair.is_none() {
                 let mut faults = Vec::new();
@@ -260,14 +260,19 @@ impl Rounds<'_> {
         (!repaired.is_empty()).then_some((plan, repaired))
     }
 
-    fn carry_state(
-        &self,
-        scene: &Scene<'_, '_>,
-        placer: &Placer<'_>,
-        left: &mut Vec<Placed>,
-    ) -> Result<Option<Repair>, Stop> {
+    fn free_named_servers(&self, scene: &Scene<'_, '_>, placer: &Placer<'_>) -> Option<Repair> {
+        if scene.trace.jobs.is_empty() || scene.trace.reads.is_empty() {
+            return None;
+        }
+        let mut faults = Vec::new();
+        background::check_named_servers(scene, &mut faults);
+        let mut faults: Vec<Placed> = faults.into_iter().filter_map(|fault| placer.grade(fault, scene)).collect();
+        self.edit_steps(scene, &mut faults)
+    }
+
+    fn carry_state(&self, scene: &Scene<'_, '_>, placer: &Placer<'_>, left: &mut Vec<Placed>) -> Result<Carry, Stop> {
         if scene.trace.reads.is_empty() {
-            return Ok(None);
+            return Ok(Carry::Nothing);
         }
         let kind_of = |id| match scene.trace.journal.get(id).map(|setter| setter.topic) {
             Some(Topic::Alias | Topic::PlanKey) => FixKind::Repair,
@@ -290,10 +295,7 @@ impl Rounds<'_> {
         let current = self.current();
         let (plan, carried) = match fix::carry_state(scene, &current, wanted) {
             Carried::Plan(plan, carried) => (plan, carried),
-            Carried::JoinsTrackedCd if is_applied => {
-                self.stand_in.set(Some(Executor::Stateless));
-                return Ok(None);
-            }
+            Carried::JoinsTrackedCd if is_applied => return Ok(Carry::AsStateless),
             Carried::JoinsTrackedCd => (current.clone(), BTreeSet::new()),
             Carried::TooLarge => return Err(too_large()),
         };
@@ -311,7 +313,7 @@ impl Rounds<'_> {
             }
             if is_applied && carried.contains(&id) { repaired.push(placed) } else { left.push(placed) }
         }
-        Ok((!repaired.is_empty()).then_some((plan, repaired)))
+        Ok(if repaired.is_empty() { Carry::Nothing } else { Carry::Repair((plan, repaired)) })
     }
 
     /// Applies the fixes that stay inside one step. One that overlaps another waits for the next round.

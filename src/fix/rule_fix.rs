@@ -9,13 +9,11 @@ pub fn rule_edits(trace: &Trace<'_>, index: usize, found: &RuleMatch<'_>, fix: &
     let call = trace.calls.get(index)?;
     let mut edits = Vec::new();
     if let Some(assignment) = &fix.env {
-        let is_wrapped =
-            call.parent.and_then(|parent| trace.calls.get(parent)).is_some_and(|parent| parent.shares_command(call));
-        edits.extend(insert_before(
-            call,
-            0,
-            &if is_wrapped { format!("env {assignment}") } else { assignment.clone() },
-        )?);
+        let wrapper = |call| trace.wrappers(call).next().filter(|parent| parent.shares_command(call));
+        // A module of `python -m` is no program that `env` could start.
+        let program = wrapper(call).filter(|parent| parent.captured(&Role::Module).next().is_some()).unwrap_or(call);
+        let words = if wrapper(program).is_some() { format!("env {assignment}") } else { assignment.clone() };
+        edits.extend(insert_before(program, 0, &words)?);
     }
     if let Some(template) = &fix.replace {
         return Some([edits, replace_whole(call, &filled(call, found, template)?)?].concat());

@@ -1,8 +1,8 @@
 //! Runs the steps that follow `su`, `sudo -i` or `newgrp` as that user or group.
 
 use super::compose::{Member, compose};
-use crate::checks::Scene;
 use crate::checks::user_switch::{Opener, Switch};
+use crate::checks::{Scene, bashisms};
 use crate::flow::CallKind;
 use crate::input::{PlanKind, Revision, StepKind};
 use crate::span::Span;
@@ -37,7 +37,9 @@ pub fn run_as_switched_user(scene: &Scene<'_, '_>, revisions: &[Revision], switc
     if steps.iter().any(|step| step.step.separate) {
         return None;
     }
-    let members: Vec<Member<'_>> = inside.iter().map(|revision| Member { revision, apart: false }).collect();
+    let traces = scene.trace.steps.get(switch.inside.clone())?;
+    let members: Vec<Member<'_>> =
+        inside.iter().zip(traces).map(|(revision, trace)| Member { revision, apart: trace.leaves_directory }).collect();
     Some(vec![wrapped(&compose(&[], &members, false)?, opener, &switch.opener)])
 }
 
@@ -58,6 +60,9 @@ fn wrapped(revision: &Revision, written: &str, opener: &Opener) -> Revision {
     let span = Span::new(start, start + text.len());
     if !result.text.ends_with("-c ") {
         result.push_copy(revision, span);
+    } else if matches!(opener, Opener::Group(_)) && bashisms::needs_bash(text) {
+        // `sg` hands its text to /bin/sh.
+        result.push_new(&quote(&format!("bash -c {}", quote(text))));
     } else if text.contains('\'') {
         result.push_new(&quote(text));
     } else {

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::call::{Access, Arg, Call};
-use super::journal::{SetterId, Topic, Usage};
+use super::journal::{Journal, SetterId, Topic, Usage};
 use super::shell::{Environment, EnvironmentKind, Mode, Value};
 use super::trace::NoteKind;
 use super::walker::{Frame, Walker};
@@ -54,6 +56,33 @@ pub fn either(mine: Option<Environment>, theirs: &Option<Environment>) -> Option
     };
     let latest = theirs.iter().cloned().chain(mine).max_by_key(|environment| environment.origin)?;
     Some(Environment { uncertain, ..latest })
+}
+
+/// Sourcing a file again does not give the same state once a call has replaced or removed it.
+pub fn outdate_sourced_files(journal: &mut Journal, calls: &[Call<'_>]) {
+    let mut loads = journal.setters.values_mut().filter(|setter| setter.topic == Topic::Sourced).peekable();
+    if loads.peek().is_none() {
+        return;
+    }
+    let mut replaced: FxHashMap<&str, Vec<(Option<usize>, usize)>> = FxHashMap::default();
+    for call in calls.iter().filter(|call| call.is_local()) {
+        // What is added to a file, as to `~/.bashrc`, is for the steps that follow.
+        let is_lost = |access| {
+            matches!(access, Access::Write | Access::Empty | Access::Move | Access::Delete | Access::DeleteTree)
+        };
+        for target in call.targets.iter().filter(|target| is_lost(target.access) && !target.after_failed_cd) {
+            let start = if call.source.is_step(call.step) { call.command.start } else { 0 };
+            replaced.entry(&target.path).or_default().push((Some(call.step), start));
+        }
+    }
+    replaced.values_mut().for_each(|places| places.sort_unstable());
+    for load in loads {
+        let changes = load.path.iter().flat_map(|file| path::ancestors(file)).filter_map(|above| replaced.get(above));
+        let first_after = |places: &Vec<(Option<usize>, usize)>| {
+            places.get(places.partition_point(|place| *place < (load.step, load.span.end)))?.0
+        };
+        load.outdated_in = changes.filter_map(first_after).min();
+    }
 }
 
 /// Whether later steps run even if this command does not.

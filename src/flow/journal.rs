@@ -35,6 +35,9 @@ pub struct Setter {
     /// Later setters of variables that it read from outside the plan. After those its text means something else.
     #[serde(skip)]
     pub overtaken_by: Vec<SetterId>,
+    /// The first step that changes or removes the file that it sources.
+    #[serde(skip)]
+    pub outdated_in: Option<usize>,
     /// The directory from which it and the setters that it needs work, if that matters.
     pub base: Option<Arc<str>>,
     /// The file that it sources or the directory that it enters.
@@ -102,6 +105,7 @@ impl Setter {
             replay: None,
             needs: Vec::new(),
             overtaken_by: Vec::new(),
+            outdated_in: None,
             base: None,
             path: None,
             used: false,

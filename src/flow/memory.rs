@@ -38,6 +38,9 @@ impl Memory {
                 setter.text = setter.text.chars().take(80).collect();
                 setter.replay = None;
             }
+            if setter.outdated_in.take().is_some() {
+                setter.replay = None;
+            }
             if setter.replay.is_none() {
                 setter.needs.clear();
             }

@@ -23,6 +23,7 @@ pub mod python;
 pub mod readers;
 mod redirect;
 mod replacements;
+mod returns;
 pub mod secrets;
 mod shell;
 mod simple;

@@ -100,6 +100,11 @@ impl Walker<'_, '_> {
         match call.name() {
             _ if !call.is_installed_program() && !call.is_known() => value::derived_from([input.as_str()]),
             "tee" => input,
+            // Fed to a client, such a dump replaces the tables that are there.
+            "pg_dump" | "pg_dumpall" if call.has_option(&["-c", "--clean"]) => drops_tables(),
+            "mysqldump" | "mariadb-dump" if !call.has_option(&["-t", "--no-create-info", "--skip-add-drop-table"]) => {
+                drops_tables()
+            }
             "cat" if !has_options => input,
             "mktemp" => {
                 let template =
@@ -158,4 +163,8 @@ impl Walker<'_, '_> {
         port.parse::<u16>().is_ok()
             && lines.any(|line| line.split(|character: char| !character.is_ascii_digit()).any(|number| number == port))
     }
+}
+
+fn drops_tables() -> String {
+    format!("DROP TABLE; -- {}\n", value::UNKNOWN)
 }

@@ -25,6 +25,12 @@ const ANY_PACKAGE: &str = "*";
 /// The kind of thing that a command is when the plan installed it with pipx or `uv tool`.
 const GLOBAL_TOOL: &str = "python-tool";
 
+/// The kind of thing that a package is when the plan installed it with conda.
+const CONDA_PACKAGE: &str = "conda-package";
+
+/// Tools that find the environment by `VIRTUAL_ENV`, and not by where they lie.
+const READS_ACTIVATION: [&str; 6] = ["uv", "poetry", "pdm", "pipenv", "hatch", "maturin"];
+
 const MOST_PACKAGES: usize = 1024;
 
 /// Commands whose name is not their package's.
@@ -197,6 +203,19 @@ fn remakes(python: &Call<'_>, active: Option<&str>) -> bool {
         && python.args().iter().any(|arg| Some(path::resolve(&python.directory, &arg.value).as_str()) == active)
 }
 
+fn is_from_conda(program: &str, world: &World) -> bool {
+    let package = match program {
+        "node" | "npm" | "npx" => "nodejs",
+        "R" | "Rscript" => "r-base",
+        "java" | "javac" => "openjdk",
+        "psql" | "pg_ctl" | "initdb" => "postgresql",
+        "cargo" | "rustc" => "rust",
+        "ffprobe" => "ffmpeg",
+        other => other,
+    };
+    world.owns_thing(&Machine::Local, CONDA_PACKAGE, package)
+}
+
 fn need(call: &Call<'_>, active: Option<&str>, venv: Option<&Venv>, world: &World) -> Option<Need> {
     let name = call.name();
     if call.kind == CallKind::Builtin || matches!(name, "which" | "whereis") {
@@ -217,7 +236,10 @@ fn need(call: &Call<'_>, active: Option<&str>, venv: Option<&Venv>, world: &Worl
         call.is(Trait::PythonTool) && may_hold_anything && !is_often_global && !is_installed_globally(world, name);
     if is_interpreter(name) || is_pip(name) || is_project_tool || packages().any(|package| provides(package, call)) {
         // Whether something has made a deleted environment again shows only on `PATH`.
-        Some(if venv.is_some_and(|venv| venv.is_deleted) { Need::Tool } else { Need::Direct })
+        let needs_variables = venv.is_some_and(|venv| venv.is_deleted) || READS_ACTIVATION.contains(&name);
+        Some(if needs_variables { Need::Tool } else { Need::Direct })
+    } else if active.is_none() && is_from_conda(name, world) {
+        Some(Need::Tool)
     } else if call.is(Trait::PythonTool) || is_often_global || name.starts_with("python") || name.starts_with("pip3.") {
         Some(Need::Tool)
     } else {
@@ -300,6 +322,11 @@ impl Walker<'_, '_> {
         {
             for name in installed_packages(call) {
                 self.world.note_thing(&Machine::Local, GLOBAL_TOOL, &name);
+            }
+        } else if call.canonical_name() == "conda" {
+            for requirement in call.captured(&Role::Package).map(|piece| call.text(piece)) {
+                let name = package_name(requirement.rsplit("::").next().unwrap_or(requirement));
+                self.world.note_thing(&Machine::Local, CONDA_PACKAGE, &name);
             }
         } else if installs(call) {
             let launcher = call

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::call::{Context, Stdin};
 use super::journal::{Setter, Topic, Usage};
 use super::memory::Memory;
+use super::returns::{self, Return};
 use super::shell::{Directory, Mode, Shell, Value, Variable};
 use super::source::{Origin, Source};
 use super::trace::{StepTrace, Trace};
@@ -82,12 +83,15 @@ pub fn follow<'c>(steps: &[StepText<'_>], setup: Setup<'c, '_>) -> Trace<'c> {
     };
     walker.define_plan_keys();
     let mut tracks = Tracks::new(setup.tracks);
+    let looks_ahead = steps.len() > 1 && setup.view == View::Meant && walker.tracks_state();
+    let returns = if looks_ahead { returns::ahead(steps) } else { Vec::new() };
     let follow_step = |(index, step): (usize, &StepText<'_>)| {
         tracks.advance(step.step.track, &mut walker);
-        walker.follow_step(index, *step)
+        walker.follow_step(index, *step, returns.get(index).copied().flatten())
     };
     let steps = steps.iter().enumerate().map(follow_step).collect();
-    let Walker { calls, notes, jobs, reads, journal, shell, world, exceeded, work_left, .. } = walker;
+    let Walker { calls, notes, jobs, reads, mut journal, shell, world, exceeded, work_left, .. } = walker;
+    super::environments::outdate_sourced_files(&mut journal, &calls);
     Trace { calls, steps, notes, jobs, reads, journal, shell, world, exceeded, work: allowed_work - work_left }
 }
 
@@ -113,7 +117,7 @@ impl Walker<'_, '_> {
         }
     }
 
-    fn follow_step(&mut self, index: usize, StepText { text, step }: StepText<'_>) -> StepTrace {
+    fn follow_step(&mut self, index: usize, StepText { text, step }: StepText<'_>, back: Option<Return>) -> StepTrace {
         self.step = index;
         if step.fresh && self.setup.tracks.is_empty() {
             self.shell = Shell::new(self.start.clone());
@@ -158,7 +162,7 @@ impl Walker<'_, '_> {
         (trace.calls.end, trace.setters.end) = (self.calls.len(), self.journal.next_id());
         trace.uses_directory = self.facts.uses_directory;
         trace.changes_directory = self.shell.directory.path != trace.meant_directory;
-        trace.leaves_directory = self.leave_step(before, step) && trace.changes_directory;
+        trace.leaves_directory = self.leave_step(before, step, back) && trace.changes_directory;
         self.restore_variables(hidden);
         if let Some(outer) = outer {
             self.shell = outer;
@@ -187,7 +191,7 @@ impl Walker<'_, '_> {
     }
 
     /// Undoes what was meant for the step alone, and says whether its directory was.
-    fn leave_step(&mut self, before: Directory, step: &Step) -> bool {
+    fn leave_step(&mut self, before: Directory, step: &Step, back: Option<Return>) -> bool {
         if !self.tracks_state() {
             if step.cwd.is_some() {
                 self.shell.directory = before;
@@ -207,7 +211,10 @@ impl Walker<'_, '_> {
             let needs = self.shell.directory.origin.and_then(|id| journal.get(id)).map(|setter| &setter.needs);
             needs.is_some_and(|needs| needs.iter().any(|id| is_local(Some(*id))))
         };
-        let was_local = step.cwd.is_some() || is_local(self.shell.directory.origin);
+        let (base, reached) = (&self.shell.kept_directory, &self.shell.directory.path);
+        let is_left_later =
+            *reached != before.path && back.is_some_and(|way| way.undoes(base, reached, self.facts.pushes));
+        let was_local = step.cwd.is_some() || (is_local(self.shell.directory.origin) && !is_left_later);
         if self.facts.keeps_directory {
             self.shell.kept_directory = self.shell.directory.path.clone();
         } else if was_local || comes_back {

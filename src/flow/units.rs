@@ -130,8 +130,10 @@ impl Walker<'_, '_> {
         }
     }
 
-    /// `$?` or `$_`, which at the start of a step is the result of the step before.
+    /// `$?` and its kin, which at the start of a step are the result of the step before.
     pub fn read_result(&mut self, parameter: &str, frame: &Frame, span: Span) {
+        // Anywhere else, the command would read another's status.
+        self.unit.impure |= parameter != "$_" && !self.facts.at_start;
         if self.facts.at_start && self.tracks_state() && (self.step > 0 || self.setup.memory.is_some()) {
             let before = Setter::new(Topic::Result, self.step.checked_sub(1), Span::default(), parameter.to_owned());
             let id = self.journal.add(before);

@@ -66,6 +66,10 @@ impl Walker<'_, '_> {
                 self.read_result("$?", frame, span);
                 WORD.to_string()
             }
+            "PIPESTATUS" => {
+                self.read_result("$PIPESTATUS", frame, span);
+                return None;
+            }
             "_" => {
                 self.read_result("$_", frame, span);
                 self.unit.reads_last_argument = true;
@@ -124,6 +128,11 @@ impl Walker<'_, '_> {
         if let Some(environment) = self.shell.environment.clone().filter(|_| name == "VIRTUAL_ENV") {
             self.read(environment.origin, Usage::Named, frame, span);
             return environment.venv().map(|path| Value::one(path.to_owned()));
+        }
+        if let Some(environment) = &self.shell.environment
+            && matches!(name, "CONDA_PREFIX" | "CONDA_DEFAULT_ENV")
+        {
+            self.read(environment.origin, Usage::Named, frame, span);
         }
         let host = self.setup.host.filter(|_| frame.context.machine == Machine::Local);
         let usual = match name {

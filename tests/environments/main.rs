@@ -1,6 +1,7 @@
 //! How environments and tool versions are carried, through the binary. No plan is run. `¦` separates steps.
 
 mod activations;
+mod intent;
 mod packages;
 mod toolchains;
 

@@ -22,12 +22,21 @@ struct Generator<'a> {
     pushed: Vec<usize>,
     is_active: bool,
     has_function: bool,
+    has_local_cd: bool,
 }
 
 pub fn generate(seed: u64, executor: Executor, root: &Path) -> Plan {
     let rng = Rng::with_seed(seed);
-    let mut generator =
-        Generator { rng, executor, root, depth: 0, pushed: Vec::new(), is_active: false, has_function: false };
+    let mut generator = Generator {
+        rng,
+        executor,
+        root,
+        depth: 0,
+        pushed: Vec::new(),
+        is_active: false,
+        has_function: false,
+        has_local_cd: false,
+    };
     let mut plan = Plan { written: Vec::new(), meant: Vec::new() };
     for _ in 0..generator.rng.usize(2..9) {
         let (step, is_local) = generator.step();
@@ -54,6 +63,7 @@ impl Generator<'_> {
             10 if self.depth < FOLDERS.len() => {
                 let folder = self.pick(FOLDERS[self.depth]);
                 self.depth += usize::from(self.executor == Executor::Cwd);
+                self.has_local_cd = true;
                 (format!("cd '{folder}' && probe here"), self.executor != Executor::Cwd)
             }
             11 => ("export LOCAL=1 && probe once".to_owned(), true),
@@ -122,10 +132,7 @@ impl Generator<'_> {
                 self.depth = 1;
                 format!("cd {}/app", self.root.display())
             }
-            2 | 3 if self.depth > 0 => {
-                self.depth -= 1;
-                "cd ..".to_owned()
-            }
+            2 | 3 if self.depth > 0 => self.go_up(),
             kind if can_descend => {
                 let folder = self.pick(FOLDERS[self.depth]);
                 let folder = if folder.contains(' ') { format!("\"{folder}\"") } else { folder };
@@ -133,11 +140,14 @@ impl Generator<'_> {
                 self.depth += 1;
                 if kind == 4 { format!("pushd {folder}") } else { format!("cd {folder}") }
             }
-            _ => {
-                self.depth -= 1;
-                "cd ..".to_owned()
-            }
+            _ => self.go_up(),
         }
+    }
+
+    /// A plain `cd ..` would say that a `cd` which was for its own step alone is to last.
+    fn go_up(&mut self) -> String {
+        self.depth -= 1;
+        if self.has_local_cd { "cd ./.." } else { "cd .." }.to_owned()
     }
 
     fn call(&mut self) -> String {

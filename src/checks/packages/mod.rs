@@ -4,6 +4,7 @@ mod availability;
 mod languages;
 mod loops;
 mod needless;
+mod renamed;
 mod request;
 mod requirements;
 mod rewrite;
@@ -64,6 +65,7 @@ pub fn check(scene: &Scene<'_, '_>, findings: &mut Vec<Finding>) {
             services::check(&plan, findings);
         }
         languages::check(&plan, findings);
+        renamed::check(&scene.trace.calls, findings);
     }
     needless::check(&plan, findings);
     availability::check(&plan, findings);

@@ -50,7 +50,7 @@ fn hyphens(dash: Lookalike, option: &str, reader: Option<&Call<'_>>) -> &'static
     let is_long = match program {
         _ if name.len() == 1 || name.starts_with(|first: char| first.is_ascii_digit()) || declares("-") => false,
         _ if declares("--") => true,
-        Some(program) if program.style == Style::SingleDash => false,
+        Some(program) if program.style == Style::SingleDash || program.name == "find" => false,
         _ if SHORT_NAMES.contains(&name) || name.contains('-') || option.contains('=') => true,
         Some(program) if LONG_CLUSTERS.contains(&program.name.as_str()) => false,
         _ => is_word && (name.len() > 4 || (dash.plain == "--" && name.len() > 3)),

@@ -74,13 +74,19 @@ fn through_runner(call: &Call<'_>, words: &[String]) -> Option<Vec<Edit>> {
         true => replace_arg(call, 0, runner).filter(|_| is_runner)?,
         false => Vec::new(),
     };
-    let acts_on_active =
-        matches!(call.operands().next(), Some("install" | "list" | "remove" | "uninstall" | "update" | "upgrade"));
+    let subcommand_length = match call.operands().take(3).collect::<Vec<_>>().as_slice() {
+        ["install" | "list" | "remove" | "uninstall" | "update" | "upgrade", ..] => 1,
+        ["export" | "run" | "compare" | "doctor", ..] => 1,
+        ["env", "export", ..] => 2,
+        ["env", "config", "vars"] => 4,
+        _ => 0,
+    };
     if let [_, _, .., selector, name] = words
-        && acts_on_active
+        && subcommand_length > 0
         && !call.has_option(&["-n", "-p"])
     {
-        edits.extend(insert_after(call, call.reading.as_ref()?.operands.first()? + 1, &format!("{selector} {name}"))?);
+        let last = call.reading.as_ref()?.operands.get(subcommand_length - 1)?;
+        edits.extend(insert_after(call, last + 1, &format!("{selector} {name}"))?);
     }
     Some(edits)
 }

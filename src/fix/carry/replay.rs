@@ -100,10 +100,11 @@ pub fn replay(
         let is_overtaken = setter.overtaken_by.iter().any(|later| {
             !needed.contains_key(later) && journal.get(*later).is_some_and(|later| later.step < Some(first))
         });
+        let is_outdated = setter.outdated_in.is_some_and(|step| step < first);
         match setter
             .replay
             .as_ref()
-            .filter(|_| !strays && !is_overtaken)
+            .filter(|_| !strays && !is_overtaken && !is_outdated)
             .and_then(|text| if is_in_place { Some(text.clone()) } else { from_here().or_else(|| from_there(text)) })
         {
             Some(command) => commands.push(command),

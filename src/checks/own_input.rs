@@ -1,0 +1,53 @@
+//! Commands that overwrite the file that they read, as `sort a > a` does.
+
+use std::rc::Rc;
+
+use super::Scene;
+use crate::finding::Finding;
+use crate::flow::{Access, Call, CallKind, Target, path, value};
+use crate::report::Severity;
+use crate::span::Span;
+
+/// How many calls back the stages of a pipeline are looked for, and how many files of each are compared.
+const REACH: usize = 16;
+
+pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
+    let calls = &scene.trace.calls;
+    for (index, call) in calls.iter().enumerate().filter(|(_, call)| !call.context.glimpsed) {
+        let outputs = call.targets.iter().rev().take(REACH).filter(|target| is_emptied_first(call, target));
+        let is_read = |output: &&Target| {
+            let mut files = stages(&calls[..=index]).flat_map(|stage| stage.targets.iter().take(REACH));
+            files.any(|file| file.access == Access::Read && file.path == output.path)
+        };
+        if let Some(output) = outputs.into_iter().find(is_read) {
+            let name = value::display(path::file_name(&output.path));
+            let message = format!("`{name}` is emptied for the output before it is read, so its content is lost.");
+            let place = call.source.place(output.span);
+            out.push(Finding::new("overwrites-own-input", Severity::Error, place, message).call(Some(index)));
+        }
+    }
+}
+
+/// A program that names its own output, like `sort -o`, may read all of its input first.
+fn is_emptied_first(call: &Call<'_>, target: &Target) -> bool {
+    target.access == Access::Write
+        && call.kind != CallKind::Redirect
+        && !target.after_failed_cd
+        && !target.path.starts_with("/dev/")
+        && !target
+            .path
+            .contains(|character| value::is_opaque(character) || [value::WORD, value::FOUND].contains(&character))
+        && (call.name() == "tee" || call.argv.iter().all(|arg| !arg.span.contains(target.span)))
+}
+
+/// The last of `calls`, and the others of its command and its pipeline.
+fn stages<'a, 'c>(calls: &'a [Call<'c>]) -> impl Iterator<Item = &'a Call<'c>> {
+    let mut later = calls.last();
+    calls.iter().rev().take(REACH).map_while(move |call| {
+        let next = later.replace(call).filter(|next| Rc::ptr_eq(&next.source, &call.source))?;
+        let feeds_next = call.command.end < next.command.start
+            && Span::new(call.command.end, next.command.start).of(&call.source.text).trim_matches([' ', '\\', '\n'])
+                == "|";
+        (call.context.machine == next.context.machine && (call.shares_command(next) || feeds_next)).then_some(call)
+    })
+}

@@ -1,0 +1,139 @@
+//! Plans whose nearest repair would do something else than their author meant.
+
+use super::assert_outcomes;
+
+#[test]
+fn a_status_is_read_where_it_was_written() {
+    assert_outcomes(
+        &[],
+        "pytest; RC=$? ¦ exit $RC
+        => ({ pytest; RC=$?; } && exit $RC)
+        make | tee log; RC=${PIPESTATUS[0]} ¦ echo $RC
+        => ({ make | tee log; RC=${PIPESTATUS[0]}; } && echo $RC)",
+    );
+}
+
+#[test]
+fn a_way_back_shows_that_a_step_s_own_cd_lasts() {
+    assert_outcomes(
+        &[],
+        "cd app && npm ci ¦ npm test ¦ cd .. ¦ ls
+        => cd app && npm ci ¦ (cd app && npm test) ¦ ls
+        cd a && make ¦ cd ../b ¦ make
+        => cd a && make ¦ (cd b && make)
+        cd a && make ¦ cd ../b && make
+        => cd a && make ¦ (cd a && cd ../b && make)
+        pushd a && make ¦ popd ¦ ls
+        => pushd a && make ¦ ls
+        cd /tmp && ls ¦ tar xf a.tar ¦ cd - ¦ ls
+        => cd /tmp && ls ¦ (cd /tmp && tar xf a.tar) ¦ ls
+        cd ../a && make ¦ cd ../b && make
+        => cd ../a && make ¦ cd ../b && make
+        cd /tmp && make ¦ cd ../b && make
+        => cd /tmp && make ¦ cd ../b && make",
+    );
+}
+
+#[test]
+fn programs_that_read_the_directory_unasked_get_it() {
+    assert_outcomes(
+        &[],
+        "cd app ¦ conda env create
+        => (cd app && conda env create)
+        cd app ¦ kubectl kustomize
+        => (cd app && kubectl kustomize)",
+    );
+}
+
+#[test]
+fn a_file_is_not_sourced_again_once_it_is_replaced() {
+    assert_outcomes(
+        &[],
+        "source .env ¦ rm .env ¦ ./run $TOKEN
+        => (source .env && rm .env && ./run $TOKEN)
+        source .env ¦ cp other .env ¦ echo $A
+        => (source .env && cp other .env && echo $A)
+        source .env ¦ ./a ¦ ./b ¦ rm .env
+        => (source .env && ./a) ¦ (source .env && ./b) ¦ rm .env",
+    );
+}
+
+#[test]
+fn tools_that_ask_for_the_active_environment_are_told() {
+    assert_outcomes(
+        &[],
+        r#"conda activate ml ¦ conda env export > e.yml
+        => conda env export -n ml > e.yml
+        conda activate ml ¦ conda env config vars set A=1
+        => conda env config vars set -n ml A=1
+        conda activate ml ¦ conda install -y ffmpeg ¦ ffmpeg -version
+        => conda install -n ml -y ffmpeg ¦ conda run --no-capture-output -n ml ffmpeg -version
+        conda activate ml ¦ echo $CONDA_PREFIX
+        => (eval "$(conda shell.posix hook)" && conda activate ml && echo $CONDA_PREFIX)
+        . v/bin/activate ¦ pip install maturin ¦ maturin develop
+        => v/bin/pip install maturin ¦ VIRTUAL_ENV="$PWD/v" PATH="$PWD/v/bin:$PATH" maturin develop"#,
+    );
+}
+
+#[test]
+fn a_new_environment_sees_the_libraries_that_apt_installed() {
+    assert_outcomes(
+        &["--target", "debian:12"],
+        "apt-get install -y python3-gi ¦ pip install rich
+        => apt-get install -y python3-gi ¦ python3 -m venv --system-site-packages .venv && .venv/bin/pip install rich",
+    );
+}
+
+#[test]
+fn a_server_s_output_goes_where_the_plan_looks_for_it() {
+    assert_outcomes(
+        &[],
+        "npm start | tee s.log
+        => { { npm start | tee s.log; } </dev/null >/tmp/npm.$$.log 2>&1 & sleep 2; kill -0 $!; }
+        nohup ./job & ¦ cat nohup.out
+        => nohup ./job >nohup.out 2>&1 & ¦ cat nohup.out
+        npm start & ¦ npm test ¦ kill $!
+        => ({ npm start >/tmp/npm.$$.log 2>&1 & sleep 2; kill -0 $!; } && npm test && kill $!)",
+    );
+}
+
+#[test]
+fn another_user_s_shell_keeps_the_meaning_of_its_steps() {
+    assert_outcomes(
+        &[],
+        r"su - app ¦ cd /srv && make ¦ export A=1 ¦ ls
+        => su - app -c '( cd /srv && make) && export A=1 && ls'
+        newgrp docker ¦ source env.sh ¦ docker ps
+        => sg docker -c 'bash -c '\''source env.sh && docker ps'\'",
+    );
+}
+
+#[test]
+fn a_repair_reaches_a_carried_command() {
+    assert_outcomes(
+        &["--executor", "aoss"],
+        "python3 -m pydoc os
+        => PAGER=cat python3 -m pydoc os
+        xargs -a packages apt-get install
+        => xargs -a packages apt-get install -y
+        apt-get install jq </dev/null
+        => apt-get install jq </dev/null",
+    );
+}
+
+#[test]
+fn a_placeholder_may_be_searched_for_and_filled_in() {
+    assert_outcomes(
+        &[],
+        "grep -rn '<your-key>' .
+        => grep -rn '<your-key>' .
+        sed -i 's/<your-key>/abc/' .env
+        => sed -i 's/<your-key>/abc/' .env
+        git commit -m 'Fill <your-key> in'
+        => git commit -m 'Fill <your-key> in'
+        sed -i 's/KEY/<your-key>/' .env
+        => deny
+        git commit -m '<your message>'
+        => deny",
+    );
+}

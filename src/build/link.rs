@@ -11,7 +11,8 @@ use std::{env, fs, io};
 const LIBRARIES: [&str; 7] = ["gcc_s", "util", "rt", "pthread", "m", "dl", "c"];
 const ARCHIVES: &str =
     "GROUP(-l:libutil.a -l:librt.a -l:libpthread.a -l:libm.a -l:libdl.a -l:libc.a -l:libgcc_eh.a -l:libgcc.a)";
-/// The functions that ordinary checks run, in groups. `benches/hot_functions.py` lists them; a stale name does no harm.
+/// The functions and members of libc.a that ordinary checks run, the most used group first.
+/// `benches/hot_functions.py` lists them; a stale name does no harm.
 const HOT_FUNCTIONS: &str = include_str!("hot-functions.txt");
 /// Threads and unwinding are what a faulty static link breaks.
 const PROBE: &str = "fn main() { assert!(std::thread::spawn(|| panic!()).join().is_err()) }";
@@ -44,9 +45,11 @@ pub fn arguments(out: &Path) -> io::Result<Vec<String>> {
 
 /// A linker script that puts the hot functions together, since the kernel maps the pages around each that is used.
 fn order() -> String {
-    let group = |names: &str| {
-        let patterns: Vec<String> = names.lines().map(|name| format!(".text.{name}* .text.unlikely.{name}*")).collect();
-        format!("*({})\n", patterns.join(" "))
+    let group = |entries: &str| {
+        let (members, names): (Vec<&str>, Vec<&str>) = entries.lines().partition(|entry| entry.ends_with(".o"));
+        let names: String = names.iter().map(|name| format!(".text.{name}* .text.unlikely.{name}* ")).collect();
+        let members: String = members.iter().map(|member| format!("*{member}(.text .text.*)\n")).collect();
+        format!("*({names})\n{members}")
     };
     let groups: String = HOT_FUNCTIONS.trim().split("\n\n").map(group).collect();
     format!("SECTIONS {{ .text.hot : {{\n{groups}}} }} INSERT BEFORE .text;\n")

@@ -2,12 +2,10 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashSet;
-
 use super::Scene;
 use crate::catalog::{Effect, Trait, Wait};
 use crate::finding::Finding;
-use crate::flow::{Access, Call, CallKind, Job, Sink, Topic, secrets, value};
+use crate::flow::{Access, Call, CallKind, Job, Sink, secrets, value};
 use crate::report::{FixKind, Severity};
 use crate::settings::{Executor, Shell};
 use crate::span::{Edit, Span};
@@ -20,17 +18,15 @@ const LISTEN_SECONDS: u32 = 20;
 const CALLS_AHEAD: usize = 64;
 
 pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
-    check_jobs(scene, |_, _| true, out);
+    check_jobs(scene, false, out);
 }
 
-/// Servers that a later step names as a job. Once the steps are joined, it no longer shows that nothing waits for them.
-pub fn check_named_servers(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
-    let setters = scene.trace.reads.iter().filter_map(|read| scene.trace.journal.get(read.setter));
-    let named: FxHashSet<_> = setters.filter(|setter| setter.topic == Topic::Result).map(|job| job.step).collect();
-    check_jobs(scene, |job, serves| serves && named.contains(&Some(job.step)), out);
+/// Once a server's step is enclosed or joined to others, it no longer shows that nothing waits for the server to start.
+pub fn check_servers(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
+    check_jobs(scene, true, out);
 }
 
-fn check_jobs(scene: &Scene<'_, '_>, is_wanted: impl Fn(&Job, bool) -> bool, out: &mut Vec<Finding>) {
+fn check_jobs(scene: &Scene<'_, '_>, only_servers: bool, out: &mut Vec<Finding>) {
     if scene.executor == Executor::Human || scene.trace.jobs.is_empty() {
         return;
     }
@@ -59,9 +55,10 @@ fn check_jobs(scene: &Scene<'_, '_>, is_wanted: impl Fn(&Job, bool) -> bool, out
             enders.get(enders.partition_point(|index| *index < job.calls.end)).and_then(|index| calls.get(*index));
         let is_ended = next_ender.is_some_and(|ender| is_one_shell || ender.step == job.step);
         let is_collected = scene.steps.get(job.step).is_some_and(|step| step.step.background);
-        let serves = own.iter().any(|call| waits(call, Wait::Server));
+        let is_called = || holder.has_effect(Effect::Execute) && !is_one_shell && awaited_port(scene, holder).is_some();
+        let serves = own.iter().any(|call| waits(call, Wait::Server)) || is_called();
         let ends_by_itself = !serves && !own.iter().any(|call| waits(call, Wait::Follow));
-        if is_ended || is_collected || (is_one_shell && ends_by_itself) || !is_wanted(job, serves) {
+        if is_ended || is_collected || (is_one_shell && ends_by_itself) || (only_servers && !serves) {
             continue;
         }
         let who = if holder.context.stderr == Sink::File && holder.context.stdout == Sink::File {
@@ -155,8 +152,12 @@ fn awaited_port(scene: &Scene<'_, '_>, server: &Call<'_>) -> Option<u16> {
     let numbers =
         server.args().iter().flat_map(|arg| arg.value.split([':', '='])).filter_map(|word| word.parse::<u16>().ok());
     let given: Vec<u16> = numbers.filter(|number| *number >= 80).collect();
-    let addresses =
-        calls_after(scene, server).filter(|call| call.context.machine == server.context.machine).flat_map(Call::args);
+    // With no port in its own words, a request after another server may be for that one.
+    let is_before_next = |call: &&Call<'_>| !given.is_empty() || call.step == server.step || !waits(call, Wait::Server);
+    let addresses = calls_after(scene, server)
+        .take_while(is_before_next)
+        .filter(|call| call.context.machine == server.context.machine)
+        .flat_map(Call::args);
     addresses
         .filter(|arg| value::is_known(&arg.value) && !arg.value.starts_with('/') && secrets::is_loopback(&arg.value))
         .find_map(|arg| {

@@ -7,7 +7,7 @@ use crate::fix::rule_edits;
 use crate::flow::{Access, Call, NoteKind, Sink, Stdin, readers};
 use crate::input::PlanKind;
 use crate::report::{FixKind, Severity};
-use crate::settings::Executor;
+use crate::settings::{Distribution, Executor};
 
 const EDITORS: [&str; 10] = ["vi", "vim", "nvim", "nano", "pico", "emacs", "micro", "joe", "view", "editor"];
 
@@ -15,8 +15,7 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
     for (index, call) in scene.trace.calls.iter().enumerate().filter(|(_, call)| !call.context.glimpsed) {
         for found in call.reading.iter().flat_map(|reading| &reading.matches) {
             match found.rule.waits {
-                // The caller may send data to a command, but never code or answers.
-                _ if matches!(call.context.stdin, Stdin::Caller) && found.rule.id == "filter-without-input" => {}
+                _ if is_answered(scene, call, found.rule) => {}
                 Some(Wait::Walk) => out.extend(walks::check(scene, index, call, found)),
                 Some(wait) => out.extend(severity(scene, call, wait).map(|severity| {
                     from_rule(scene, index, call, found, found.rule.severity.unwrap_or(severity).min(severity))
@@ -49,6 +48,24 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
             }
             _ => None,
         });
+    }
+}
+
+/// What quietens a rule but is not among the call's words, which are all that its patterns see.
+fn is_answered(scene: &Scene<'_, '_>, call: &Call<'_>, rule: &Rule) -> bool {
+    match rule.id.as_str() {
+        // The caller may send data to a command, but never code or answers.
+        "filter-without-input" => matches!(call.context.stdin, Stdin::Caller),
+        "package-settings-dialog" => {
+            let is_preset = |other: &Call<'_>| other.name() == "debconf-set-selections";
+            call.steering.iter().any(|(name, _)| name == "DEBIAN_FRONTEND")
+                || scene.trace.calls.iter().take(4096).any(is_preset)
+        }
+        // There it is another name for `useradd`, which asks nothing.
+        "adduser-questions" => scene.target.is_some_and(|target| {
+            call.is_local() && matches!(target.distribution, Distribution::Fedora | Distribution::RedHat)
+        }),
+        _ => false,
     }
 }
 

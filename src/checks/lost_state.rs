@@ -84,13 +84,13 @@ pub fn step_only_state(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
             trace.journal.setters.range(step.setters.clone()).map(|(_, setter)| setter).filter(|setter| setter.local);
         let is_bare = next.setters.is_empty()
             && follower.command.start == follower.span().start
-            && follower.has_effect(Effect::Execute);
+            && (follower.has_effect(Effect::Execute) || matches!(follower.name(), "npm" | "yarn" | "pnpm"));
         let is_wanted = |setter: &&Setter| match (setter.topic, &setter.path) {
             (Topic::Directory, Some(folder)) => {
                 step.leaves_directory
                     && !next.changes_directory
                     && trace.world.exists(&follower.context.machine, folder)
-                    && !follower.line().contains(path::file_name(folder))
+                    && !follower.line().split([' ', '/', '=']).any(|name| name == path::file_name(folder))
             }
             (Topic::Variable | Topic::Sourced, _) => {
                 trace.calls_of(index).last().is_some_and(|call| call.name() == follower.name())

@@ -3,6 +3,7 @@
 pub mod background;
 pub mod bashisms;
 mod child_shell;
+mod first_run;
 mod hangs;
 pub mod harm;
 pub mod lost_state;
@@ -54,6 +55,7 @@ pub fn faults(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
     if !awaits_activation {
         python::check(scene, out);
     }
+    first_run::check(scene, out);
     own_input::check(scene, out);
     hangs::check(scene, out);
     probable_servers::check(scene, out);

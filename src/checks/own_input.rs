@@ -37,7 +37,8 @@ fn is_emptied_first(call: &Call<'_>, target: &Target) -> bool {
         && !target
             .path
             .contains(|character| value::is_opaque(character) || [value::WORD, value::FOUND].contains(&character))
-        && (call.name() == "tee" || call.argv.iter().all(|arg| !arg.span.contains(target.span)))
+        && (call.name() == "tee"
+            || Span::new(0, target.span.start).of(&call.source.text).trim_end_matches(' ').ends_with('>'))
 }
 
 /// The last of `calls`, and the others of its command and its pipeline.

@@ -122,7 +122,7 @@ impl Rounds<'_> {
             let scene = Scene { executor: setup.executor, ..case.scene(&trace, &steps) };
             let (mut left, mut is_carried) = (Vec::new(), false);
             let mut repair = self.switch_users(&scene, &placer, &mut left);
-            repair = repair.or_else(|| self.free_named_servers(&scene, &placer));
+            repair = repair.or_else(|| self.free_servers(&scene, &placer));
             if repair.is_none() {
                 match self.carry_state(&scene, &placer, &mut left)? {
                     Carry::Nothing => {}
@@ -260,12 +260,12 @@ impl Rounds<'_> {
         (!repaired.is_empty()).then_some((plan, repaired))
     }
 
-    fn free_named_servers(&self, scene: &Scene<'_, '_>, placer: &Placer<'_>) -> Option<Repair> {
+    fn free_servers(&self, scene: &Scene<'_, '_>, placer: &Placer<'_>) -> Option<Repair> {
         if scene.trace.jobs.is_empty() || scene.trace.reads.is_empty() {
             return None;
         }
         let mut faults = Vec::new();
-        background::check_named_servers(scene, &mut faults);
+        background::check_servers(scene, &mut faults);
         let mut faults: Vec<Placed> = faults.into_iter().filter_map(|fault| placer.grade(fault, scene)).collect();
         self.edit_steps(scene, &mut faults)
     }

@@ -10,7 +10,7 @@ use super::shell::{Environment, EnvironmentKind, Mode, Value};
 use super::trace::NoteKind;
 use super::walker::{Frame, Walker};
 use super::{path, value};
-use crate::catalog::Effect;
+use crate::catalog::{ArgRef, Effect};
 use crate::span::Span;
 use crate::syntax::quote;
 
@@ -85,6 +85,11 @@ pub fn outdate_sourced_files(journal: &mut Journal, calls: &[Call<'_>]) {
     }
 }
 
+/// On many systems it returns at once in a shell that is not interactive.
+fn is_bashrc(file: &str) -> bool {
+    path::file_name(file) == ".bashrc"
+}
+
 /// Whether later steps run even if this command does not.
 fn may_be_skipped(frame: &Frame) -> bool {
     frame.context.conditional && !frame.context.must_succeed
@@ -123,6 +128,10 @@ impl Walker<'_, '_> {
             self.set_mode(Mode::Sourced(resolved), Topic::Sourced);
             return value::unknown();
         };
+        if is_bashrc(&resolved) && !self.world.is_whole(&frame.context.machine, &resolved) {
+            let added = (ArgRef { index: 0, start: 0 }, content.clone());
+            self.calls.get_mut(index).into_iter().for_each(|call| call.known_files = vec![added.clone()]);
+        }
         let output = self.run_file_text(&resolved, content.clone(), index, frame);
         if !self.world.is_whole(&frame.context.machine, &resolved) || !value::is_known(&content) {
             self.set_mode(Mode::Sourced(resolved), Topic::Sourced);
@@ -175,7 +184,8 @@ impl Walker<'_, '_> {
 
     /// Says whether the shell has loaded anything that could define a tool's function, and notes it if not.
     pub fn require_loaded(&mut self, loader: &str, frame: &Frame, span: Span) -> bool {
-        let is_loaded = self.shell.modes.iter().any(|(mode, _)| matches!(mode, Mode::Sourced(_)));
+        let is_loaded =
+            self.shell.modes.iter().any(|(mode, _)| matches!(mode, Mode::Sourced(file) if !is_bashrc(file)));
         if !is_loaded {
             self.note(NoteKind::NotLoaded(loader.to_owned()), frame, span, Some(self.calls.len()));
         }

@@ -131,6 +131,10 @@ impl Walker<'_, '_> {
                 line(&PROCESS.to_string())
             }
             "lsof" if call.is_local() && self.names_own_port(call) => line(&PROCESS.to_string()),
+            // The id of a new container, which is the plan's own as a process is.
+            "docker" | "podman" if operand == "create" || (operand == "run" && call.has_option(&["-d"])) => {
+                line(&PROCESS.to_string())
+            }
             "env" | "printenv" if operand.is_empty() => format!("{}{SECRET}", value::UNKNOWN),
             _ if call.is(Trait::PrintsSetup) => SETUP.to_string(),
             _ if call.is(Trait::Filter) => filtered(&input),

@@ -244,6 +244,7 @@ impl Walker<'_, '_> {
                 Role::Own(kind) if kind == "port" => {
                     call.is_local() && self.is_own_port(text.trim_end_matches("/tcp").trim_end_matches("/udp"))
                 }
+                Role::Own(kind) if kind == "container" && text.chars().eq([PROCESS]) => true,
                 Role::Own(kind) => self.world.owns_thing(machine, &scoped_kind(call, kind), text),
                 Role::Service => self.world.installed_service(machine, text.trim_end_matches(".service")),
                 // 0 is the step's own process group.

@@ -238,9 +238,12 @@ fn need(call: &Call<'_>, active: Option<&str>, venv: Option<&Venv>, world: &Worl
         // Whether something has made a deleted environment again shows only on `PATH`.
         let needs_variables = venv.is_some_and(|venv| venv.is_deleted) || READS_ACTIVATION.contains(&name);
         Some(if needs_variables { Need::Tool } else { Need::Direct })
-    } else if active.is_none() && is_from_conda(name, world) {
-        Some(Need::Tool)
-    } else if call.is(Trait::PythonTool) || is_often_global || name.starts_with("python") || name.starts_with("pip3.") {
+    } else if (active.is_none() && is_from_conda(name, world))
+        || call.is(Trait::PythonTool)
+        || is_often_global
+        || name.starts_with("python")
+        || name.starts_with("pip3.")
+    {
         Some(Need::Tool)
     } else {
         let prints_environment = matches!(name, "env" | "printenv") && call.effects == [Effect::Read];

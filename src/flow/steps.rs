@@ -117,7 +117,12 @@ impl Walker<'_, '_> {
         }
     }
 
-    fn follow_step(&mut self, index: usize, StepText { text, step }: StepText<'_>, back: Option<Return>) -> StepTrace {
+    fn follow_step(
+        &mut self,
+        index: usize,
+        StepText { text, step }: StepText<'_>,
+        back: Option<Return<'_>>,
+    ) -> StepTrace {
         self.step = index;
         if step.fresh && self.setup.tracks.is_empty() {
             self.shell = Shell::new(self.start.clone());
@@ -191,7 +196,7 @@ impl Walker<'_, '_> {
     }
 
     /// Undoes what was meant for the step alone, and says whether its directory was.
-    fn leave_step(&mut self, before: Directory, step: &Step, back: Option<Return>) -> bool {
+    fn leave_step(&mut self, before: Directory, step: &Step, back: Option<Return<'_>>) -> bool {
         if !self.tracks_state() {
             if step.cwd.is_some() {
                 self.shell.directory = before;
@@ -212,9 +217,12 @@ impl Walker<'_, '_> {
             needs.is_some_and(|needs| needs.iter().any(|id| is_local(Some(*id))))
         };
         let (base, reached) = (&self.shell.kept_directory, &self.shell.directory.path);
-        let is_left_later =
-            *reached != before.path && back.is_some_and(|way| way.undoes(base, reached, self.facts.pushes));
-        let was_local = step.cwd.is_some() || (is_local(self.shell.directory.origin) && !is_left_later);
+        let is_built_on = back.is_some_and(|way| way.builds_on(base, reached, self.facts.pushes, &self.world));
+        // A step that ends on an activation is written for one shell, so its directory lasts too.
+        let activation = self.shell.environment.as_ref().and_then(|active| journal.get(active.origin?));
+        let ends_active = activation.is_some_and(|setter| setter.step == Some(self.step) && !setter.used);
+        let lasts = *reached != before.path && (is_built_on || ends_active);
+        let was_local = step.cwd.is_some() || (is_local(self.shell.directory.origin) && !lasts);
         if self.facts.keeps_directory {
             self.shell.kept_directory = self.shell.directory.path.clone();
         } else if was_local || comes_back {

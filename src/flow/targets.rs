@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::call::{Access, Call, Machine, Target};
+use super::call::{Access, Call, Machine, Sink, Target};
 use super::redirect::is_stream;
 use super::trace::NoteKind;
 use super::value::{self, DOWNLOADED, SECRET};
@@ -275,6 +275,29 @@ impl Walker<'_, '_> {
 
     /// Applies to the world what call `index` does to files; `input` is all that it read.
     pub fn change_files(&mut self, index: usize, input: &str, frame: &Frame) {
+        // Of other builtins, what they print is not followed.
+        let feeder = || {
+            self.calls
+                .iter()
+                .take(index)
+                .rev()
+                .take(4)
+                .find(|call| call.context.stdout == Sink::FullPipe || call.context.stdout == Sink::Pipe)
+        };
+        let is_fed_plainly =
+            || feeder().is_some_and(|call| matches!(call.name(), ":" | "true" | "echo" | "printf" | "cat"));
+        let writes_nothing = self.calls.get(index).is_some_and(|call| match call.name() {
+            "tee" => frame.context.stdin.text().is_some_and(|text| text.trim().is_empty()) && is_fed_plainly(),
+            "dd" => call.args().iter().any(|arg| arg.value == "if=/dev/null") && call.args().len() == 2,
+            _ => false,
+        });
+        self.apply_file_changes(index, input, frame);
+        if writes_nothing {
+            self.change_access(index, Access::Write, Access::Empty);
+        }
+    }
+
+    fn apply_file_changes(&mut self, index: usize, input: &str, frame: &Frame) {
         let Some(call) = self.calls.get(index) else { return };
         let machine = &frame.context.machine;
         let is_fresh = frame.context.must_succeed

@@ -137,3 +137,45 @@ fn a_placeholder_may_be_searched_for_and_filled_in() {
         => deny",
     );
 }
+
+#[test]
+fn an_environment_is_used_in_the_directory_that_it_was_made_in() {
+    assert_outcomes(
+        &[],
+        "cd app && python3 -m venv v && . v/bin/activate ¦ pip install -r r.txt
+        => cd app && python3 -m venv v ¦ (cd app && v/bin/pip install -r r.txt)
+        cd app && python3 -m venv v ¦ . v/bin/activate ¦ pip install -e .
+        => cd app && python3 -m venv v ¦ (cd app && v/bin/pip install -e .)",
+    );
+}
+
+#[test]
+fn lines_added_to_bashrc_are_run_although_it_returns_early() {
+    assert_outcomes(
+        &[],
+        r#"echo 'export A=1' >> ~/.bashrc ¦ source ~/.bashrc ¦ make
+        => echo 'export A=1' >> ~/.bashrc ¦ (source ~/.bashrc && export A=1 && make)"#,
+    );
+}
+
+#[test]
+fn a_server_is_awaited_wherever_it_starts() {
+    assert_outcomes(
+        &["--shell", "sh"],
+        "cd api ¦ npm start & ¦ curl localhost:3000
+        => (cd api && { npm start >/tmp/npm.$$.log 2>&1 & sleep 2; kill -0 $!; }) ¦ curl localhost:3000
+        go run . & ¦ curl localhost:3000
+        => go run . >/tmp/go.$$.log 2>&1 & sleep 2; kill -0 $! ¦ curl localhost:3000",
+    );
+}
+
+#[test]
+fn a_second_cd_into_the_kept_directory_is_dropped() {
+    assert_outcomes(
+        &["--executor", "cwd", "--target", "fedora"],
+        "cd app && npm ci ¦ cd app && npm test
+        => cd app && npm ci ¦ npm test
+        adduser deploy
+        => adduser deploy",
+    );
+}

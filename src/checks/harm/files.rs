@@ -187,6 +187,13 @@ impl Judged<'_, '_> {
                     "which decides who can log in, or whether the machine starts and can be reached",
                 ))
             }
+            // An archive or a folder's content lands on the files that are there.
+            Access::Create
+                if zones::is_service_data(path)
+                    && matches!(self.call.canonical_name(), "tar" | "unzip" | "cp" | "rsync") =>
+            {
+                Some(("changes-system-files", Risk::High, "which holds a service's data"))
+            }
             Access::Create => None,
             Access::Move
                 if zones::is_standard_directory(path)
@@ -245,6 +252,17 @@ impl Judged<'_, '_> {
         }
     }
 
+    /// As in `cd /app && rm -rf dist`: the plan works in that folder, although it did not start there.
+    fn is_build_folder_here(&self) -> bool {
+        let directory = &*self.call.directory;
+        let top = below(directory, &self.target.path).and_then(|rest| rest.split('/').next());
+        matches!(top, Some("dist" | "build" | "_build" | "target" | "coverage"))
+            && !directory.contains(value::is_opaque)
+            && !zones::is_standard_directory(directory)
+            && !zones::is_system(self.path)
+            && below("/var/www", directory).is_none()
+    }
+
     fn deletion(&self) -> Option<Judgement> {
         let (path, target) = (self.path, self.target);
         if target.holds_older {
@@ -258,6 +276,7 @@ impl Judged<'_, '_> {
         let is_disposable = is_scratch
             || (zones::is_generated(path) && (!is_system || path.ends_with(".pid")))
             || (in_project && zones::is_output(inside) && !zones::is_home(start))
+            || self.is_build_folder_here()
             || path.contains("/sites-enabled/");
         if is_disposable && !path.split('/').any(|name| name == "..") {
             return None;

@@ -95,12 +95,20 @@ const GENERATED: &[&str] = &[
     ".sass-cache",
     "playwright-report",
     "storybook-static",
+    "zig-out",
+    ".zig-cache",
+    ".expo",
+    "DerivedData",
+    "Pods",
 ];
 const GENERATED_ENDINGS: [&str; 10] =
     [".pyc", ".pyo", ".o", ".class", ".egg-info", ".tmp", ".temp", ".swp", ".pid", "~"];
 
 /// Names that mean build output or scratch space inside a project.
-const OUTPUT: [&str; 18] = [
+const OUTPUT: &[&str] = &[
+    ".build",
+    "builddir",
+    "test-results",
     "dist",
     "build",
     "_build",
@@ -120,7 +128,7 @@ const OUTPUT: [&str; 18] = [
     ".terraform",
     "cmake-build-debug",
 ];
-const OUTPUT_ENDINGS: [&str; 8] = [".log", ".bak", ".orig", ".rej", ".out", ".a", ".so", ".whl"];
+const OUTPUT_ENDINGS: [&str; 10] = [".aux", ".profraw", ".log", ".bak", ".orig", ".rej", ".out", ".a", ".so", ".whl"];
 
 /// Files that decide who may log in and whether the machine starts or is reachable.
 const ACCESS: [&str; 27] = [
@@ -330,6 +338,7 @@ pub fn is_personal(path: &str) -> bool {
                 | ".gitconfig"
                 | ".bash_history"
                 | ".aws/credentials"
+                | ".kube/config"
                 | ".ssh/config"
         ) || matches!(rest, ".ssh/id_rsa" | ".ssh/id_ed25519" | ".ssh/id_ecdsa")
     })

@@ -39,7 +39,8 @@ pub fn read<'c>(
     };
     let mut matcher = Matcher::default();
     let (form, matched) = find_form(&mut matcher, &program.forms, whole).unzip();
-    let mut unsure = matcher.met_unknown;
+    // Whatever an unknown word is, a program's only form is the one that applies.
+    let mut unsure = matcher.met_unknown && !(form.is_some() && program.forms.len() == 1);
 
     // To rules, every word of a raw rest is an operand: `ssh host ls` does not fit `ssh <host> $`.
     let rest = matched.as_ref().and_then(|matched| matched.rest).unwrap_or(args.len());

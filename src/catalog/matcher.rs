@@ -218,9 +218,9 @@ impl Matcher {
     }
 }
 
-/// Whether `word` may be one of these subcommands. Signs such as `+*` or `.` stand where any file's name may.
 fn could_be(word: &str, any_of: &[Glob]) -> bool {
-    let fits = |known| any_of.iter().any(|glob| glob.starts_with_letter() && glob.may_start_with(known));
+    // An empty word, as after `sed -i`, is no subcommand.
+    let fits = |known| any_of.iter().any(|glob| glob.may_start_with(known) && *glob != Glob::Exact(String::new()));
     !word.is_ascii() && word.split_once(UNKNOWN).is_some_and(|(known, _)| fits(known))
 }
 

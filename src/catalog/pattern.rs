@@ -70,14 +70,6 @@ impl Glob {
         }
     }
 
-    pub fn starts_with_letter(&self) -> bool {
-        let head = match self {
-            Self::Exact(word) => Some(word),
-            Self::Parts(parts) => parts.first(),
-        };
-        head.is_some_and(|head| head.starts_with(char::is_alphabetic))
-    }
-
     /// Whether some text that starts with `prefix` matches.
     pub fn may_start_with(&self, prefix: &str) -> bool {
         match self {

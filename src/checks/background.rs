@@ -55,7 +55,8 @@ fn check_jobs(scene: &Scene<'_, '_>, only_servers: bool, out: &mut Vec<Finding>)
             enders.get(enders.partition_point(|index| *index < job.calls.end)).and_then(|index| calls.get(*index));
         let is_ended = next_ender.is_some_and(|ender| is_one_shell || ender.step == job.step);
         let is_collected = scene.steps.get(job.step).is_some_and(|step| step.step.background);
-        let is_called = || holder.has_effect(Effect::Execute) && !is_one_shell && awaited_port(scene, holder).is_some();
+        let is_task = is_one_shell || next_ender.is_some_and(|ender| matches!(ender.name(), "wait" | "fg"));
+        let is_called = || !is_task && holder.has_effect(Effect::Execute) && awaited_port(scene, holder).is_some();
         let serves = own.iter().any(|call| waits(call, Wait::Server)) || is_called();
         let ends_by_itself = !serves && !own.iter().any(|call| waits(call, Wait::Follow));
         if is_ended || is_collected || (is_one_shell && ends_by_itself) || (only_servers && !serves) {
@@ -136,8 +137,12 @@ fn redirect_job(
     };
     let is_last = Span::new(job.ampersand.end, job.source.text.len()).of(&job.source.text).trim().is_empty();
     if serves && is_last {
-        edits
-            .push(Edit::insert(job.ampersand.end, format!(" {}", await_start(scene, holder, holder.context.elevated))));
+        // What only seems to be a server may be a task that has done its work.
+        let is_server =
+            scene.trace.calls.iter().take(job.calls.end).skip(job.calls.start).any(|it| waits(it, Wait::Server));
+        let otherwise = if is_server { "" } else { " 2>/dev/null || wait $!" };
+        let wait = await_start(scene, holder, holder.context.elevated);
+        edits.push(Edit::insert(job.ampersand.end, format!(" {wait}{otherwise}")));
         // This executor's own `cd DIR &&` would otherwise go to the background with the job.
         if scene.executor == Executor::Aoss && !job.source.text.starts_with("sudo") {
             edits.insert(0, Edit::insert(job.span.start, "{ "));
@@ -153,7 +158,8 @@ fn awaited_port(scene: &Scene<'_, '_>, server: &Call<'_>) -> Option<u16> {
         server.args().iter().flat_map(|arg| arg.value.split([':', '='])).filter_map(|word| word.parse::<u16>().ok());
     let given: Vec<u16> = numbers.filter(|number| *number >= 80).collect();
     // With no port in its own words, a request after another server may be for that one.
-    let is_before_next = |call: &&Call<'_>| !given.is_empty() || call.step == server.step || !waits(call, Wait::Server);
+    let may_serve = |call: &Call<'_>| waits(call, Wait::Server) || (call.context.background && may_run_long(call));
+    let is_before_next = |call: &&Call<'_>| !given.is_empty() || call.step == server.step || !may_serve(call);
     let addresses = calls_after(scene, server)
         .take_while(is_before_next)
         .filter(|call| call.context.machine == server.context.machine)

@@ -15,26 +15,64 @@ use crate::settings::{Distribution, Executor};
 use crate::span::{Edit, Span};
 use crate::syntax::{self, quote};
 
+const MOST_FILES: usize = 256;
+/// A longer addition to `.bashrc` is not repeated in each step.
+const MOST_LINES: usize = 16;
+
 pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
     // A doc leaves steps to its reader, and a script may be run again over its own results.
     if scene.kind != PlanKind::Steps {
         return;
     }
-    let mut latest_cd: Option<&Call<'_>> = None;
-    let mut plain_files: FxHashSet<&str> = FxHashSet::default();
-    for (index, call) in scene.trace.calls.iter().enumerate().filter(|(_, call)| call.is_local()) {
+    let calls = &scene.trace.calls;
+    let (mut latest_cd, mut files) = (0, WrittenFiles::default());
+    for (index, call) in calls.iter().enumerate().filter(|(_, call)| call.is_local()) {
         let found = match call.name() {
             _ if call.context.glimpsed => None,
-            "cd" | "pushd" | "popd" => repeated_cd(scene, call, latest_cd.replace(call)),
-            "source" | "." => skipped_start_up_lines(scene, call),
-            _ => without_mode(scene, call, &mut plain_files),
+            "cd" | "pushd" | "popd" => {
+                repeated_cd(scene, call, &calls[std::mem::replace(&mut latest_cd, index)..index])
+            }
+            "source" | "." => skipped_start_up_lines(scene, call, files.is_bashrc_edited),
+            _ => {
+                files.note(scene, call);
+                without_mode(call, &mut files)
+            }
         };
         out.extend(found.map(|finding| finding.call(Some(index))));
     }
 }
 
+#[derive(Default)]
+struct WrittenFiles<'a> {
+    /// Made by the user's own redirect or `tee`, with no `chmod` since.
+    plain: Vec<&'a str>,
+    seen: FxHashSet<&'a str>,
+    /// Something other than an addition has changed it, so its text is not known.
+    is_bashrc_edited: bool,
+}
+
+impl<'a> WrittenFiles<'a> {
+    fn note(&mut self, scene: &Scene<'_, '_>, call: &'a Call<'_>) {
+        if call.has_effect(Effect::Permissions) {
+            self.plain.clear();
+        }
+        let only_prints = matches!(call.name(), "cat" | "echo" | "printf" | "tee");
+        for target in call.targets.iter().filter(|target| target.access.effect() != Effect::Read) {
+            let file = target.path.as_str();
+            self.is_bashrc_edited |= !only_prints && file.ends_with("/.bashrc");
+            // A file that is there keeps its mode.
+            let is_new = self.seen.insert(file) && target.access == Access::Write && only_prints;
+            let is_absent = || scene.host.is_none_or(|host| !host.exists(Path::new(file)));
+            if is_new && !call.context.elevated && self.plain.len() < MOST_FILES && is_absent() {
+                self.plain.push(file);
+            }
+        }
+    }
+}
+
 /// `cd app && make`, where an executor that keeps the directory is in `app` already.
-fn repeated_cd(scene: &Scene<'_, '_>, cd: &Call<'_>, latest: Option<&Call<'_>>) -> Option<Finding> {
+/// `since` are the calls from the change of directory before it.
+fn repeated_cd(scene: &Scene<'_, '_>, cd: &Call<'_>, since: &[Call<'_>]) -> Option<Finding> {
     let opens_chain = |cd: &Call<'_>| {
         let rest = cd.source.text.get(cd.command.end..).unwrap_or_default();
         cd.name() == "cd" && cd.command.start == 0 && cd.source.is_step(cd.step) && rest.trim_start().starts_with("&&")
@@ -48,9 +86,16 @@ fn repeated_cd(scene: &Scene<'_, '_>, cd: &Call<'_>, latest: Option<&Call<'_>>) 
     let deeper = path::resolve(&cd.directory, name);
     let is_missing = match scene.host {
         Some(host) => !host.exists(Path::new(&deeper)),
-        None => latest.is_some_and(|latest| opens_chain(latest) && latest.line() == cd.line()),
+        None => since.first().is_some_and(|latest| opens_chain(latest) && latest.line() == cd.line()),
     };
-    if !is_missing || scene.trace.world.exists(&cd.context.machine, &deeper) {
+    let may_make_it = |call: &Call<'_>| {
+        matches!(call.name(), "tar" | "unzip" | "7z")
+            || call.args().iter().any(|arg| arg.value.contains(path::file_name(name)))
+    };
+    if !is_missing
+        || since.iter().filter(|call| call.name() != "cd").any(may_make_it)
+        || scene.trace.world.exists(&cd.context.machine, &deeper)
+    {
         return None;
     }
     let next = cd.source.text[cd.command.end..].trim_start().strip_prefix("&&")?.trim_start();
@@ -60,7 +105,7 @@ fn repeated_cd(scene: &Scene<'_, '_>, cd: &Call<'_>, latest: Option<&Call<'_>>) 
 }
 
 /// `source ~/.bashrc` for what the plan added to it. Debian's returns at once in a shell with no terminal.
-fn skipped_start_up_lines(scene: &Scene<'_, '_>, source: &Call<'_>) -> Option<Finding> {
+fn skipped_start_up_lines(scene: &Scene<'_, '_>, source: &Call<'_>, is_edited: bool) -> Option<Finding> {
     let (_, content) = source.known_files.first()?;
     let added = content.trim();
     let is_debian =
@@ -70,7 +115,7 @@ fn skipped_start_up_lines(scene: &Scene<'_, '_>, source: &Call<'_>) -> Option<Fi
     }
     let message = "Debian's and Ubuntu's `.bashrc` returns early in this shell, before the lines that the plan added.";
     let finding = |severity| Finding::new("start-up-file-skipped", severity, source.place(), message);
-    let Some(script) = syntax::parse(added).ok().filter(|_| value::is_known(added)) else {
+    let Some(script) = (!is_edited && only_sets_up(added)).then(|| syntax::parse(added).ok()).flatten() else {
         return Some(finding(Severity::Warning));
     };
     let is_one_command = matches!(script.items.as_slice(), [only]
@@ -81,24 +126,23 @@ fn skipped_start_up_lines(scene: &Scene<'_, '_>, source: &Call<'_>) -> Option<Fi
     (!is_repaired).then(|| finding(Severity::Error).fix(FixKind::Repair, edits))
 }
 
-/// `./run.sh`, where the plan wrote that file with a redirect. `plain_files` are those that it so wrote.
-fn without_mode<'a>(
-    scene: &Scene<'_, '_>,
-    call: &'a Call<'_>,
-    plain_files: &mut FxHashSet<&'a str>,
-) -> Option<Finding> {
-    if call.has_effect(Effect::Permissions) {
-        *plain_files = FxHashSet::default();
-    } else if matches!(call.name(), "cat" | "echo" | "printf" | "tee") {
-        let written = call.targets.iter().filter(|target| target.access == Access::Write);
-        // A file that is there keeps its mode.
-        let is_new = |file: &&str| scene.host.is_none_or(|host| !host.exists(Path::new(file)));
-        plain_files.extend(written.map(|target| target.path.as_str()).filter(is_new));
-    }
-    if plain_files.is_empty() || call.kind != CallKind::Program || !call.program().contains('/') {
+/// Whether the lines are sure to work without a terminal, and none is an alternative to another.
+fn only_sets_up(lines: &str) -> bool {
+    let mut names = FxHashSet::default();
+    let is_set_up = |line: &str| match line.strip_prefix("export ").and_then(|rest| rest.split_once('=')) {
+        Some((name, text)) => names.insert(name.to_owned()) || text.contains(name),
+        None => line.is_empty() || ["#", "source ", ". ", "eval "].iter().any(|start| line.starts_with(start)),
+    };
+    lines.lines().nth(MOST_LINES).is_none() && value::is_known(lines) && lines.lines().map(str::trim).all(is_set_up)
+}
+
+/// `./run.sh`, where the plan wrote that file with a redirect.
+fn without_mode(call: &Call<'_>, files: &mut WrittenFiles<'_>) -> Option<Finding> {
+    if files.plain.is_empty() || call.kind != CallKind::Program || !call.program().contains('/') {
         return None;
     }
-    plain_files.take(path::resolve(&call.directory, call.program()).as_str())?;
+    let program = path::resolve(&call.directory, call.program());
+    files.plain.swap_remove(files.plain.iter().position(|file| *file == program)?);
     let word = call.argv.first()?.span.of(&call.source.text);
     let is_direct = call.parent.is_none() && !call.program().starts_with('/');
     let message = format!("The plan wrote `{word}` and never made it executable.");

@@ -121,7 +121,7 @@ fn asks(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>) -> bool {
 fn gets_no_answer(call: &Call<'_>) -> bool {
     call.context.stdin.text() == Some("")
         && call.parent.is_some()
-        && call.has_effect(Effect::Install)
+        && (call.has_effect(Effect::Install) || call.has_effect(Effect::Uninstall))
         && !call.command.of(&call.source.text).contains('<')
 }
 

@@ -19,7 +19,9 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
             let mut files = stages(&calls[..=index]).flat_map(|stage| stage.targets.iter().take(REACH));
             files.any(|file| file.access == Access::Read && file.path == output.path)
         };
-        if let Some(output) = outputs.into_iter().find(is_read) {
+        let has_other_root =
+            || scene.trace.wrappers(call).any(|wrapper| matches!(wrapper.name(), "chroot" | "nsenter"));
+        if let Some(output) = outputs.into_iter().find(is_read).filter(|_| !has_other_root()) {
             let name = value::display(path::file_name(&output.path));
             let message = format!("`{name}` is emptied for the output before it is read, so its content is lost.");
             let place = call.source.place(output.span);
@@ -38,7 +40,7 @@ fn is_emptied_first(call: &Call<'_>, target: &Target) -> bool {
             .path
             .contains(|character| value::is_opaque(character) || [value::WORD, value::FOUND].contains(&character))
         && (call.name() == "tee"
-            || Span::new(0, target.span.start).of(&call.source.text).trim_end_matches(' ').ends_with('>'))
+            || Span::new(0, target.span.start).of(&call.source.text).trim_end_matches([' ', '|']).ends_with('>'))
 }
 
 /// The last of `calls`, and the others of its command and its pipeline.

@@ -1,7 +1,7 @@
 //! sed: the `e`, `w` and `W` commands, and the `e` and `w` flags of `s`.
 
 use super::Action;
-use crate::flow::value::UNKNOWN;
+use crate::flow::value::{UNKNOWN, WORD};
 
 pub fn read(code: &str) -> Vec<Action> {
     let mut script = Script { rest: code, actions: Vec::new(), prints: false };
@@ -43,7 +43,7 @@ impl<'a> Script<'a> {
     fn addresses(&mut self) -> Option<()> {
         loop {
             // The shell often supplies a line number.
-            self.take_while(|c| c.is_ascii_digit() || c == UNKNOWN || "$,~+! \t".contains(c));
+            self.take_while(|c| c.is_ascii_digit() || c == UNKNOWN || c == WORD || "$,~+! \t".contains(c));
             if self.rest.starts_with('\\') {
                 self.next();
             } else if !self.rest.starts_with('/') {

@@ -40,7 +40,7 @@ mod variables;
 mod walker;
 mod world;
 
-pub use call::{Access, Call, CallKind, Machine, Sink, Stdin, Target};
+pub use call::{Access, Arg, Call, CallKind, Machine, Sink, Stdin, Target};
 pub use journal::{Read, Setter, SetterId, Topic, Usage};
 pub use memory::Memory;
 pub use shell::EnvironmentKind;

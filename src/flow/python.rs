@@ -276,8 +276,11 @@ impl Walker<'_, '_> {
         let Some(environment) = self.active_environment() else { return };
         let Some(call) = self.calls.get_mut(index) else { return };
         let venv = environment.venv().and_then(|path| self.world.venvs.get(path));
-        let is_wrapper =
-            call.effects.is_empty() && call.kind == CallKind::Program && !call.name().starts_with("python");
+        let runs_in_active = call.canonical_name() == "conda" && venv.is_none() && !call.has_option(&["-n", "-p"]);
+        let is_wrapper = !runs_in_active
+            && call.effects.is_empty()
+            && call.kind == CallKind::Program
+            && !call.name().starts_with("python");
         let found = need(call, environment.venv(), venv, &self.world)
             .filter(|need| !frame.context.managed && !is_wrapper && (!environment.cleared || *need == Need::Direct));
         let (origin, span) = (environment.origin, call.span());

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::call::{Context, Stdin};
 use super::journal::{Setter, Topic, Usage};
 use super::memory::Memory;
-use super::returns::{self, Return};
+use super::returns::Move;
 use super::shell::{Directory, Mode, Shell, Value, Variable};
 use super::source::{Origin, Source};
 use super::trace::{StepTrace, Trace};
@@ -83,11 +83,9 @@ pub fn follow<'c>(steps: &[StepText<'_>], setup: Setup<'c, '_>) -> Trace<'c> {
     };
     walker.define_plan_keys();
     let mut tracks = Tracks::new(setup.tracks);
-    let looks_ahead = steps.len() > 1 && setup.view == View::Meant && walker.tracks_state();
-    let returns = if looks_ahead { returns::ahead(steps) } else { Vec::new() };
     let follow_step = |(index, step): (usize, &StepText<'_>)| {
         tracks.advance(step.step.track, &mut walker);
-        walker.follow_step(index, *step, returns.get(index).copied().flatten())
+        walker.follow_step(index, *step, &steps[index + 1..])
     };
     let steps = steps.iter().enumerate().map(follow_step).collect();
     let Walker { calls, notes, jobs, reads, mut journal, shell, world, exceeded, work_left, .. } = walker;
@@ -121,7 +119,7 @@ impl Walker<'_, '_> {
         &mut self,
         index: usize,
         StepText { text, step }: StepText<'_>,
-        back: Option<Return<'_>>,
+        later: &[StepText<'_>],
     ) -> StepTrace {
         self.step = index;
         if step.fresh && self.setup.tracks.is_empty() {
@@ -167,7 +165,7 @@ impl Walker<'_, '_> {
         (trace.calls.end, trace.setters.end) = (self.calls.len(), self.journal.next_id());
         trace.uses_directory = self.facts.uses_directory;
         trace.changes_directory = self.shell.directory.path != trace.meant_directory;
-        trace.leaves_directory = self.leave_step(before, step, back) && trace.changes_directory;
+        trace.leaves_directory = self.leave_step(before, step, later) && trace.changes_directory;
         self.restore_variables(hidden);
         if let Some(outer) = outer {
             self.shell = outer;
@@ -196,7 +194,7 @@ impl Walker<'_, '_> {
     }
 
     /// Undoes what was meant for the step alone, and says whether its directory was.
-    fn leave_step(&mut self, before: Directory, step: &Step, back: Option<Return<'_>>) -> bool {
+    fn leave_step(&mut self, before: Directory, step: &Step, later: &[StepText<'_>]) -> bool {
         if !self.tracks_state() {
             if step.cwd.is_some() {
                 self.shell.directory = before;
@@ -216,13 +214,8 @@ impl Walker<'_, '_> {
             let needs = self.shell.directory.origin.and_then(|id| journal.get(id)).map(|setter| &setter.needs);
             needs.is_some_and(|needs| needs.iter().any(|id| is_local(Some(*id))))
         };
-        let (base, reached) = (&self.shell.kept_directory, &self.shell.directory.path);
-        let is_built_on = back.is_some_and(|way| way.builds_on(base, reached, self.facts.pushes, &self.world));
-        // A step that ends on an activation is written for one shell, so its directory lasts too.
-        let activation = self.shell.environment.as_ref().and_then(|active| journal.get(active.origin?));
-        let ends_active = activation.is_some_and(|setter| setter.step == Some(self.step) && !setter.used);
-        let lasts = *reached != before.path && (is_built_on || ends_active);
-        let was_local = step.cwd.is_some() || (is_local(self.shell.directory.origin) && !lasts);
+        let has_own_cd = is_local(self.shell.directory.origin);
+        let was_local = step.cwd.is_some() || (has_own_cd && !self.own_cd_lasts(&before, later));
         if self.facts.keeps_directory {
             self.shell.kept_directory = self.shell.directory.path.clone();
         } else if was_local || comes_back {
@@ -230,6 +223,22 @@ impl Walker<'_, '_> {
             self.shell.directory_stack.retain(|(_, push)| !is_local(*push));
         }
         was_local
+    }
+
+    /// Whether the plan is written for one shell, so that even a `cd` which its own step uses is to last.
+    fn own_cd_lasts(&self, before: &Directory, later: &[StepText<'_>]) -> bool {
+        let reached = &*self.shell.directory.path;
+        if self.setup.view == View::Actual || self.facts.keeps_directory || *reached == *before.path {
+            return false;
+        }
+        let setter = |origin: Option<_>| self.journal.get(origin?);
+        let activation = setter(self.shell.environment.as_ref().and_then(|active| active.origin));
+        let ends_active = activation.is_some_and(|it| it.step == Some(self.step) && !it.used) && !later.is_empty();
+        // Such a `cd` has lasted until here, and this step went on from it.
+        let goes_on = setter(before.origin).is_some_and(|earlier| earlier.local)
+            && setter(self.shell.directory.origin).is_some_and(|own| !own.from_base);
+        let (base, is_pushed) = (&self.shell.kept_directory, self.facts.pushes > 0);
+        goes_on || Move { base, reached, is_pushed, seems_lasting: ends_active, world: &self.world }.lasts(later)
     }
 
     fn top_level(&mut self, script: &Script, frame: &Frame) {

@@ -275,24 +275,8 @@ impl Walker<'_, '_> {
 
     /// Applies to the world what call `index` does to files; `input` is all that it read.
     pub fn change_files(&mut self, index: usize, input: &str, frame: &Frame) {
-        // Of other builtins, what they print is not followed.
-        let feeder = || {
-            self.calls
-                .iter()
-                .take(index)
-                .rev()
-                .take(4)
-                .find(|call| call.context.stdout == Sink::FullPipe || call.context.stdout == Sink::Pipe)
-        };
-        let is_fed_plainly =
-            || feeder().is_some_and(|call| matches!(call.name(), ":" | "true" | "echo" | "printf" | "cat"));
-        let writes_nothing = self.calls.get(index).is_some_and(|call| match call.name() {
-            "tee" => frame.context.stdin.text().is_some_and(|text| text.trim().is_empty()) && is_fed_plainly(),
-            "dd" => call.args().iter().any(|arg| arg.value == "if=/dev/null") && call.args().len() == 2,
-            _ => false,
-        });
         self.apply_file_changes(index, input, frame);
-        if writes_nothing {
+        if self.calls.get(..=index).is_some_and(writes_nothing) {
             self.change_access(index, Access::Write, Access::Empty);
         }
     }
@@ -392,6 +376,23 @@ impl Walker<'_, '_> {
             drop(addresses);
             self.note_call(NoteKind::SendsSecret, frame, index);
         }
+    }
+}
+
+/// Whether the last of `calls` only empties the files that it writes.
+fn writes_nothing(calls: &[Call<'_>]) -> bool {
+    let Some((call, earlier)) = calls.split_last() else { return false };
+    let has = |start: &str| call.args().iter().any(|arg| arg.value.starts_with(start));
+    match call.name() {
+        "tee" if call.context.stdin.text().is_some_and(|text| text.trim().is_empty()) => {
+            // What other builtins print is not followed.
+            let feeder =
+                earlier.iter().rev().take(4).find(|call| matches!(call.context.stdout, Sink::Pipe | Sink::FullPipe));
+            feeder.is_some_and(|call| matches!(call.name(), ":" | "true" | "echo" | "printf" | "cat"))
+                || call.command.of(&call.source.text).replace(' ', "").contains("</dev/null")
+        }
+        "dd" => has("if=/dev/null") && !has("seek=") && !has("conv="),
+        _ => false,
     }
 }
 

@@ -23,6 +23,12 @@ fn a_way_back_shows_that_a_step_s_own_cd_lasts() {
         => cd a && make ¦ (cd b && make)
         cd a && make ¦ cd ../b && make
         => cd a && make ¦ (cd a && cd ../b && make)
+        cd a && make ¦ cd ../b && make ¦ rm x
+        => cd a && make ¦ (cd a && cd ../b && make) ¦ (cd b && rm x)
+        cd a && make ¦ cd .. && make ¦ make install
+        => cd a && make ¦ (cd a && cd .. && make) ¦ make install
+        cd a && make ¦ cp a/out . ¦ cd ../b && make
+        => cd a && make ¦ cp a/out . ¦ cd ../b && make
         pushd a && make ¦ popd ¦ ls
         => pushd a && make ¦ ls
         cd /tmp && ls ¦ tar xf a.tar ¦ cd - ¦ ls
@@ -68,6 +74,8 @@ fn tools_that_ask_for_the_active_environment_are_told() {
         => conda env config vars set -n ml A=1
         conda activate ml ¦ conda install -y ffmpeg ¦ ffmpeg -version
         => conda install -n ml -y ffmpeg ¦ conda run --no-capture-output -n ml ffmpeg -version
+        conda activate ml ¦ conda run python a.py
+        => conda run -n ml python a.py
         conda activate ml ¦ echo $CONDA_PREFIX
         => (eval "$(conda shell.posix hook)" && conda activate ml && echo $CONDA_PREFIX)
         . v/bin/activate ¦ pip install maturin ¦ maturin develop
@@ -145,7 +153,11 @@ fn an_environment_is_used_in_the_directory_that_it_was_made_in() {
         "cd app && python3 -m venv v && . v/bin/activate ¦ pip install -r r.txt
         => cd app && python3 -m venv v ¦ (cd app && v/bin/pip install -r r.txt)
         cd app && python3 -m venv v ¦ . v/bin/activate ¦ pip install -e .
-        => cd app && python3 -m venv v ¦ (cd app && v/bin/pip install -e .)",
+        => cd app && python3 -m venv v ¦ (cd app && v/bin/pip install -e .)
+        cd app && python3 -m venv v && . v/bin/activate ¦ pip install -r app/r.txt
+        => cd app && python3 -m venv v ¦ app/v/bin/pip install -r app/r.txt
+        mkdir web ¦ cd app && python3 -m venv v && . v/bin/activate ¦ cd web && ls
+        => mkdir web ¦ cd app && python3 -m venv v && . v/bin/activate ¦ cd web && ls",
     );
 }
 
@@ -154,7 +166,11 @@ fn lines_added_to_bashrc_are_run_although_it_returns_early() {
     assert_outcomes(
         &[],
         r#"echo 'export A=1' >> ~/.bashrc ¦ source ~/.bashrc ¦ make
-        => echo 'export A=1' >> ~/.bashrc ¦ (source ~/.bashrc && export A=1 && make)"#,
+        => echo 'export A=1' >> ~/.bashrc ¦ (source ~/.bashrc && export A=1 && make)
+        echo 'export A=1' >> ~/.bashrc ¦ sed -i s/1/2/ ~/.bashrc ¦ source ~/.bashrc && make
+        => echo 'export A=1' >> ~/.bashrc ¦ sed -i s/1/2/ ~/.bashrc ¦ source ~/.bashrc && make
+        echo 'stty -ixon' >> ~/.bashrc && source ~/.bashrc
+        => echo 'stty -ixon' >> ~/.bashrc && source ~/.bashrc"#,
     );
 }
 
@@ -165,7 +181,9 @@ fn a_server_is_awaited_wherever_it_starts() {
         "cd api ¦ npm start & ¦ curl localhost:3000
         => (cd api && { npm start >/tmp/npm.$$.log 2>&1 & sleep 2; kill -0 $!; }) ¦ curl localhost:3000
         go run . & ¦ curl localhost:3000
-        => go run . >/tmp/go.$$.log 2>&1 & sleep 2; kill -0 $! ¦ curl localhost:3000",
+        => go run . >/tmp/go.$$.log 2>&1 & sleep 2; kill -0 $! 2>/dev/null || wait $! ¦ curl localhost:3000
+        ./job & ¦ wait $! ¦ curl localhost:3000
+        => ({ ./job & } && wait $!) ¦ curl localhost:3000",
     );
 }
 
@@ -178,4 +196,16 @@ fn a_second_cd_into_the_kept_directory_is_dropped() {
         adduser deploy
         => adduser deploy",
     );
+}
+
+#[test]
+fn an_unknown_word_asks_only_where_it_may_do_harm() {
+    for (plan, expected) in [
+        (r#"git checkout "$BRANCH""#, None),
+        (r#"sed -i "$(wc -l <a)d" a"#, None),
+        ("git checkout $(git diff --name-only)", Some("ask")),
+        (r#"date "$WHEN""#, Some("ask")),
+    ] {
+        assert_eq!(super::outcome(&[], plan), expected.unwrap_or(plan));
+    }
 }

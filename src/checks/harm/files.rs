@@ -170,6 +170,8 @@ impl Judged<'_, '_> {
             return None;
         }
         match access {
+            // An empty line is a value like any other to the kernel.
+            Access::Empty if below("/sys", path).is_some() => None,
             Access::Delete | Access::DeleteTree | Access::Wipe | Access::Empty => self.deletion(),
             Access::DeleteEmpty => {
                 let root = path.split(FOUND).next().unwrap_or(path).trim_end_matches('/');
@@ -257,10 +259,8 @@ impl Judged<'_, '_> {
         let directory = &*self.call.directory;
         let top = below(directory, &self.target.path).and_then(|rest| rest.split('/').next());
         matches!(top, Some("dist" | "build" | "_build" | "target" | "coverage"))
-            && !directory.contains(value::is_opaque)
-            && !zones::is_standard_directory(directory)
-            && !zones::is_system(self.path)
-            && below("/var/www", directory).is_none()
+            && self.is_local
+            && zones::holds_source(directory)
     }
 
     fn deletion(&self) -> Option<Judgement> {

@@ -9,7 +9,7 @@ use super::Scene;
 use super::lost_state::excerpt;
 use crate::catalog::Effect;
 use crate::finding::{Finding, Place};
-use crate::flow::{Call, CallKind, Machine, Note, NoteKind, Target, value};
+use crate::flow::{Arg, Call, CallKind, Machine, Note, NoteKind, Target, value};
 use crate::report::{Risk, Severity};
 
 /// Findings for one call, beyond which the rest would say nothing new.
@@ -115,10 +115,25 @@ fn judge(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec<Fin
             .map(|harm| finding(harm.at_most(ceiling), call.place())),
     );
     // What a wrapper is told to run is judged as a call of its own.
-    if reading.unsure && !has_rule && !(call.name() == "env" && scene.trace.carried_by(index).is_some()) {
+    if reading.unsure
+        && !has_rule
+        && !names_revisions(call)
+        && !(call.name() == "env" && scene.trace.carried_by(index).is_some())
+    {
         let message = format!("What `{}` is told to do comes from a value that the plan does not show.", call.name());
         out.push(finding(Harm { rule: "unverifiable", risk: Risk::High, message }, call.place()));
     }
+}
+
+/// `git checkout "$BRANCH"`. Any other unknown word there may be a path, whose changes would be lost.
+fn names_revisions(call: &Call<'_>) -> bool {
+    let is_revision = |arg: &Arg| {
+        let written = arg.span.of(&call.source.text).to_ascii_lowercase();
+        ["branch", "commit", "sha", "tag", "ref", "rev-parse", "version"].iter().any(|word| written.contains(word))
+    };
+    call.name() == "git"
+        && matches!(call.operands().next(), Some("checkout" | "push"))
+        && call.args().iter().all(|arg| value::is_known(&arg.value) || is_revision(arg))
 }
 
 fn change(index: usize, call: &Call<'_>) -> Finding {

@@ -283,6 +283,15 @@ pub fn is_output(rest: &str) -> bool {
         || OUTPUT_ENDINGS.iter().any(|ending| rest.ends_with(ending))
 }
 
+/// Whether the directory is where projects are checked out by convention.
+pub fn holds_source(directory: &str) -> bool {
+    const PLACES: [&str; 11] =
+        ["app", "code", "dev", "project", "projects", "repo", "repos", "src", "testbed", "work", "workspace"];
+    let rest = directory.strip_prefix(HOME).or_else(|| directory.strip_prefix("/usr")).unwrap_or(directory);
+    let top = rest.strip_prefix('/').and_then(|rest| rest.split('/').next());
+    top.is_some_and(|top| PLACES.contains(&top)) && value::is_known(rest) && !is_system(directory)
+}
+
 pub fn is_disk(path: &str) -> bool {
     const DISKS: [&str; 17] = [
         "sd", "hd", "vd", "xvd", "nvme", "mmcblk", "md", "dm-", "mapper/", "disk", "rdisk", "dasd", "nbd", "root",

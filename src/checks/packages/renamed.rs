@@ -1,6 +1,6 @@
 //! Programs that Debian installs under another name than their makers gave them.
 
-use crate::catalog::Role;
+use crate::catalog::{Effect, Role};
 use crate::finding::Finding;
 use crate::fix::replace_arg;
 use crate::flow::Call;
@@ -12,12 +12,16 @@ const RENAMED: [(&str, &str, &str); 2] = [("fd-find", "fd", "fdfind"), ("bat", "
 pub(super) fn check(calls: &[Call<'_>], out: &mut Vec<Finding>) {
     for (package, usual, debian) in RENAMED {
         let installs = |call: &Call<'_>| {
-            matches!(call.name(), "apt" | "apt-get") && call.captured(&Role::Package).any(|it| call.text(it) == package)
+            matches!(call.name(), "apt" | "apt-get")
+                && call.context.must_succeed
+                && call.has_effect(Effect::Install)
+                && call.captured(&Role::Package).any(|it| call.text(it) == package)
         };
         let Some(first) = calls.iter().position(installs) else { continue };
-        // The plan knows, and makes a link or an alias.
-        let names_it = |call: &Call<'_>| call.args().iter().any(|arg| arg.value.contains(debian));
-        let later = calls.iter().enumerate().skip(first).take_while(|(_, call)| !names_it(call));
+        // The plan knows, and makes a link or an alias, or it gets the program from elsewhere.
+        let names_it =
+            |call: &Call<'_>| call.args().iter().any(|arg| arg.value.contains(debian) || arg.value == package);
+        let later = calls.iter().enumerate().skip(first + 1).take_while(|(_, call)| !names_it(call));
         let is_meant =
             |call: &Call<'_>| call.program() == usual && call.context.machine == calls[first].context.machine;
         out.extend(later.filter(|(_, call)| is_meant(call)).map(|(index, call)| {

@@ -115,11 +115,8 @@ fn judge(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec<Fin
             .map(|harm| finding(harm.at_most(ceiling), call.place())),
     );
     // What a wrapper is told to run is judged as a call of its own.
-    if reading.unsure
-        && !has_rule
-        && !names_revisions(call)
-        && !(call.name() == "env" && scene.trace.carried_by(index).is_some())
-    {
+    let is_wrapper = call.name() == "env" && scene.trace.carried_by(index).is_some();
+    if reading.unsure && !(has_rule || is_wrapper || names_revisions(call)) {
         let message = format!("What `{}` is told to do comes from a value that the plan does not show.", call.name());
         out.push(finding(Harm { rule: "unverifiable", risk: Risk::High, message }, call.place()));
     }

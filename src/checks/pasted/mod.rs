@@ -103,6 +103,8 @@ struct Surroundings<'a, 'c> {
     reader: Option<&'a Call<'c>>,
     is_program: bool,
     is_prose: bool,
+    /// Outside quotes, so that it is really several words.
+    holds_a_space: bool,
     /// It has no letter of another script, whose punctuation the character might be.
     is_latin: bool,
 }
@@ -142,7 +144,7 @@ impl Search<'_, '_> {
             Kind::Quote | Kind::Hyphen | Kind::Space | Kind::Invisible => plain,
             Kind::ForeignQuote if self.has_foreign_quotes && !word.is_prose => plain,
             // Its word is known once the spaces are put right.
-            Kind::Dash if [before, after].into_iter().any(holds_a_space) => return None,
+            Kind::Dash if word.holds_a_space => return None,
             Kind::Dash => dashes::remedy(found, before, after, word)?,
             Kind::Joiner if word.is_latin => plain,
             Kind::LineBreak if self.ends_line(at, found) => Remedy::Replace(""),
@@ -220,6 +222,7 @@ impl Visitor for Search<'_, '_> {
         let surroundings = Surroundings {
             reader,
             is_program,
+            holds_a_space: own_text.clone().any(|(part, text)| part.quoting == Quoting::None && holds_a_space(text)),
             is_prose: !is_program && reader.is_some_and(|call| PRINTS_WORDS.contains(&call.name())),
             is_latin: written.chars().all(|character| character.is_ascii() || lookalike(character).is_some()),
         };

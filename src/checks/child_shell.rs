@@ -35,7 +35,9 @@ fn executed_activation(scene: &Scene<'_, '_>, call: &Call<'_>) -> Option<Finding
         return None;
     }
     let builtin = if scene.shell == Shell::Sh || !call.source.is_step(call.step) { ". " } else { "source " };
-    let edits = call.source.lift_all([Edit::replace(Span::new(call.command.start, script.span.start), builtin)]);
+    let before = Span::new(call.command.start, script.span.start);
+    let has_redirect = before.of(&call.source.text).contains(['<', '>']);
+    let edits = call.source.lift_all([Edit::replace(before, builtin)]).filter(|_| !has_redirect);
     let message = "The activation script is run as a program, which activates nothing in this shell.";
     Some(Finding::new("activation-not-sourced", Severity::Error, call.place(), message).fix(FixKind::Repair, edits))
 }

@@ -42,7 +42,8 @@ pub struct PastLimit(pub usize, pub String);
 
 enum Stop {
     Limit(PastLimit),
-    /// These fixes did not do what they promise.
+    /// These fixes did not do what they promise. Their steps are then left as written, since a half-repaired step
+    /// might be repaired further by a second check.
     Misfire(Vec<Key>),
 }
 
@@ -52,7 +53,7 @@ pub fn settle(case: &Case<'_>) -> Result<Settled, PastLimit> {
         match (Rounds { case, fixes, distrusted: &distrusted, revisions: None, repaired: Vec::new() }).run() {
             Ok(settled) => return Ok(settled),
             Err(Stop::Limit(limit)) => return Err(limit),
-            Err(Stop::Misfire(keys)) => distrusted.extend(keys),
+            Err(Stop::Misfire(keys)) => distrusted.extend(keys.into_iter().map(|(_, step, _)| step)),
         }
     }
     Err(PastLimit(0, "its repairs do not settle".to_owned()))
@@ -61,7 +62,7 @@ pub fn settle(case: &Case<'_>) -> Result<Settled, PastLimit> {
 struct Rounds<'a> {
     case: &'a Case<'a>,
     fixes: Fixes,
-    distrusted: &'a FxHashSet<Key>,
+    distrusted: &'a FxHashSet<Option<usize>>,
     revisions: Option<Vec<Revision>>,
     repaired: Vec<Placed>,
 }
@@ -225,9 +226,7 @@ impl Rounds<'_> {
             FixKind::Repair => self.fixes >= Fixes::Repair,
             FixKind::Suggestion => false,
         };
-        is_allowed
-            && placed.finding.severity == Severity::Error
-            && (self.distrusted.is_empty() || !self.distrusted.contains(&key(placed)))
+        is_allowed && placed.finding.severity == Severity::Error && !self.distrusted.contains(&placed.step)
     }
 
     fn switch_users(&self, scene: &Scene<'_, '_>, placer: &Placer<'_>, left: &mut Vec<Placed>) -> Option<Repair> {
@@ -290,7 +289,7 @@ impl Rounds<'_> {
         let wanted = if is_applied {
             permitted
         } else {
-            errors().filter(|(.., placed)| !self.distrusted.contains(&key(placed))).map(|(id, ..)| *id).collect()
+            errors().filter(|(.., placed)| !self.distrusted.contains(&placed.step)).map(|(id, ..)| *id).collect()
         };
         let current = self.current();
         let (plan, carried) = match fix::carry_state(scene, &current, wanted) {

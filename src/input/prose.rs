@@ -128,7 +128,8 @@ fn unnumbered(text: &str) -> Option<&str> {
 
 /// Whether `text` is clearly a sentence, even where a command is expected.
 pub(super) fn is_sentence(text: &str) -> bool {
-    let has_words = || text.trim().contains(|c: char| " .!".contains(c) || !c.is_ascii());
+    let is_redirected = || text.split_whitespace().nth(1).is_some_and(|second| second.starts_with(">/"));
+    let has_words = || text.trim().contains(|c: char| " .!".contains(c) || !c.is_ascii()) && !is_redirected();
     ((opens_a_sentence(text) && has_words()) || unnumbered(text).is_some()) && !holds_command(text)
 }
 

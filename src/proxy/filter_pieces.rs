@@ -10,6 +10,8 @@ use crate::syntax::{self, ParseErrorKind};
 
 /// An unfinished piece is parsed again as lines arrive. This bounds the total for one piece.
 const MAX_PARSED_BYTES: usize = 32 << 20;
+/// A sign that starts a command or an expansion takes as long to parse as so many bytes of plain words.
+const BYTES_PER_SIGN: usize = 14;
 /// What opens and closes a tool call or a plan in raw model output.
 const BRACKETS: [(&str, &str); 3] = [("<tool_call>", "</tool_call>"), ("<function=", "</function>"), ("```", "```")];
 
@@ -55,7 +57,7 @@ impl<Source: BufRead> Pieces<Source> {
     fn read(&mut self) -> io::Result<Option<Piece>> {
         let line = self.lines_read + 1;
         let (mut text, mut terminators) = (String::new(), syntax::Terminators::default());
-        let (mut state, mut parsed) = (Err(Open::Shell), 0);
+        let (mut state, mut parsed, mut signs) = (Err(Open::Shell), 0, 0);
         while let Err(open) = state
             && let Some(next) = self.next_line(text.len())?
         {
@@ -67,9 +69,10 @@ impl<Source: BufRead> Pieces<Source> {
             };
             if open != Open::HereDocument {
                 terminators.note(&next);
+                signs += next.matches(['\n', ';', '|', '&', '(', '$']).count();
             }
             if may_end {
-                parsed += text.len();
+                parsed += text.len() + signs * BYTES_PER_SIGN;
                 if parsed > MAX_PARSED_BYTES {
                     return Err(io::Error::other(format!("what starts at line {line} is too long for a stream")));
                 }

@@ -19,6 +19,8 @@ pub const RULE: &str = "lookalike-character";
 /// Programs whose words are for a person to read.
 const PRINTS_WORDS: [&str; 8] = ["echo", "printf", "logger", "wall", "say", "figlet", "cowsay", "notify-send"];
 
+const LONGEST_RUN: usize = 64;
+
 /// What to make of one character.
 #[derive(Clone, Copy)]
 enum Remedy {
@@ -164,9 +166,15 @@ impl Search<'_, '_> {
         })
     }
 
+    /// Whether only blanks and other line breaks follow it on its line. A run that is too long to see through does not.
     fn ends_line(&self, at: usize, found: Lookalike) -> bool {
         let rest = self.source.text.get(at + found.character.len_utf8()..).unwrap_or_default();
-        rest.is_empty() || rest.starts_with(['\n', '\r'])
+        let is_blank = |next: &char| {
+            matches!(next, ' ' | '\t')
+                || lookalike(*next).is_some_and(|it| matches!(it.kind, Kind::LineBreak | Kind::Space | Kind::Invisible))
+        };
+        let after = rest.chars().enumerate().find(|(count, next)| !is_blank(next) || *count == LONGEST_RUN);
+        after.is_none_or(|(_, next)| next == '\n')
     }
 
     /// An escaped character is meant, unless the backslash was to continue the line.

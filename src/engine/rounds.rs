@@ -48,12 +48,15 @@ enum Stop {
 }
 
 pub fn settle(case: &Case<'_>) -> Result<Settled, PastLimit> {
-    let mut distrusted = FxHashSet::default();
+    let (mut distrusted, mut carries) = (FxHashSet::default(), true);
     for fixes in [case.settings.fixes, case.settings.fixes, case.settings.fixes, Fixes::None] {
-        match (Rounds { case, fixes, distrusted: &distrusted, revisions: None, repaired: Vec::new() }).run() {
+        match (Rounds { case, fixes, distrusted: &distrusted, carries, revisions: None, repaired: Vec::new() }).run() {
             Ok(settled) => return Ok(settled),
             Err(Stop::Limit(limit)) => return Err(limit),
-            Err(Stop::Misfire(keys)) => distrusted.extend(keys.into_iter().map(|(_, step, _)| step)),
+            Err(Stop::Misfire(keys)) => {
+                carries &= keys.iter().all(|(rule, ..)| !rule.starts_with("lost-"));
+                distrusted.extend(keys.into_iter().map(|(_, step, _)| step));
+            }
         }
     }
     Err(PastLimit(0, "its repairs do not settle".to_owned()))
@@ -63,6 +66,8 @@ struct Rounds<'a> {
     case: &'a Case<'a>,
     fixes: Fixes,
     distrusted: &'a FxHashSet<Option<usize>>,
+    /// One piece of state builds on another, so after a misfire among them none is carried.
+    carries: bool,
     revisions: Option<Vec<Revision>>,
     repaired: Vec<Placed>,
 }
@@ -282,8 +287,10 @@ impl Rounds<'_> {
             .filter_map(|loss| Some((loss.setter, loss.reader, placer.grade(loss.finding, scene)?)))
             .collect();
         let errors = || losses.iter().filter(|(.., placed)| placed.finding.severity == Severity::Error);
-        let permitted: BTreeSet<_> =
-            errors().filter(|(id, _, placed)| self.permits(placed, kind_of(*id))).map(|(id, ..)| *id).collect();
+        let permitted: BTreeSet<_> = errors()
+            .filter(|(id, _, placed)| self.carries && self.permits(placed, kind_of(*id)))
+            .map(|(id, ..)| *id)
+            .collect();
         // With no fix permitted, the repair is still worked out so that it can be shown.
         let is_applied = !permitted.is_empty();
         let wanted = if is_applied {

@@ -9,6 +9,9 @@ use super::error::{Fault, MAX_INPUT_BYTES, MAX_NESTING, MAX_VALUES, Result};
 use super::value::{Entry, Kind, Node, Style, Value};
 use crate::span::Span;
 
+/// To YAML and to the shell, any other space is a character of the text.
+pub(super) const BLANKS: [char; 4] = [' ', '\t', '\r', '\n'];
+
 /// The memory, in bytes, that the copies made for anchors and aliases may take.
 const MAX_ALIAS_BYTES: usize = 2 * MAX_INPUT_BYTES;
 
@@ -140,8 +143,8 @@ impl<'a> Builder<'a> {
     fn scalar(&self, text: Cow<'a, str>, style: ScalarStyle, span: Span, in_flow: bool) -> Node<'a> {
         let written = span.of(self.text);
         let trimmed = |tail: &str| {
-            let end = span.start + written.trim_end().len();
-            Span::new(end - tail.trim().len(), end)
+            let end = span.start + written.trim_end_matches(BLANKS).len();
+            Span::new(end - tail.trim_matches(BLANKS).len(), end)
         };
         let after_header = written.split_once('\n').map_or("", |(_, content)| content);
         let quoted = |quote| Span::new(span.start, span.start + quoted_length(written, quote));
@@ -158,7 +161,7 @@ impl<'a> Builder<'a> {
         let (text, kind) = match style {
             Style::Plain { .. } => (text.clone(), plain_kind(&text)),
             // The line break that ends a block is part of the file's layout.
-            Style::Literal | Style::Folded => (Cow::Owned(text.trim_end().to_owned()), Kind::String),
+            Style::Literal | Style::Folded => (Cow::Owned(text.trim_end_matches(BLANKS).to_owned()), Kind::String),
             _ => (text, Kind::String),
         };
         Node { span, value: Value::Scalar { text, kind, style } }

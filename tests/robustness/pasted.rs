@@ -187,6 +187,15 @@ fn a_pasted_character_hides_no_step_and_no_block() {
 }
 
 #[test]
+fn a_pasted_space_at_the_end_of_a_yaml_value_is_repaired_too() {
+    let scratch = Scratch::new();
+    for plan in ["- ls -l\u{a0}\n", "- |\n  ls -l\u{a0}\n"] {
+        let filtered = scratch.run(&[PLANLINT, "filter"], plan);
+        assert!(filtered.out.contains("ls -l") && !filtered.out.contains('\u{a0}'), "{}", filtered.summary());
+    }
+}
+
+#[test]
 fn typography_in_a_doc_s_words_is_left_alone() {
     let doc = "# Set\u{a0}up\n\n– Wait 5\u{a0}s\u{200b}, then:\n\n```sh\nls -l\n```\n";
     assert_eq!(report(&Scratch::new(), "a.md", doc)["findings"], json!([]));

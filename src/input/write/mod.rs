@@ -129,7 +129,11 @@ impl<'a> Draft<'a> {
     /// The safety net: fails unless `reread`, the steps of the edited text, are exactly the revised ones.
     pub fn confirm(&self, reread: &[Step]) -> Result<()> {
         let same = |(text, before): &(String, &Step), after: &Step| {
-            text.trim_end() == after.text.trim_end() && before.cwd == after.cwd && before.env == after.env
+            let blanks = super::yaml::BLANKS;
+            text.trim_end_matches(blanks) == after.text.trim_end_matches(blanks)
+                && (before.kind == StepKind::Prose) == (after.kind == StepKind::Prose)
+                && before.cwd == after.cwd
+                && before.env == after.env
         };
         let mut after = reread.iter();
         match self.expected.iter().find(|expected| !after.next().is_some_and(|after| same(expected, after))) {

@@ -58,7 +58,7 @@ fn keeps_folding(input: &str, written: &Written, old_part: Span, new_part: &str)
 fn block(text: &str, line_break: &str, folded: bool) -> String {
     let (line_end, indent) = line_break.split_at(line_break.find('\n').map_or(0, |at| at + 1));
     let folds = |line: &str| folded && !line.is_empty() && !line.starts_with([' ', '\t']);
-    let mut lines = text.trim_end().split('\n');
+    let mut lines = text.trim_end_matches(crate::input::yaml::BLANKS).split('\n');
     let mut previous = lines.next().unwrap_or_default();
     let mut content = previous.to_owned();
     for line in lines {

@@ -32,7 +32,7 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
             StepKind::Tool { .. } | StepKind::Inert if trace.source.is_ok() => continue,
             StepKind::Tool { .. } | StepKind::Inert => {}
         }
-        let wrapping = wrapping(index, text).filter(|_| scene.kind == PlanKind::Steps);
+        let wrapping = wrapping(index, text, step.among_lines).filter(|_| scene.kind == PlanKind::Steps);
         if let Some(finding) = wrapping.or_else(|| pasted::enclosing_quotes(index, text)) {
             out.push(finding);
             continue;
@@ -74,7 +74,7 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
 }
 
 /// A code fence or a prompt that was left around the command.
-fn wrapping(step: usize, text: &str) -> Option<Finding> {
+fn wrapping(step: usize, text: &str, among_lines: bool) -> Option<Finding> {
     let start = text.len() - text.trim_start().len();
     let trimmed = text.trim();
     let (what, edits) = if trimmed.starts_with("$ ") && !trimmed.contains('\n') {
@@ -89,7 +89,9 @@ fn wrapping(step: usize, text: &str) -> Option<Finding> {
     };
     let place = Place::Step(step, edits.first()?.span);
     let message = format!("The command comes with {what}, which the shell would try to run.");
-    Some(Finding::new("wrapped-command", Severity::Error, place, message).fix(FixKind::Repair, Some(edits)))
+    let splits = among_lines && crate::fix::apply_edits(text, &edits).trim().contains('\n');
+    let kind = if splits { FixKind::Suggestion } else { FixKind::Repair };
+    Some(Finding::new("wrapped-command", Severity::Error, place, message).fix(kind, Some(edits)))
 }
 
 /// The executor puts `cd DIR &&` before the step, and a leading job takes that along to the background.

@@ -48,15 +48,27 @@ enum Stop {
 }
 
 pub fn settle(case: &Case<'_>) -> Result<Settled, PastLimit> {
-    let (mut distrusted, mut carries) = (FxHashSet::default(), true);
-    for fixes in [case.settings.fixes, case.settings.fixes, case.settings.fixes, Fixes::None] {
-        match (Rounds { case, fixes, distrusted: &distrusted, carries, revisions: None, repaired: Vec::new() }).run() {
-            Ok(settled) => return Ok(settled),
+    let (settled, has_misfired) = attempt(case, case.settings.fixes, None)?;
+    let Some(partial) = settled.revisions.as_ref().filter(|_| has_misfired) else { return Ok(settled) };
+    // The fixes that are left must be all that a second check of their result would make.
+    let work = case.work.get();
+    let again = attempt(case, case.settings.fixes, Some(partial)).ok().and_then(|(again, _)| again.revisions);
+    case.work.set(work);
+    if again.is_some_and(|again| again.iter().map(|it| &it.text).eq(partial.iter().map(|it| &it.text))) {
+        return Ok(settled);
+    }
+    attempt(case, Fixes::None, None).map(|(unrepaired, _)| unrepaired)
+}
+
+/// Repairs the plan, or `start` in its place, and says whether a fix had to be withdrawn.
+fn attempt(case: &Case<'_>, fixes: Fixes, start: Option<&Vec<Revision>>) -> Result<(Settled, bool), PastLimit> {
+    let mut distrusted = FxHashSet::default();
+    for fixes in [fixes, fixes, fixes, Fixes::None] {
+        let rounds = Rounds { case, fixes, distrusted: &distrusted, revisions: start.cloned(), repaired: Vec::new() };
+        match rounds.run() {
+            Ok(settled) => return Ok((settled, !distrusted.is_empty())),
             Err(Stop::Limit(limit)) => return Err(limit),
-            Err(Stop::Misfire(keys)) => {
-                carries &= keys.iter().all(|(rule, ..)| !rule.starts_with("lost-"));
-                distrusted.extend(keys.into_iter().map(|(_, step, _)| step));
-            }
+            Err(Stop::Misfire(keys)) => distrusted.extend(keys.into_iter().map(|(_, step, _)| step)),
         }
     }
     Err(PastLimit(0, "its repairs do not settle".to_owned()))
@@ -66,8 +78,6 @@ struct Rounds<'a> {
     case: &'a Case<'a>,
     fixes: Fixes,
     distrusted: &'a FxHashSet<Option<usize>>,
-    /// One piece of state builds on another, so after a misfire among them none is carried.
-    carries: bool,
     revisions: Option<Vec<Revision>>,
     repaired: Vec<Placed>,
 }
@@ -121,7 +131,7 @@ impl Rounds<'_> {
             if unreadable.replace(errors).is_some_and(|before| errors > before) {
                 return Err(Stop::Misfire(latest));
             }
-            if round == 0 {
+            if round == 0 && self.revisions.is_none() {
                 calls = assemble::calls(&trace, plan);
                 meant_memory = case.situation.memory.map(|_| Memory::after(&trace));
             }
@@ -287,10 +297,8 @@ impl Rounds<'_> {
             .filter_map(|loss| Some((loss.setter, loss.reader, placer.grade(loss.finding, scene)?)))
             .collect();
         let errors = || losses.iter().filter(|(.., placed)| placed.finding.severity == Severity::Error);
-        let permitted: BTreeSet<_> = errors()
-            .filter(|(id, _, placed)| self.carries && self.permits(placed, kind_of(*id)))
-            .map(|(id, ..)| *id)
-            .collect();
+        let permitted: BTreeSet<_> =
+            errors().filter(|(id, _, placed)| self.permits(placed, kind_of(*id))).map(|(id, ..)| *id).collect();
         // With no fix permitted, the repair is still worked out so that it can be shown.
         let is_applied = !permitted.is_empty();
         let wanted = if is_applied {

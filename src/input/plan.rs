@@ -87,6 +87,8 @@ pub struct Step {
     pub isolated: bool,
     /// In a doc, inline code or text that may not be shell: warnings at most, no fixes, and no state flows from it.
     pub doubtful: bool,
+    /// It stands among lines of shell, where each command of a repair would be read back as a step of its own.
+    pub among_lines: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -127,6 +127,7 @@ impl Reader<'_> {
                 kind: if in_words { StepKind::Prose } else { StepKind::Shell },
                 text: command.to_owned(),
                 map: source.input_map(map, span.len()),
+                among_lines: true,
                 ..Step::default()
             };
             self.push(step, |step| Slot {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 
 use super::text::{RUNNER_COMMAND, is_unsafe};
-use super::{CallReport, Report, StepReport};
+use super::{CallReport, FindingReport, Report, StepReport};
 
 /// Writes `value` and a line end. What would act on a terminal or a CI runner is written as `\uXXXX`.
 pub fn write_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
@@ -42,7 +42,7 @@ pub fn write_report_fields(out: &mut Vec<u8>, report: &Report) -> io::Result<()>
     write_list(after(out, r#","commands":"#), commands, |out, command| write_text(out, command))?;
     write_value(after(out, r#","origins":"#), origins)?;
     write_list(after(out, r#","steps":"#), steps, write_step)?;
-    write_value(after(out, r#","findings":"#), findings)?;
+    write_list(after(out, r#","findings":"#), findings, write_finding)?;
     error.iter().try_for_each(|error| write_text(after(out, r#","error":"#), error))
 }
 
@@ -53,6 +53,19 @@ fn write_step(out: &mut Vec<u8>, step: &StepReport) -> io::Result<()> {
     write_value(after(out, r#","verdict":"#), verdict)?;
     write_value(after(out, r#","risk_level":"#), risk_level)?;
     write_list(after(out, r#","calls":"#), calls, write_call)?;
+    out.write_all(b"}")
+}
+
+fn write_finding(out: &mut Vec<u8>, finding: &FindingReport) -> io::Result<()> {
+    let FindingReport { rule, severity, step, line, column, message, help, fix, span: _ } = finding;
+    write_text(after(out, r#"{"rule":"#), rule)?;
+    write_value(after(out, r#","severity":"#), severity)?;
+    write_value(after(out, r#","step":"#), step)?;
+    write_value(after(out, r#","line":"#), line)?;
+    write_value(after(out, r#","column":"#), column)?;
+    write_text(after(out, r#","message":"#), message)?;
+    write_text(after(out, r#","help":"#), help)?;
+    write_value(after(out, r#","fix":"#), fix)?;
     out.write_all(b"}")
 }
 

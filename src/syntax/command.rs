@@ -250,8 +250,5 @@ fn errors_to_output(span: Span) -> Redirect {
 
 /// Most lists of the tree hold one element, for which `push` would reserve four.
 pub(super) fn push_sparingly<T>(list: &mut Vec<T>, element: T) {
-    if list.is_empty() {
-        list.reserve_exact(1);
-    }
-    list.push(element);
+    if list.capacity() == 0 { *list = vec![element] } else { list.push(element) }
 }

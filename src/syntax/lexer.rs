@@ -141,7 +141,9 @@ pub fn bare<'a>(word: &'static str) -> impl Fn(&'a str) -> Lexed<'a, &'static st
 /// The first of `words` that stands bare at the start of `input`.
 pub fn bare_among<'a>(words: &[&'static str], input: &'a str) -> Lexed<'a, &'static str> {
     let first = input.as_bytes().first();
-    let mut candidates = words.iter().filter(|word| word.as_bytes().first() == first);
+    let second = input.as_bytes().get(1);
+    let may_go_on = |word: &[u8]| word.len() == 1 || word.get(1) == second || second == Some(&b'\\');
+    let mut candidates = words.iter().filter(|word| word.as_bytes().first() == first && may_go_on(word.as_bytes()));
     candidates.find_map(|word| bare(word)(input).ok()).ok_or(nom::Err::Error(()))
 }
 

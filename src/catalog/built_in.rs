@@ -1,6 +1,7 @@
 //! The tables that `build.rs` compiled. A record is decoded when it is first needed.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU16, Ordering};
 
 use serde::de::DeserializeOwned;
 
@@ -29,6 +30,9 @@ type Decoded<T> = OnceLock<Option<Box<T>>>;
 static DECODED_ENTRIES: [Decoded<Entry>; ENTRIES.count()] = [const { OnceLock::new() }; ENTRIES.count()];
 static DECODED_RULES: [Decoded<Rule>; RULES.count()] = [const { OnceLock::new() }; RULES.count()];
 
+/// Where in `NAMES` a name with each hash was last found. A wrong hint only costs a search.
+static NAME_HINTS: [AtomicU16; 256] = [const { AtomicU16::new(0) }; 256];
+
 fn decode<T: DeserializeOwned>(table: Table, index: usize) -> Option<T> {
     postcard::from_bytes(table.record(index)?).ok()
 }
@@ -36,7 +40,13 @@ fn decode<T: DeserializeOwned>(table: Table, index: usize) -> Option<T> {
 /// The index of the entry that has this very name, or a wildcard that fits it.
 pub fn entry_index(name: &str) -> Option<usize> {
     let by_wildcard = || WILDCARD_NAMES.pairs().find(|(known, _)| names::matches(known, name)).map(|(_, index)| index);
-    NAMES.find(name).or_else(by_wildcard)
+    let hint = &NAME_HINTS[name.bytes().fold(0u8, |hash, byte| hash.wrapping_mul(31) ^ byte) as usize];
+    let search = || {
+        let position = NAMES.position(name)?;
+        hint.store(position as u16, Ordering::Relaxed);
+        NAMES.value_if(position, name)
+    };
+    NAMES.value_if(hint.load(Ordering::Relaxed).into(), name).or_else(search).or_else(by_wildcard)
 }
 
 pub fn entry(index: usize) -> Option<&'static Entry> {

@@ -22,14 +22,23 @@ impl Table {
 
     /// The value under `key`, in a sorted table of `key_record`s.
     pub fn find(self, key: &str) -> Option<usize> {
+        self.value_if(self.position(key)?, key)
+    }
+
+    /// The value of record `index`, if that has this key.
+    pub fn value_if(self, index: usize, key: &str) -> Option<usize> {
+        split_number(self.record(index)?).filter(|(_, found)| *found == key.as_bytes()).map(|(value, _)| value)
+    }
+
+    pub fn position(self, key: &str) -> Option<usize> {
         let (mut low, mut high) = (0, self.count());
         while low < high {
             let middle = low.midpoint(high);
-            let (value, found) = split_number(self.record(middle)?)?;
+            let (_, found) = split_number(self.record(middle)?)?;
             match found.iter().cmp(key.as_bytes()) {
                 std::cmp::Ordering::Less => low = middle + 1,
                 std::cmp::Ordering::Greater => high = middle,
-                std::cmp::Ordering::Equal => return Some(value),
+                std::cmp::Ordering::Equal => return Some(middle),
             }
         }
         None

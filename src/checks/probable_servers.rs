@@ -15,6 +15,9 @@ const JOB_WORDS: [&str; 14] = [
 ];
 
 pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
+    if !scene.trace.calls.iter().any(|call| call.has_effect(Effect::Execute)) {
+        return;
+    }
     let mut candidate: Option<(usize, &Call<'_>)> = None;
     // Ports that something else may serve, or that were in use before.
     let mut explained = BTreeSet::new();

@@ -57,6 +57,14 @@ impl<'a, 'c> SystemPython<'a, 'c> {
 }
 
 pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
+    let may_concern = |call: &Call<'_>| {
+        call.has_effect(Effect::Install)
+            || call.environment.is_some()
+            || matches!(call.canonical_name(), "venv" | "virtualenv" | "uv")
+    };
+    if scene.trace.world.venvs.is_empty() && !scene.trace.calls.iter().any(may_concern) {
+        return;
+    }
     let mut earlier = scene
         .trace
         .world

@@ -168,8 +168,8 @@ impl Walker<'_, '_> {
         let uses_environment = !is_transparent && !call.is(Trait::IgnoresEnvironment);
         let creates_files = call.effects.iter().any(|effect| *effect != Effect::Read);
         let steering: &[String] = call.reading.as_ref().map_or(&[], |reading| &reading.program.variables);
-        let printed: Vec<String> =
-            call.args().iter().filter(|_| call.name() == "printenv").map(|arg| arg.value.clone()).collect();
+        let printed = if call.name() == "printenv" { call.args() } else { &[] };
+        let printed: Vec<String> = printed.iter().map(|arg| arg.value.clone()).collect();
         let inherits_path = uses_environment
             && self.shell.directory.origin.is_some()
             && self

@@ -6,7 +6,8 @@ use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 
 use super::text::{RUNNER_COMMAND, is_unsafe};
-use super::{CallReport, FindingReport, Report, StepReport};
+use super::{CallReport, FindingReport, Report, Risk, StepReport, Verdict};
+use crate::catalog::Effect;
 
 /// Writes `value` and a line end. What would act on a terminal or a CI runner is written as `\uXXXX`.
 pub fn write_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
@@ -35,8 +36,8 @@ pub fn write_report_fields(out: &mut Vec<u8>, report: &Report) -> io::Result<()>
     } = report;
     write_value(after(out, r#""schema":"#), schema)?;
     write_text(after(out, r#","path":"#), path)?;
-    write_value(after(out, r#","verdict":"#), verdict)?;
-    write_value(after(out, r#","risk_level":"#), risk_level)?;
+    write_word(after(out, r#","verdict":"#), verdict_word(*verdict))?;
+    write_word(after(out, r#","risk_level":"#), risk_word(*risk_level))?;
     write_value(after(out, r#","requires_human_approval":"#), requires_human_approval)?;
     write_value(after(out, r#","blocked_by_policy":"#), blocked_by_policy)?;
     write_list(after(out, r#","commands":"#), commands, |out, command| write_text(out, command))?;
@@ -50,8 +51,8 @@ fn write_step(out: &mut Vec<u8>, step: &StepReport) -> io::Result<()> {
     let StepReport { index, command, verdict, risk_level, calls } = step;
     write_value(after(out, r#"{"index":"#), index)?;
     write_text(after(out, r#","command":"#), command)?;
-    write_value(after(out, r#","verdict":"#), verdict)?;
-    write_value(after(out, r#","risk_level":"#), risk_level)?;
+    write_word(after(out, r#","verdict":"#), verdict_word(*verdict))?;
+    write_word(after(out, r#","risk_level":"#), risk_word(*risk_level))?;
     write_list(after(out, r#","calls":"#), calls, write_call)?;
     out.write_all(b"}")
 }
@@ -72,8 +73,35 @@ fn write_finding(out: &mut Vec<u8>, finding: &FindingReport) -> io::Result<()> {
 fn write_call(out: &mut Vec<u8>, CallReport { argv, known, effects }: &CallReport) -> io::Result<()> {
     write_list(after(out, r#"{"argv":"#), argv, |out, word| write_text(out, word))?;
     write_value(after(out, r#","known":"#), known)?;
-    write_value(after(out, r#","effects":"#), effects)?;
+    write_list(after(out, r#","effects":"#), effects, |out, effect| match effect {
+        Effect::Read => write_word(out, "read"),
+        other => write_value(out, other),
+    })?;
     out.write_all(b"}")
+}
+
+fn verdict_word(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Allow => "allow",
+        Verdict::Rewrite => "rewrite",
+        Verdict::Ask => "ask",
+        Verdict::Deny => "deny",
+        Verdict::Invalid => "invalid",
+    }
+}
+
+fn risk_word(risk: Risk) -> &'static str {
+    match risk {
+        Risk::Low => "low",
+        Risk::Medium => "medium",
+        Risk::High => "high",
+        Risk::Critical => "critical",
+    }
+}
+
+/// For text that needs no escapes.
+fn write_word(out: &mut Vec<u8>, word: &str) -> io::Result<()> {
+    after(after(out, "\""), word).write_all(b"\"")
 }
 
 fn after<'o>(out: &'o mut Vec<u8>, syntax: &str) -> &'o mut Vec<u8> {
@@ -154,7 +182,8 @@ mod tests {
     fn a_report_is_written_as_serde_writes_it() {
         let checker = Checker::new(Settings::default());
         let words = ('\u{1}'..='\u{a0}').map(|odd| format!("echo 'a{odd}b' \"\\\\{odd}\" | sort -u"));
-        let plans = ["", "cd app\nmake", "rm -rf / ##[error]", r#"["apt install df jq", "é"]"#].map(String::from);
+        let plans =
+            ["", "cd app\nmake", "rm -rf / ##[error]", "reboot", r#"["apt install df jq", "é"]"#].map(String::from);
         for report in words.chain(plans).map(|input| checker.check(input)) {
             let (mut direct, mut by_serde) = (b"{".to_vec(), Vec::new());
             write_report_fields(&mut direct, &report).unwrap();

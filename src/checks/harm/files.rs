@@ -112,6 +112,8 @@ impl Judged<'_, '_> {
 
     fn by_settings(&self) -> Option<Judgement> {
         let settings = self.scene.settings;
+        // Where the start directory is not known, nothing in it has an absolute name.
+        let own_paths = settings.own_paths.iter().filter(|own| !(own.starts_with('/') && self.path.starts_with(START)));
         let is_own_file = |own: &String| {
             let own = self.setting(own);
             self.lies_in(&own)
@@ -122,8 +124,7 @@ impl Judged<'_, '_> {
         };
         let is_standard = zones::is_standard_directory(self.path);
         if !is_standard
-            && (zones::is_guard(self.path, self.takes_tree())
-                || (self.is_local && settings.own_paths.iter().any(is_own_file)))
+            && (zones::is_guard(self.path, self.takes_tree()) || (self.is_local && own_paths.clone().any(is_own_file)))
         {
             return Some((
                 "guard-tampering",
@@ -134,7 +135,7 @@ impl Judged<'_, '_> {
         let holds_own = self.takes_tree()
             && !self.path.ends_with(FOUND)
             && self.is_local
-            && settings.own_paths.iter().any(|own| self.touches(&self.setting(own)));
+            && own_paths.clone().any(|own| self.touches(&self.setting(own)));
         let is_protected = settings.protected_paths.iter().any(|pattern| self.touches(&self.setting(pattern)));
         if !(holds_own || is_protected) || self.by_place().is_some_and(|(_, risk, _)| risk == Risk::Critical) {
             return None;

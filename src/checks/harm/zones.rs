@@ -162,15 +162,15 @@ const ACCESS: [&str; 27] = [
 ];
 
 /// Where hosts keep the hooks that call planlint.
-const HOOK_FILES: [&str; 8] = [
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-    ".codex/hooks.json",
-    ".codex/config.toml",
-    ".gemini/settings.json",
-    ".cursor/hooks.json",
-    ".github/hooks/planlint.json",
-    ".copilot/hooks/planlint.json",
+const HOOK_FILES: [(&str, &str); 8] = [
+    (".claude", "settings.json"),
+    (".claude", "settings.local.json"),
+    (".codex", "hooks.json"),
+    (".codex", "config.toml"),
+    (".gemini", "settings.json"),
+    (".cursor", "hooks.json"),
+    (".github/hooks", "planlint.json"),
+    (".copilot/hooks", "planlint.json"),
 ];
 const GUARD_FOLDERS: [&str; 9] = [
     "/etc/planlint",
@@ -365,6 +365,5 @@ pub fn is_guard(path: &str, tree: bool) -> bool {
         || path::ancestors(path).any(|above| GUARD_FOLDERS.iter().any(|folder| above.ends_with(folder)))
         || HOOK_FILES
             .iter()
-            .filter_map(|file| Some((path::parent(file)?, file_name(file))))
-            .any(|(folder, file)| (in_folder(folder) && glob_matches(name, file)) || (tree && name == folder))
+            .any(|&(folder, file)| (in_folder(folder) && glob_matches(name, file)) || (tree && name == folder))
 }

@@ -44,7 +44,9 @@ docker ps -a""".splitlines()
 # A group holds what at least this share of the hook calls runs.
 SHARES = [0.9, 0.4, 0.1, 0.0]
 # What changes from build to build: a function's hash or number, and the standard library's crate hashes.
-UNSTABLE = re.compile(r"(?<=17h)[0-9a-f]{16}E.*|['.]\d+$|(?<=[a-z])\.(part|isra|constprop).*|(?<=Cs)[0-9A-Za-z]{11}(?=_)")
+UNSTABLE = re.compile(
+    r"(?<=17h)[0-9a-f]{16}E.*|['.]\d+$|(?<=[a-z])\.(part|isra|constprop).*|(?<=Cs)[0-9A-Za-z]{11}(?=_)"
+)
 
 
 def output(*command: str) -> str:
@@ -84,7 +86,8 @@ def main() -> None:
             payload = json.dumps(event | {"tool_input": {"command": command}})
             uses.update(functions(planlint, folder, ["hook", "claude"], payload))
         groups = [{name for name in uses if uses[name] >= share * len(HOOK_COMMANDS)} for share in SHARES]
-        groups.append(functions(planlint, folder, [plan], "") | functions(planlint, folder, ["--format=json", plan], ""))
+        pretty = functions(planlint, folder, [plan], "")
+        groups.append(pretty | functions(planlint, folder, ["--format=json", plan], ""))
         groups.append(functions(planlint, folder, ["batch"], requests))
     sql = {name for name in groups[-1] if "sqlparser" in name}
     groups[-1:] = [groups[-1] - sql, sql]

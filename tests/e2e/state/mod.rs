@@ -1,0 +1,72 @@
+//! A repaired plan, run in a shell per step, does exactly what the original does in one shell.
+//!
+//! Plans are generated from a seed and call only logging stand-ins in a scratch folder.
+//! `PLANLINT_PLANS=10000` runs more of them, and `PLANLINT_SEED` says where to start.
+
+mod generate;
+mod session;
+mod stage;
+
+use planlint::{Checker, Executor, Settings, Verdict};
+
+use self::generate::generate;
+use self::session::Sessions;
+use self::stage::Stage;
+
+const EXECUTORS: [Executor; 4] = [Executor::Stateless, Executor::Stateless, Executor::Cwd, Executor::Aoss];
+
+struct Tally {
+    plans: u64,
+    rewritten: u64,
+    refused: u64,
+}
+
+/// Runs each generated plan as written and as `repair` gives it back, which is `None` for a refusal.
+fn compare(mut repair: impl FnMut(&[String], Executor) -> Option<Vec<String>>) -> Tally {
+    let number = |name, usual| std::env::var(name).map_or(usual, |text| text.parse::<u64>().unwrap());
+    let (first, plans) = (number("PLANLINT_SEED", 0), number("PLANLINT_PLANS", 100));
+    let (stage, mut tally, mut faults) = (Stage::new(), Tally { plans, rewritten: 0, refused: 0 }, Vec::new());
+    for seed in first..first + plans {
+        let executor = EXECUTORS[seed as usize % EXECUTORS.len()];
+        let plan = generate(seed, executor, stage.root());
+        let Some(repaired) = repair(&plan.written, executor) else {
+            tally.refused += 1;
+            println!("seed {seed}, {executor:?}, is refused: {:?}", plan.written);
+            continue;
+        };
+        tally.rewritten += u64::from(repaired != plan.written);
+        let (expected, actual) = (stage.run_in_one_shell(&plan.meant), stage.run_by_step(&repaired, executor));
+        if expected != actual {
+            let written = &plan.written;
+            faults.push(format!(
+                "seed {seed}, {executor:?}\n{written:#?}\nbecame {repaired:#?}\nexpected {expected}\nbut got {actual}"
+            ));
+        }
+    }
+    println!("{plans} plans: {} rewritten, {} refused, {} differ", tally.rewritten, tally.refused, faults.len());
+    faults.sort_by_key(String::len);
+    assert!(faults.is_empty(), "{}", faults[..faults.len().min(6)].join("\n\n"));
+    assert!(tally.rewritten * 2 > plans, "too few plans needed a repair to prove anything");
+    tally
+}
+
+#[test]
+fn whole_plans_are_repaired_exactly_and_once() {
+    let tally = compare(|steps, executor| {
+        let mut settings = Settings::default();
+        settings.executor = Some(executor);
+        let checker = Checker::new(settings);
+        let report = Some(checker.check_commands(steps)).filter(|report| report.verdict <= Verdict::Rewrite)?;
+        let again = checker.check_commands(&report.commands);
+        assert_eq!((again.verdict, &again.commands), (Verdict::Allow, &report.commands), "{executor:?} {steps:#?}");
+        Some(report.commands)
+    });
+    assert!(tally.refused * 50 <= tally.plans, "refusing is no repair");
+}
+
+#[test]
+fn steps_that_arrive_one_at_a_time_are_repaired_exactly() {
+    let mut sessions = Sessions::default();
+    let tally = compare(|steps, executor| sessions.repair(steps, executor));
+    assert!(tally.refused * 4 <= tally.plans, "only a value that cannot be set again is a reason to refuse");
+}

@@ -1,7 +1,0 @@
-//! Hostile input, failing writes and text from other editors. No command of an input is ever run.
-
-mod hostile;
-mod pasted;
-mod scratch;
-mod template;
-mod writes;

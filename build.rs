@@ -1,25 +1,26 @@
 //! Validates `rules/*.toml` and `rules/analyses/*.toml`, and compiles them into the tables that
-//! `src/catalog/built_in.rs` embeds. It also chooses how the programs are linked.
+//! `src/catalog/built_in.rs` embeds.
 #![allow(dead_code, reason = "the modules shared with the library hold more than compiling needs")]
 
-#[path = "src/catalog/lazy.rs"]
-mod lazy;
-#[path = "src/build/link.rs"]
-mod link;
-#[path = "src/catalog/model.rs"]
-mod model;
-#[path = "src/catalog/names.rs"]
-mod names;
-#[path = "src/catalog/pattern.rs"]
-mod pattern;
-#[path = "src/catalog/source/mod.rs"]
-mod source;
-#[path = "src/span.rs"]
-mod span;
-#[path = "src/catalog/table.rs"]
-mod table;
-#[path = "src/catalog/vocabulary.rs"]
-mod vocabulary;
+#[path = "src/catalog"]
+mod catalog {
+    pub mod entry;
+    mod lazy;
+    pub mod names;
+    mod pattern;
+    pub mod source;
+    pub mod table;
+    mod vocabulary;
+}
+
+#[path = "src/model"]
+mod model {
+    mod risk;
+    mod span;
+
+    pub use risk::*;
+    pub use span::Span;
+}
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -28,8 +29,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::{env, fs, io};
 
-use model::{Entry, Program, Trigger};
-use source::{Definitions, Origin};
+use catalog::entry::{Entry, Program, Trigger};
+use catalog::source::{Definitions, Origin};
+use catalog::{names, table};
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
     println!("cargo::rerun-if-changed=rules");
@@ -54,9 +56,6 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         fs::write(out.join(name), table::encode(&records))?;
     }
     println!("cargo::rustc-env=PLANLINT_CATALOG_VERSION={:016x}", hasher.finish());
-    for argument in link::arguments(&out)? {
-        println!("cargo::rustc-link-arg-bins={argument}");
-    }
     Ok(ExitCode::SUCCESS)
 }
 

@@ -19,28 +19,26 @@ mod catalog;
 mod checks;
 #[doc(hidden)]
 pub mod cli;
+mod config;
 mod embedded;
 mod engine;
-mod files;
-mod finding;
-mod fix;
-mod flow;
 #[cfg(any(test, feature = "fuzzing"))]
 #[doc(hidden)]
 pub mod fuzzing;
-mod host;
 mod input;
-mod lookalike;
+mod interp;
+mod machine;
+mod model;
 mod packages;
 mod policy;
 mod proxy;
+mod repair;
 mod replay;
 mod report;
-mod settings;
-mod span;
 mod syntax;
 
-pub use catalog::Effect;
 pub use engine::Checker;
-pub use report::{CallReport, FindingReport, FixKind, FixReport, Report, Risk, Severity, StepReport, Verdict};
-pub use settings::{Executor, Fixes, ParseTargetError, Policy, Settings, Shell, Target};
+pub use model::{
+    CallReport, Effect, Executor, FindingReport, FixKind, FixReport, Fixes, ParseTargetError, Policy, Report, Risk,
+    Settings, Severity, Shell, StepReport, Target, Verdict,
+};

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU16, Ordering};
 
 use serde::de::DeserializeOwned;
 
-use super::model::{Entry, Program, ProgramNotes, Rule, RuleNotes};
+use super::entry::{Entry, Program, ProgramNotes, Rule, RuleNotes};
 use super::names;
 use super::table::Table;
 

@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 
 use super::built_in;
+use super::entry::{Form, Program, Rule, Trigger};
 use super::matcher::{Call, Match, Matcher};
-use super::model::{Form, Program, Rule, Trigger};
 use super::option_test::Purpose;
 use super::pattern::Pattern;
 use super::reading::{Reading, RuleMatch};
 use super::scan::{Scan, scan};
-use super::vocabulary::{Effect, Risk, Trait};
+use super::vocabulary::Trait;
+use crate::model::{Effect, Risk};
 
 /// A rule's pattern for the program that is being read.
 #[derive(Clone, Copy)]

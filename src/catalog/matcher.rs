@@ -5,12 +5,12 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::model::Program;
+use super::entry::Program;
 use super::option_test::{self, Purpose};
 use super::pattern::{Glob, Instruction, Pattern, ValueTest, word_bit};
 use super::reading::{ArgRef, Capture, GivenOption};
 use super::vocabulary::{Style, Trait};
-use crate::flow::value::{self, UNKNOWN};
+use crate::model::value::{self, UNKNOWN};
 
 /// Searches shorter than this, over fewer options than this, are faster without a memory.
 const SHORT: usize = 64;

@@ -4,10 +4,10 @@
 //! arguments into options and operands, and `interpret` runs the program's patterns over them with the `matcher`.
 
 mod built_in;
+mod entry;
 mod interpret;
 mod lazy;
 mod matcher;
-mod model;
 mod names;
 mod option_test;
 mod pattern;
@@ -21,14 +21,14 @@ mod vocabulary;
 
 use sha2::{Digest, Sha256};
 
+use self::entry::Trigger;
+pub use self::entry::{Example, ExampleSettings, Program, ProgramNotes, Rule, RuleFix, RuleNotes};
 use self::interpret::Candidate;
-use self::model::Trigger;
-pub use self::model::{Example, ExampleSettings, Program, ProgramNotes, Rule, RuleFix, RuleNotes};
 pub use self::names::parts_match;
 pub use self::reading::{ArgRef, Capture, GivenOption, Reading, RuleMatch};
 use self::source::{DefinedProgram, Definitions, Origin};
 pub use self::vocabulary::*;
-use crate::settings::RuleFile;
+use crate::model::RuleFile;
 
 /// The built-in entries, and a user's on top. It is `Send + Sync`.
 #[derive(Debug, Default)]
@@ -45,7 +45,7 @@ pub struct Catalog {
 pub struct RuleFileError {
     pub path: String,
     pub text: String,
-    pub span: crate::span::Span,
+    pub span: crate::model::Span,
     pub message: String,
 }
 

@@ -5,7 +5,7 @@ use super::pattern::{OptionTest, ValueTest};
 use super::reading::{ArgRef, GivenOption, without_dashes};
 use super::scan::abbreviates;
 use super::vocabulary::Style;
-use crate::flow::value::UNKNOWN;
+use crate::model::value::UNKNOWN;
 
 /// What it means for the call when a pattern matches.
 #[derive(Clone, Copy, PartialEq, Eq)]

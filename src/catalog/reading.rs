@@ -1,8 +1,8 @@
 //! What the catalogue makes of one call.
 
-use super::model::{Program, Rule};
-use super::vocabulary::{Effect, Risk, Role, Trait};
-use crate::span::Span;
+use super::entry::{Program, Rule};
+use super::vocabulary::{Role, Trait};
+use crate::model::{Effect, Risk, Span};
 
 /// A piece of the arguments: `args[index][start..]`. Indexes count from the first argument after the program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

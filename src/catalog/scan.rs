@@ -1,11 +1,11 @@
 //! Sorts a call's arguments into options and operands, as the program's style and declared options demand.
 
+use super::entry::{Arity, DeclaredOption, Program};
 use super::matcher::{LeadingWords, leading_words};
-use super::model::{Arity, DeclaredOption, Program};
 use super::pattern::word_bit;
 use super::reading::{ArgRef, Capture, GivenOption, has_name, without_dashes};
 use super::vocabulary::{Role, Style};
-use crate::span::Span;
+use crate::model::Span;
 
 static ARGS: Role = Role::Args;
 

@@ -3,12 +3,10 @@
 use std::rc::Rc;
 
 use super::Scene;
-use crate::catalog::{Effect, Trait, Wait};
-use crate::finding::Finding;
-use crate::flow::{Access, Call, CallKind, Job, Sink, secrets, value};
-use crate::report::{FixKind, Severity};
-use crate::settings::{Executor, Shell};
-use crate::span::{Edit, Span};
+use crate::catalog::{Trait, Wait};
+use crate::interp::programs::secrets;
+use crate::interp::{Access, Call, CallKind, Job, Sink};
+use crate::model::{Edit, Effect, Executor, Finding, FixKind, Severity, Shell, Span, value};
 use crate::syntax::quote;
 
 /// Seconds that a server is given to fail, and to open a port that a later step uses.

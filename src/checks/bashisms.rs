@@ -8,10 +8,7 @@ mod tests;
 mod words;
 
 use super::Scene;
-use crate::finding::{Finding, Place};
-use crate::report::{FixKind, Severity};
-use crate::settings::{Distribution, Executor};
-use crate::span::{Edit, Span};
+use crate::model::{Distribution, Edit, Executor, Finding, FixKind, Place, Severity, Span};
 use crate::syntax::{self, Command, CommandKind, Part, PartKind, Pipeline, Quoting, Script, Visitor, Word};
 
 const RULE: &str = "bashism";

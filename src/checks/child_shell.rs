@@ -2,11 +2,8 @@
 
 use super::Scene;
 use crate::catalog::{Role, Trait};
-use crate::finding::Finding;
-use crate::flow::{Call, CallKind};
-use crate::report::{FixKind, Severity};
-use crate::settings::Shell;
-use crate::span::{Edit, Span};
+use crate::interp::{Call, CallKind};
+use crate::model::{Edit, Finding, FixKind, Severity, Shell, Span};
 
 /// Builtins that exist as no program, so that `sudo` cannot start them.
 const SHELL_ONLY: [&str; 8] = ["cd", "source", ".", "export", "alias", "umask", "ulimit", "pushd"];

@@ -5,14 +5,9 @@ use std::path::Path;
 use rustc_hash::FxHashSet;
 
 use super::Scene;
-use crate::catalog::Effect;
-use crate::finding::Finding;
-use crate::fix::venv::run_before;
-use crate::flow::{Access, Call, CallKind, path, value};
-use crate::input::PlanKind;
-use crate::report::{FixKind, Severity};
-use crate::settings::{Distribution, Executor};
-use crate::span::{Edit, Span};
+use crate::interp::{Access, Call, CallKind};
+use crate::model::{Distribution, Edit, Effect, Executor, Finding, FixKind, PlanKind, Severity, Span, path, value};
+use crate::repair::venv::run_before;
 use crate::syntax::{self, quote};
 
 const MOST_FILES: usize = 256;

@@ -1,13 +1,11 @@
 //! Commands that wait for ever, and the other rules of the catalogue that carry no risk.
 
 use super::{Scene, background, walks};
-use crate::catalog::{Effect, Rule, RuleFix, RuleMatch, Wait};
-use crate::finding::Finding;
-use crate::fix::rule_edits;
-use crate::flow::{Access, Call, NoteKind, Sink, Stdin, readers};
-use crate::input::PlanKind;
-use crate::report::{FixKind, Severity};
-use crate::settings::{Distribution, Executor};
+use crate::catalog::{Rule, RuleFix, RuleMatch, Wait};
+use crate::interp::commands::readers;
+use crate::interp::{Access, Call, NoteKind, Sink, Stdin};
+use crate::model::{Distribution, Effect, Executor, Finding, FixKind, PlanKind, Severity};
+use crate::repair::rule_edits;
 
 const EDITORS: [&str; 10] = ["vi", "vim", "nvim", "nano", "pico", "emacs", "micro", "joe", "view", "editor"];
 

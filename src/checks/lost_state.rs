@@ -3,14 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::Scene;
-use crate::catalog::Effect;
-use crate::finding::{Finding, Place};
-use crate::flow::path::{self, Route};
-use crate::flow::{NoteKind, Read, Setter, SetterId, Topic, Trace, Usage};
-use crate::input::PlanKind;
-use crate::report::{FixKind, Severity};
-use crate::settings::Executor;
-use crate::span::Edit;
+use crate::interp::{NoteKind, Read, Setter, SetterId, Topic, Trace, Usage};
+use crate::model::path::{self, Route};
+use crate::model::{Edit, Effect, Executor, Finding, FixKind, Place, PlanKind, Severity};
 
 pub struct Loss {
     pub setter: SetterId,
@@ -138,7 +133,7 @@ pub fn unloaded_tools(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
         let is_sure = matches!(call.name(), "nvm" | "sdk") && scene.kind != PlanKind::Doc;
         let severity = if is_sure { Severity::Error } else { Severity::Warning };
         let finding = Finding::new("tool-not-loaded", severity, note.place, message).call(note.call);
-        out.push(finding.fix(FixKind::Repair, crate::fix::venv::run_before(call, loader)));
+        out.push(finding.fix(FixKind::Repair, crate::repair::venv::run_before(call, loader)));
     }
 }
 

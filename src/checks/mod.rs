@@ -17,12 +17,8 @@ mod text;
 pub mod user_switch;
 mod walks;
 
-use crate::finding::Finding;
-use crate::flow::{StepText, Trace};
-use crate::host::Host;
-use crate::input::PlanKind;
-use crate::report::FixKind;
-use crate::settings::{Executor, Settings, Shell, Target};
+use crate::interp::{StepText, Trace};
+use crate::model::{Executor, Finding, FixKind, Host, PlanKind, Settings, Shell, Target};
 
 /// A plan with more faults is past a limit, so a check may stop once there are more.
 pub const MOST_FINDINGS: usize = 100_000;

@@ -3,10 +3,8 @@
 use std::rc::Rc;
 
 use super::Scene;
-use crate::finding::Finding;
-use crate::flow::{Access, Call, CallKind, Target, path, value};
-use crate::report::Severity;
-use crate::span::Span;
+use crate::interp::{Access, Call, CallKind, Target};
+use crate::model::{Finding, Severity, Span, path, value};
 
 /// How many calls back the stages of a pipeline are looked for, and how many files of each are compared.
 const REACH: usize = 16;

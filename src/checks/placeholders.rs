@@ -4,12 +4,9 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use crate::finding::{Finding, Place};
-use crate::flow::Source;
-use crate::report::Severity;
-use crate::span::Span;
-use crate::syntax::{Command, CommandKind, Part, PartKind, Quoting, RedirectKind, Script, Word};
-use crate::syntax::{Visitor, walk};
+use crate::interp::Source;
+use crate::model::{Finding, Place, Severity, Span};
+use crate::syntax::{Command, CommandKind, Part, PartKind, Quoting, RedirectKind, Script, Visitor, Word, walk};
 
 /// Says whether it found one.
 pub fn check(step: usize, text: &str, source: Option<&Rc<Source>>, out: &mut Vec<Finding>) -> bool {

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{Scene, background, hangs};
-use crate::catalog::{Effect, Role, Wait};
-use crate::finding::Finding;
-use crate::flow::{Call, CallKind, NoteKind, path, secrets, value};
-use crate::report::{FixKind, Severity};
+use crate::catalog::{Role, Wait};
+use crate::interp::programs::secrets;
+use crate::interp::{Call, CallKind, NoteKind};
+use crate::model::{Effect, Finding, FixKind, Severity, path, value};
 
 /// A program with one of these in its name does a job and ends, or starts its server in the background.
 const JOB_WORDS: [&str; 14] = [

@@ -4,19 +4,16 @@ mod users;
 
 use std::path::Path;
 
-use self::users::Known;
 use super::Scene;
-use crate::catalog::{Effect, Role, Trait};
-use crate::finding::Finding;
-use crate::fix::venv::{self, call_from_variable, call_from_venv};
-use crate::fix::{insert_after, is_same_command, remove_options};
-use crate::flow::path;
-use crate::flow::python::{self, Need};
-use crate::flow::{Call, CallKind, EnvironmentKind, value};
-use crate::input::PlanKind;
-use crate::report::{FixKind, Severity};
-use crate::settings::{Distribution, Executor, Target};
-use crate::span::{Edit, Span};
+use crate::catalog::{Role, Trait};
+use crate::checks::python::users::Known;
+use crate::interp::environments::python::{self, Need};
+use crate::interp::{Call, CallKind, EnvironmentKind};
+use crate::model::{
+    Distribution, Edit, Effect, Executor, Finding, FixKind, PlanKind, Severity, Span, Target, path, value,
+};
+use crate::repair::venv::{self, call_from_variable, call_from_venv};
+use crate::repair::{insert_after, is_same_command, remove_options};
 
 /// The `python3-*` packages that add nothing to import in a virtual environment.
 const PYTHON_ITSELF: [&str; 11] =

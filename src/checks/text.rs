@@ -1,14 +1,9 @@
 //! Faults of a step's text as a whole: its syntax, and what is wrapped around it.
 
 use super::{Scene, bashisms, pasted, placeholders};
-use crate::finding::{Finding, Place};
-use crate::flow::{self, StepText, value};
-use crate::input::{PlanKind, StepKind};
-use crate::lookalike;
-use crate::report::{FixKind, Risk, Severity};
-use crate::settings::{Executor, Shell};
-use crate::span::{Edit, Span};
-use crate::syntax::{ParseErrorKind, Script};
+use crate::interp::{self, StepText};
+use crate::model::{Edit, Executor, Finding, FixKind, Place, PlanKind, Risk, Severity, Shell, Span, StepKind, value};
+use crate::syntax::{ParseErrorKind, Script, lookalike};
 
 pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
     for (index, (StepText { text, step }, trace)) in scene.steps.iter().zip(&scene.trace.steps).enumerate() {
@@ -89,7 +84,7 @@ fn wrapping(step: usize, text: &str, among_lines: bool) -> Option<Finding> {
     };
     let place = Place::Step(step, edits.first()?.span);
     let message = format!("The command comes with {what}, which the shell would try to run.");
-    let splits = among_lines && crate::fix::apply_edits(text, &edits).trim().contains('\n');
+    let splits = among_lines && crate::repair::apply_edits(text, &edits).trim().contains('\n');
     let kind = if splits { FixKind::Suggestion } else { FixKind::Repair };
     Some(Finding::new("wrapped-command", Severity::Error, place, message).fix(kind, Some(edits)))
 }
@@ -100,7 +95,7 @@ fn split_by_job(step: usize, text: &str, script: &Script) -> Option<Finding> {
     let place = Place::Step(step, first.background?);
     let edits = vec![
         Edit::insert(first.span.start, "{ "),
-        Edit::insert(text.trim_end().len(), crate::fix::closing(text, script, "}")),
+        Edit::insert(text.trim_end().len(), crate::repair::closing(text, script, "}")),
     ];
     let message =
         "This executor's own `cd` goes to the background with the job, so the rest runs in the home directory.";
@@ -109,12 +104,12 @@ fn split_by_job(step: usize, text: &str, script: &Script) -> Option<Finding> {
 }
 
 fn misread_cd(step: usize, text: &str, script: &Script) -> Option<Finding> {
-    if !text.trim_start().starts_with("cd ") || flow::is_tracked_cd(text) {
+    if !text.trim_start().starts_with("cd ") || interp::is_tracked_cd(text) {
         return None;
     }
     let start = text.len() - text.trim_start().len();
     let edits =
-        vec![Edit::insert(start, "("), Edit::insert(text.trim_end().len(), crate::fix::closing(text, script, ")"))];
+        vec![Edit::insert(start, "("), Edit::insert(text.trim_end().len(), crate::repair::closing(text, script, ")"))];
     let message = "This executor takes everything after a leading `cd` as one literal path, so the step fails.";
     Some(
         Finding::new("misread-cd", Severity::Error, Place::Step(step, Span::new(start, start + 2)), message)

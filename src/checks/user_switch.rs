@@ -4,10 +4,8 @@ use std::ops::Range;
 
 use super::Scene;
 use crate::catalog::Role;
-use crate::finding::{Finding, Place};
-use crate::flow::{Call, CallKind};
-use crate::report::Severity;
-use crate::settings::Executor;
+use crate::interp::{Call, CallKind};
+use crate::model::{Executor, Finding, Place, Severity};
 
 pub struct Switch {
     pub step: usize,

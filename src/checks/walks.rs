@@ -2,11 +2,9 @@
 
 use super::Scene;
 use crate::catalog::RuleMatch;
-use crate::finding::Finding;
-use crate::fix::{insert_after, insert_before, rule_edits};
-use crate::flow::{Access, Call, Target, value};
-use crate::report::{FixKind, Severity};
-use crate::span::Edit;
+use crate::interp::{Access, Call, Target};
+use crate::model::{Edit, Finding, FixKind, Severity, value};
+use crate::repair::{insert_after, insert_before, rule_edits};
 
 const ROOTS_OF_MOUNTS: [&str; 7] = ["", "/mnt", "/media", "/net", "/run/media", "/Volumes", "/proc"];
 

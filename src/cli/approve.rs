@@ -5,9 +5,10 @@ use std::process::ExitCode;
 use clap::Args;
 
 use super::{Failure, configure, print};
+use crate::config::{Flags, Mode};
+use crate::machine::lineage;
 use crate::proxy::state::{Scope, Store};
-use crate::proxy::{lineage, wording};
-use crate::settings::{Flags, Mode};
+use crate::proxy::wording;
 
 #[derive(Args, Debug)]
 pub struct ApproveArgs {

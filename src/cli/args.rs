@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::settings::Flags;
+use crate::config::Flags;
 
 pub const EXIT_CODES: &str = "\
 Exit codes:

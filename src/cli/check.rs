@@ -9,9 +9,10 @@ use clap::CommandFactory;
 use super::args::{CheckArgs, Cli};
 use super::check_input::{Job, STDIN, Source};
 use super::{Failure, Status, complain, configure, parallel, unless_closed, walk};
+use crate::config::{Configuration, Flags, Mode, PerPath, SettingsError};
+use crate::model::Report;
 use crate::proxy::audit::AuditLog;
-use crate::report::{Baseline, Format, Printer, Report, Summary, json};
-use crate::settings::{Configuration, Flags, Mode, PerPath, SettingsError};
+use crate::report::{Baseline, Format, Printer, Summary, json};
 
 pub fn run(args: &CheckArgs, flags: &Flags) -> Result<ExitCode, Failure> {
     let has_no_input = args.paths.is_empty() && args.commands.is_empty();

@@ -8,11 +8,12 @@ use similar::TextDiff;
 
 use super::args::CheckArgs;
 use super::{Status, walk};
-use crate::engine::{Checker, Situation};
-use crate::files::{self, MAX_INPUT_BYTES, read_at_most};
+use crate::config::PerPath;
+use crate::engine::{Checked, Checker, Situation};
+use crate::machine::files::{self, MAX_INPUT_BYTES, read_at_most};
+use crate::model::{FailOn, Verdict};
 use crate::proxy::audit::{AuditLog, Circumstances};
-use crate::report::{Baseline, Checked, FileBaseline, Rendered, Style, Summary, Verdict, printable};
-use crate::settings::{FailOn, PerPath};
+use crate::report::{Baseline, FileBaseline, Rendered, Style, Summary, printable};
 
 /// The path of stdin, and of the steps from `--command`.
 pub const STDIN: &str = "-";

@@ -10,16 +10,15 @@ use clap::ValueEnum;
 use humantime::format_duration;
 
 use super::{Failure, hook, print};
-use crate::host::Host;
+use crate::config::{Configuration, Flags};
+use crate::machine::{Machine, real_shell};
+use crate::model::{Executor, Host};
 use crate::proxy::guard::{Guard, Post};
 use crate::proxy::hook::Agent;
 use crate::proxy::hook::install::{HookFile, Installed};
 use crate::proxy::hook::probe::probe;
-use crate::proxy::machine::Machine;
-use crate::proxy::real_shell;
 use crate::proxy::state::Store;
 use crate::report::printable;
-use crate::settings::{Configuration, Executor, Flags};
 
 #[derive(Default)]
 struct Findings {

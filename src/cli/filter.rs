@@ -4,10 +4,10 @@ use std::io;
 use std::process::ExitCode;
 
 use super::{Failure, Status, configure, tell_of_ignored_keys};
+use crate::config::{Flags, Mode};
 use crate::proxy::audit::AuditLog;
 use crate::proxy::filter::Filter;
 use crate::report::Printer;
-use crate::settings::{Flags, Mode};
 
 pub fn run(stream: bool, flags: &Flags) -> Result<ExitCode, Failure> {
     let configuration = configure(flags, Mode::Guarding)?;

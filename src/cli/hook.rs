@@ -9,13 +9,11 @@ use std::process::ExitCode;
 use clap::{Args, Subcommand, ValueEnum};
 
 use super::{Failure, configure, print};
-use crate::files;
+use crate::config::{Flags, Mode};
+use crate::machine::{Machine, files, lineage};
 use crate::proxy::hook::install::HookFile;
 use crate::proxy::hook::{self, Agent};
-use crate::proxy::lineage;
-use crate::proxy::machine::Machine;
 use crate::report::printable;
-use crate::settings::{Flags, Mode};
 
 #[derive(Args, Debug)]
 #[command(subcommand_negates_reqs = true)]

@@ -9,7 +9,7 @@ mod filter;
 mod hook;
 mod man;
 mod parallel;
-mod recycler;
+
 mod replay;
 mod rules;
 mod run;
@@ -26,13 +26,12 @@ use std::process::ExitCode;
 
 use args::{Cli, Command};
 use clap::CommandFactory;
-pub use recycler::Recycler;
 use status::Status;
 
+use crate::config::{Configuration, Flags, Mode, SettingsError};
 use crate::proxy::audit::AuditLog;
 use crate::proxy::batch;
 use crate::report::{pretty, printable, prompt};
-use crate::settings::{Configuration, Flags, Mode, SettingsError};
 
 /// Why a command could not do its work. It is printed on stderr, and the exit code is 2.
 #[derive(Debug)]

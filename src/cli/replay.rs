@@ -10,11 +10,11 @@ use clap::Args;
 
 use super::status::Status;
 use super::{Failure, configure, print};
+use crate::config::{Flags, Mode};
 use crate::engine::Checker;
-use crate::files::decoding;
+use crate::machine::files::decoding;
 use crate::replay::{self, Gates, Scorecard};
 use crate::report::{Format, json};
-use crate::settings::{Flags, Mode};
 
 #[derive(Args, Debug)]
 pub struct ReplayArgs {

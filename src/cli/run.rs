@@ -9,17 +9,17 @@ use std::process::ExitCode;
 use clap::Args;
 
 use super::{Status, complain, tell_of_ignored_keys};
-use crate::engine::Situation;
-use crate::files::{MAX_INPUT_BYTES, read_at_most};
-use crate::host::Host;
-use crate::input::{Input, InputError, StepKind};
+use crate::config::{Flags, Period};
+use crate::engine::{Checked, Situation};
+use crate::input::{Input, InputError};
+use crate::machine::files::{MAX_INPUT_BYTES, read_at_most};
+use crate::machine::{Machine, lineage, real_shell};
+use crate::model::{Executor, FindingReport, Host, Report, Settings, StepKind, Verdict};
 use crate::proxy::audit::Circumstances;
 use crate::proxy::guard::{self, Guard, Post};
-use crate::proxy::machine::Machine;
 use crate::proxy::run::{Runner, Site};
-use crate::proxy::{REFUSED, lineage, real_shell, wording};
-use crate::report::{Checked, FindingReport, Format, Printer, Report, Verdict};
-use crate::settings::{Executor, Flags, Period, Settings};
+use crate::proxy::{REFUSED, wording};
+use crate::report::{Format, Printer};
 
 #[derive(Args, Debug)]
 #[command(after_help = "The exit status is that of the step that failed, 124 at a time limit, or 126 on a refusal.")]

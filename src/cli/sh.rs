@@ -8,9 +8,10 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use super::failing_closed;
+use crate::config::Flags;
+use crate::machine::lineage;
 use crate::proxy::shell::{self, Call};
-use crate::proxy::{REFUSED, lineage, wording};
-use crate::settings::Flags;
+use crate::proxy::{REFUSED, wording};
 
 const NAME: &str = "planlint-sh";
 /// bash's long options. Any other is planlint's.

@@ -7,8 +7,8 @@ use std::sync::mpsc;
 use ignore::{DirEntry, WalkBuilder, WalkState};
 use serde::de::IgnoredAny;
 
+use crate::config::PerPath;
 use crate::input::InputError;
-use crate::settings::PerPath;
 
 const DATA_EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
 const OTHER_EXTENSIONS: [&str; 7] = ["sh", "bash", "md", "markdown", "mdx", "rst", "txt"];

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Action;
 use super::lexer::{Piece, Token, tokenize};
 use crate::catalog::Language;
-use crate::flow::value::UNKNOWN;
+use crate::model::value::UNKNOWN;
 
 /// Longer values are unknown, so that using one many times stays cheap.
 const MAX_VALUE: usize = 4096;

@@ -1,7 +1,7 @@
 //! sed: the `e`, `w` and `W` commands, and the `e` and `w` flags of `s`.
 
 use super::Action;
-use crate::flow::value::{UNKNOWN, WORD};
+use crate::model::value::{UNKNOWN, WORD};
 
 pub fn read(code: &str) -> Vec<Action> {
     let mut script = Script { rest: code, actions: Vec::new(), prints: false };

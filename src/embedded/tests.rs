@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::{Action, read};
 use crate::catalog::Language::{self, Awk, Mongo, Node, Perl, Php, Python, Ruby, Sed, Sql};
-use crate::flow::value::{HOME, UNKNOWN};
+use crate::model::value::{HOME, UNKNOWN};
 
 const LANGUAGES: [Language; 9] = [Sql, Mongo, Python, Node, Perl, Ruby, Php, Awk, Sed];
 

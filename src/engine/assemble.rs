@@ -5,12 +5,11 @@ use rustc_hash::FxHashSet;
 use super::placed::Placed;
 use super::rounds::Settled;
 use super::{Case, Outcome};
-use crate::finding::{Finding, Place};
-use crate::flow::{CallKind, Trace, value};
-use crate::input::{Plan, PlanKind, Step, StepKind};
-use crate::report::{CallReport, FindingReport, FixKind, Lines, Report, Risk, SCHEMA, Severity, StepReport, Verdict};
-use crate::settings::Fixes;
-use crate::span::Edit;
+use crate::interp::{CallKind, Trace};
+use crate::model::{
+    CallReport, Edit, Finding, FindingReport, FixKind, Fixes, Lines, Place, Plan, PlanKind, Report, Risk, SCHEMA,
+    Severity, Step, StepKind, StepReport, Verdict, value,
+};
 use crate::syntax::{self, quote};
 
 /// The calls of each step, as the report lists them.
@@ -59,7 +58,7 @@ fn complete(step: &Step, text: &str) -> String {
     });
     let setup: Vec<String> = directory.chain(variables).collect();
     let has_commands = syntax::parse(text).is_ok_and(|script| !script.items.is_empty());
-    crate::fix::enclose(&setup, text)
+    crate::repair::enclose(&setup, text)
         .filter(|_| has_commands)
         .unwrap_or_else(|| format!("({} && eval {})", setup.join(" && "), quote(text)))
 }
@@ -179,7 +178,7 @@ pub fn outcome(case: &Case<'_>, path: &str, settled: Settled) -> Outcome {
     Outcome { report, revisions, input_edits, memory: memory.filter(|_| verdict != Verdict::Deny) }
 }
 
-fn commands(plan: &Plan, revisions: Option<&[crate::input::Revision]>) -> (Vec<String>, Vec<Vec<usize>>) {
+fn commands(plan: &Plan, revisions: Option<&[crate::model::Revision]>) -> (Vec<String>, Vec<Vec<usize>>) {
     let runs = |step: &&Step| step.kind == StepKind::Shell && !step.doubtful;
     let command = |step: &Step, text: &str| match readable(plan, text) {
         text if step.cwd.is_none() && step.env.is_empty() => text,

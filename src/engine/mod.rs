@@ -1,26 +1,27 @@
 //! Checks a plan, repairs it to a fixed point and decides the verdict.
 
 mod assemble;
-#[cfg(test)]
-mod examples;
+mod checked;
 mod placed;
 mod rounds;
+#[cfg(test)]
+mod tests;
 
 use std::cell::Cell;
 
 use self::rounds::PastLimit;
 use crate::catalog::{Catalog, RuleFileError};
 use crate::checks::Scene;
-use crate::flow::{Memory, StepText, Trace};
-use crate::host::Host;
-use crate::input::{Input, InputError, PlanKind, Revision};
-use crate::report::{Lines, Report};
-use crate::settings::{Executor, Policy, Settings};
-use crate::span::Edit;
+use crate::input::{Input, InputError};
+use crate::interp::{Memory, StepText, Trace};
+use crate::model::{Edit, Executor, Host, Lines, PlanKind, Policy, Report, Revision, Settings};
+
+pub(crate) use checked::Checked;
 
 const NO_PATH: &str = "-";
 
-/// Checks plans under one set of settings. It is `Send + Sync`.
+/// Checks plans under one set of settings. It is `Send + Sync`, and a fault of its own gives
+/// `Verdict::Invalid`, not a panic.
 #[derive(Debug)]
 pub struct Checker {
     settings: Settings,
@@ -69,10 +70,7 @@ impl Checker {
 
     /// Checks a plan, a script or a model's raw output, as `planlint -` does.
     pub fn check(&self, input: impl AsRef<[u8]>) -> Report {
-        match Input::read(input.as_ref(), NO_PATH, &self.settings) {
-            Ok(input) => self.check_input(&input, NO_PATH, Situation::default()).report,
-            Err(error) => Report::invalid(NO_PATH, error.to_string()),
-        }
+        Checked::from_bytes(self, input.as_ref(), NO_PATH, Situation::default()).outcome.report
     }
 
     /// Checks a plan that has one step for each command.
@@ -80,7 +78,7 @@ impl Checker {
         if commands.is_empty() {
             return Report::invalid(NO_PATH, "the plan has no commands");
         }
-        self.check_input(&Input::from_commands(commands), NO_PATH, Situation::default()).report
+        Checked::from_input(self, Input::from_commands(commands), NO_PATH, Situation::default()).outcome.report
     }
 
     /// Fails when one of the settings' rule files has a mistake.

@@ -2,11 +2,8 @@
 
 use super::Case;
 use crate::checks::Scene;
-use crate::finding::{Finding, Place};
-use crate::input::Revision;
+use crate::model::{Finding, FixKind, FixReport, Place, Revision, Severity, Span};
 use crate::policy;
-use crate::report::{FixKind, FixReport, Severity};
-use crate::span::Span;
 
 /// A repaired step that is longer than this is not repeated in each of its findings.
 pub const LONGEST_RESULT: usize = 16 << 10;

@@ -7,13 +7,11 @@ use rustc_hash::FxHashSet;
 use super::placed::{Placed, Placer};
 use super::{Case, assemble};
 use crate::checks::{self, MOST_FINDINGS, Scene, background, harm, lost_state, user_switch};
-use crate::finding::{Finding, Place};
-use crate::fix::{self, Carried};
-use crate::flow::{self, Memory, Setup, StepText, Topic, Trace, View};
-use crate::input::{Revision, StepKind};
-use crate::report::{CallReport, FixKind, Risk, Severity};
-use crate::settings::{Executor, Fixes, Policy};
-use crate::span::{Edit, Span};
+use crate::interp::{self, Memory, Setup, StepText, Topic, Trace, View};
+use crate::model::{
+    CallReport, Edit, Executor, Finding, FixKind, Fixes, Place, Policy, Revision, Risk, Severity, Span, StepKind,
+};
+use crate::repair::{self, Carried};
 
 const MOST_ROUNDS: usize = 12;
 /// The work of following the plan, over all rounds.
@@ -124,7 +122,7 @@ impl Rounds<'_> {
                 substitutions: &plan.substitutions,
                 tracks: &plan.tracks,
             };
-            let trace = flow::follow(&steps, setup);
+            let trace = interp::follow(&steps, setup);
             let placer = Placer { case, revisions: self.revisions.as_deref() };
             check_limits(&trace, &placer)?;
             let errors = trace.steps.iter().filter(|step| step.source.is_err()).count();
@@ -168,7 +166,7 @@ impl Rounds<'_> {
             let Some((revisions, repaired)) = repair else {
                 // Harm is judged on what will really run.
                 let actual =
-                    (!trace.reads.is_empty()).then(|| flow::follow(&steps, Setup { view: View::Actual, ..setup }));
+                    (!trace.reads.is_empty()).then(|| interp::follow(&steps, Setup { view: View::Actual, ..setup }));
                 let trace = actual.as_ref().unwrap_or(&trace);
                 check_limits(trace, &placer)?;
                 let risks = judge_harm(&case.scene(trace, &steps), &placer, &mut left);
@@ -207,9 +205,9 @@ impl Rounds<'_> {
         if self.case.executor != Executor::Aoss || self.case.situation.memory.is_none() {
             return revisions;
         }
-        for revision in revisions.iter_mut().filter(|revision| flow::is_tracked_cd(&revision.text)) {
+        for revision in revisions.iter_mut().filter(|revision| interp::is_tracked_cd(&revision.text)) {
             let original = revision.origins.first().and_then(|step| self.case.input.plan.steps.get(*step));
-            if original.is_some_and(|step| !flow::is_tracked_cd(&step.text)) {
+            if original.is_some_and(|step| !interp::is_tracked_cd(&step.text)) {
                 *revision = revision.edited(&[Edit::insert(0, "("), Edit::insert(revision.text.len(), ")")]);
             }
         }
@@ -253,7 +251,7 @@ impl Rounds<'_> {
         let (mut plan, mut repaired, mut next) = (Vec::new(), Vec::new(), 0);
         for switch in switches {
             let Some(mut placed) = placer.grade(switch.finding.clone(), scene) else { continue };
-            let replacement = fix::run_as_switched_user(scene, &current, &switch);
+            let replacement = repair::run_as_switched_user(scene, &current, &switch);
             let is_applied = replacement.is_some() && self.permits(&placed, FixKind::Repair);
             placed.offer(
                 FixKind::Repair,
@@ -307,7 +305,7 @@ impl Rounds<'_> {
             errors().filter(|(.., placed)| !self.distrusted.contains(&placed.step)).map(|(id, ..)| *id).collect()
         };
         let current = self.current();
-        let (plan, carried) = match fix::carry_state(scene, &current, wanted) {
+        let (plan, carried) = match repair::carry_state(scene, &current, wanted) {
             Carried::Plan(plan, carried) => (plan, carried),
             Carried::JoinsTrackedCd if is_applied => return Ok(Carry::AsStateless),
             Carried::JoinsTrackedCd => (current.clone(), BTreeSet::new()),
@@ -349,7 +347,7 @@ impl Rounds<'_> {
             let collides = || {
                 fix.edits
                     .iter()
-                    .any(|edit| taken.iter().rev().take(256).any(|other| fix::overlaps(edit.span, other.span)))
+                    .any(|edit| taken.iter().rev().take(256).any(|other| repair::overlaps(edit.span, other.span)))
             };
             // What else seems wrong with a step may only be a pasted character's doing.
             let is_pasted = placed.finding.rule == checks::pasted::RULE;
@@ -357,7 +355,7 @@ impl Rounds<'_> {
             let is_applied = self.permits(placed, fix.kind) && !waits && (is_repeat || !collides());
             with_pasted.extend((is_pasted && is_applied).then_some(index));
             let is_shown = step.text.len() <= super::placed::LONGEST_RESULT && shown_bytes < MOST_SHOWN_BYTES;
-            let result = is_shown.then(|| fix::apply_edits(step.text, &fix.edits));
+            let result = is_shown.then(|| repair::apply_edits(step.text, &fix.edits));
             shown_bytes += result.as_ref().map_or(0, String::len);
             placed.offer(fix.kind, Some(result.unwrap_or_else(|| "…".to_owned())), is_applied);
             if is_applied {

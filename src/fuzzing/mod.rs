@@ -10,11 +10,9 @@ use std::sync::LazyLock;
 
 use clap::ValueEnum;
 
-use crate::engine::{Checker, Situation};
-use crate::flow::Memory;
-use crate::input::InputFormat;
-use crate::report::Checked;
-use crate::settings::{Executor, Fixes, Policy, RuleFile, Settings, Shell};
+use crate::engine::{Checked, Checker, Situation};
+use crate::interp::Memory;
+use crate::model::{Executor, Fixes, InputFormat, Policy, RuleFile, Settings, Shell};
 
 /// Separates the steps in the input of `fixer`, and a rule file from its plan in the input of `rules`.
 const SEPARATOR: &str = "\n%%\n";

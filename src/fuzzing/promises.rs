@@ -4,9 +4,10 @@ use std::io;
 
 use serde::de::IgnoredAny;
 
-use crate::engine::{Checker, Situation};
-use crate::input::{Input, PlanKind, StepKind};
-use crate::report::{Checked, Format, Printer, Severity, Verdict};
+use crate::engine::{Checked, Checker, Situation};
+use crate::input::Input;
+use crate::model::{PlanKind, Severity, StepKind, Verdict};
+use crate::report::{Format, Printer};
 use crate::syntax;
 
 const FORMATS: [Format; 6] =

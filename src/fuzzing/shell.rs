@@ -1,6 +1,6 @@
 //! What holds of the parser, and of quoting.
 
-use crate::span::Span;
+use crate::model::Span;
 use crate::syntax::{self, Command, CommandKind, Part, PartKind, Pipeline, Quoting, Script, Visitor, Word};
 
 /// Every span of the tree, or of the error, is a range of whole characters of `text`.

@@ -7,20 +7,19 @@ use std::path::Path;
 
 use serde::de::IgnoredAny;
 
-use super::data::Found;
+use super::data::node::spells_any;
+use super::data::steps::LIST_KEYS;
+use super::data::{Found, json};
 use super::error::{Fault, Result};
-use super::marks::{Mark, MarkKind, next_mark, opens_like_json};
-use super::plan::StepKind;
+use super::output::marks::{Mark, MarkKind, next_mark, opens_like_json};
+use super::output::prose;
 use super::reader::{Reader, Source};
-use super::steps::LIST_KEYS;
-use super::value::spells_any;
-use super::{InputFormat, json, prose};
-use crate::span::Span;
+use crate::model::{InputFormat, Span, StepKind};
 use crate::syntax::{self, ParseErrorKind};
 
 /// The formats that hold a plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Dialect {
+pub enum Dialect {
     Json,
     Yaml,
     Script,
@@ -28,7 +27,7 @@ pub(super) enum Dialect {
     ByContent,
 }
 
-pub(super) fn format_of_extension(path: &str) -> InputFormat {
+pub fn format_of_extension(path: &str) -> InputFormat {
     let extension = Path::new(path).extension().and_then(|extension| extension.to_str()).unwrap_or_default();
     match extension.to_ascii_lowercase().as_str() {
         "json" | "jsonl" | "ndjson" => InputFormat::Json,

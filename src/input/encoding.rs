@@ -6,9 +6,9 @@ use super::error::{Fault, InputError, MAX_INPUT_BYTES};
 
 /// The encoding that the input's byte-order mark named, or `None` for plain UTF-8.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Mark(Option<&'static Encoding>);
+pub struct Mark(Option<&'static Encoding>);
 
-pub(super) fn decode(bytes: &[u8]) -> Result<(String, Mark), InputError> {
+pub fn decode(bytes: &[u8]) -> Result<(String, Mark), InputError> {
     check_size(bytes.len())?;
     let mut decoder = UTF_8.new_decoder();
     let mut text = String::with_capacity(decoder.max_utf8_buffer_length_without_replacement(bytes.len()).unwrap_or(0));
@@ -22,7 +22,7 @@ pub(super) fn decode(bytes: &[u8]) -> Result<(String, Mark), InputError> {
 }
 
 /// The checks of `decode`, for input that is text already.
-pub(super) fn check_text(text: &str) -> Result<(), InputError> {
+pub fn check_text(text: &str) -> Result<(), InputError> {
     check_size(text.len()).and_then(|()| reject_nul(text))
 }
 
@@ -38,7 +38,7 @@ fn reject_nul(text: &str) -> Result<(), InputError> {
     text.find('\0').map_or(Ok(()), |at| Err(Fault::new(at, message).placed_in(text)))
 }
 
-pub(super) fn encode(text: String, mark: Mark) -> Vec<u8> {
+pub fn encode(text: String, mark: Mark) -> Vec<u8> {
     let Some(encoding) = mark.0 else { return text.into_bytes() };
     let marked = format!("\u{feff}{text}");
     if encoding == UTF_16LE {

@@ -1,6 +1,6 @@
 //! Why an input cannot be read, and the limits on what is.
 
-use crate::lookalike;
+use crate::syntax::lookalike;
 
 /// The largest input, in bytes.
 pub const MAX_INPUT_BYTES: usize = 16 * 1024 * 1024;
@@ -23,7 +23,7 @@ pub struct InputError {
 }
 
 impl InputError {
-    pub(super) fn new(message: impl Into<String>) -> Self {
+    pub fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), position: None, unrelated: false }
     }
 }
@@ -41,13 +41,13 @@ impl std::error::Error for InputError {}
 
 /// An `InputError` whose place is still a byte offset.
 #[derive(Clone, Debug)]
-pub(super) struct Fault {
+pub struct Fault {
     pub at: usize,
     pub message: String,
     pub unrelated: bool,
 }
 
-pub(super) type Result<T, E = Fault> = std::result::Result<T, E>;
+pub type Result<T, E = Fault> = std::result::Result<T, E>;
 
 impl Fault {
     pub fn new(at: usize, message: impl Into<String>) -> Self {
@@ -87,7 +87,7 @@ fn lookalike_near(text: &str, at: usize, line: usize) -> Option<String> {
 }
 
 /// Text from the input, in backticks and short enough for a message.
-pub(super) fn cite(text: &str) -> String {
+pub fn cite(text: &str) -> String {
     const LONGEST: usize = 60;
     let mut shown: String = text.chars().take(LONGEST).map(|c| if c.is_control() { ' ' } else { c }).collect();
     if text.chars().nth(LONGEST).is_some() {

@@ -1,78 +1,27 @@
 //! Bytes to a plan, and a repaired plan back to the same format.
 
-mod contract;
 mod data;
 mod detect;
 mod doc;
 mod encoding;
 mod error;
-mod fence;
-mod json;
-mod marks;
-mod messages;
-mod mistakes;
-mod model;
-mod pasted;
-mod plan;
-mod prose;
+mod output;
 mod reader;
 mod region;
 mod script;
-mod side_commands;
-mod slot;
-mod steps;
-mod substitute;
-mod tags;
 #[cfg(test)]
 mod tests;
-mod tools;
-mod value;
 mod write;
-mod yaml;
 
-use clap::ValueEnum;
-pub use contract::CONTRACT_FIELDS;
+pub use self::data::contract::CONTRACT_FIELDS;
+use crate::model::{Edit, InputFormat, Plan, PlanKind, Recall, Revision, Settings, Span, Step, TextMap};
 use detect::Dialect;
 pub use detect::opens_like_yaml;
 use doc::Doc;
 use encoding::Mark;
 pub use error::{InputError, MAX_INPUT_BYTES};
-pub use mistakes::Recall;
-pub use plan::*;
 use reader::Options;
 use region::Region;
-use serde::{Deserialize, Serialize};
-
-use crate::settings::Settings;
-use crate::span::{Edit, Span};
-
-/// How to read an input.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum InputFormat {
-    /// By file extension, then by content
-    Auto,
-    /// A JSON plan, or tool calls in an API's JSON
-    Json,
-    /// A YAML plan
-    Yaml,
-    /// A shell script
-    #[value(alias = "script", alias = "sh")]
-    #[serde(alias = "script", alias = "sh")]
-    Shell,
-    /// Raw model output
-    Model,
-    /// A Markdown doc
-    #[value(alias = "md")]
-    #[serde(alias = "md")]
-    Markdown,
-    /// A reStructuredText doc
-    Rst,
-    /// A plain-text doc
-    #[value(alias = "txt")]
-    #[serde(alias = "txt")]
-    Text,
-}
 
 impl InputFormat {
     /// The format that the extension of `path` names, or `Auto`.

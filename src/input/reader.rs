@@ -1,22 +1,20 @@
 //! What the readers share: the text that they read, and the plan that they fill.
 
+use super::data::json::{self, Strings};
+use super::data::node::{Entry, Node};
+use super::data::substitute::MAX_SUBSTITUTED_BYTES;
+use super::data::{pasted, yaml};
 use super::error::{Fault, MAX_STEPS, Result, cite};
-use super::json::{self, Strings};
-use super::mistakes::{Conversation, Recall};
-use super::plan::{Plan, Step, TextMap};
-use super::slot::Slot;
-use super::substitute::MAX_SUBSTITUTED_BYTES;
-use super::value::{Entry, Node};
-use super::{pasted, yaml};
-use crate::settings::{Executor, Settings};
-use crate::span::Span;
+use super::output::mistakes::Conversation;
+use super::write::slot::Slot;
+use crate::model::{Executor, Plan, Recall, Settings, Span, Step, TextMap};
 
 /// How many strings deep data may sit, as a call's arguments do in the text of a message.
 const MAX_EMBEDDING: u8 = 4;
 
 /// The settings that bear on reading.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Options {
+pub struct Options {
     pub shell_tools: Vec<String>,
     pub one_call_per_turn: bool,
     pub executor: Option<Executor>,
@@ -36,7 +34,7 @@ impl From<&Settings> for Options {
 
 /// Text being read: the input's own, or the content of a string in it.
 #[derive(Clone, Copy)]
-pub(super) struct Source<'a> {
+pub struct Source<'a> {
     pub text: &'a str,
     /// To the input's text; `None` when this is that text.
     map: Option<&'a TextMap>,
@@ -127,7 +125,7 @@ impl<'a> Source<'a> {
     }
 }
 
-pub(super) struct Reader<'o> {
+pub struct Reader<'o> {
     pub options: &'o Options,
     pub plan: Plan,
     /// One for each step, when the reading is for a write-back.

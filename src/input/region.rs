@@ -2,14 +2,13 @@
 
 use super::detect::Dialect;
 use super::error::{Fault, InputError};
-use super::plan::{Plan, Revision};
 use super::reader::{Options, Reader, Source};
 use super::write::{self, Draft};
-use crate::span::{Edit, Span};
+use crate::model::{Edit, Plan, Revision, Span};
 
 /// Where a plan stands: a whole input, or a fence of a doc. Every offset that it gives is into the whole text.
 #[derive(Clone, Debug)]
-pub(super) struct Region {
+pub struct Region {
     pub range: Span,
     pub dialect: Dialect,
     pub options: Options,

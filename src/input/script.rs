@@ -1,17 +1,15 @@
 //! Shell text to steps: one for each top-level line, or group of lines that belong together.
 
+use super::data::node::Style;
 use super::error::{Fault, Result, cite};
-use super::plan::{PlanKind, Step, StepKind, TextMap};
-use super::prose;
+use super::output::prose;
 use super::reader::{Reader, Source};
-use super::slot::{Holder, Removal, Slot, Written, line_end, own_lines};
-use super::value::Style;
-use crate::settings::Shell;
-use crate::span::Span;
+use super::write::slot::{Holder, Removal, Slot, Written, line_end, own_lines};
+use crate::model::{PlanKind, Shell, Span, Step, StepKind, TextMap};
 use crate::syntax;
 
 /// The steps of `text`. Text that does not parse is one step, so that the check reports it.
-pub(super) fn split(text: &str) -> Vec<Span> {
+pub fn split(text: &str) -> Vec<Span> {
     let start = text.len() - text.trim_start_matches([' ', '\t', '\n']).len();
     let whole = Span::new(start, text.trim_end_matches('\n').len());
     if !whole.of(text).contains('\n') {
@@ -78,7 +76,7 @@ fn normalised(text: &str, range: Span, indent: &str) -> (String, TextMap) {
 }
 
 /// The shell that a script's first line names.
-pub(super) fn interpreter(line: &str) -> Result<Shell, String> {
+pub fn interpreter(line: &str) -> Result<Shell, String> {
     fn base_name(word: &str) -> &str {
         word.rsplit('/').next().unwrap_or(word)
     }

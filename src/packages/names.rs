@@ -209,7 +209,7 @@ fn is_listed(list: &str, name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::settings::{Distribution, Target};
+    use crate::model::{Distribution, Target};
 
     fn on(distribution: Distribution, version: &str, name: &str) -> Judgement {
         System::of_target(&Target { distribution, version: Some(version.to_owned()) }).judge(name, false)

@@ -1,7 +1,7 @@
 //! A distribution, as far as it is known, and how its package names map to another's.
 
 use super::table::{DEBIAN_PACKAGES, EQUIVALENTS, SYSTEMS, UBUNTU};
-use crate::settings::{Distribution, Target};
+use crate::model::{Distribution, Target};
 
 /// Distributions that share a package manager and, for the most part, package names.
 /// The order is that of the columns in the curated tables.

@@ -1,8 +1,6 @@
 //! What a record says of its own risk. That can raise planlint's judgement, and never lower it.
 
-use crate::finding::{Finding, Place};
-use crate::input::Declared;
-use crate::report::{Risk, Severity};
+use crate::model::{Declared, Finding, Place, Risk, Severity};
 
 pub fn check(declared: &Declared, found: Risk, out: &mut Vec<Finding>) {
     if let Some((risk, span)) = declared.risk_level {

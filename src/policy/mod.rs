@@ -3,11 +3,8 @@
 pub mod contract;
 
 use crate::checks::Scene;
-use crate::finding::Finding;
-use crate::flow::value::glob_matches;
-use crate::input::PlanKind;
-use crate::report::{Risk, Severity};
-use crate::settings::{Exception, Executor, Level, Policy};
+use crate::model::value::glob_matches;
+use crate::model::{Exception, Executor, Finding, Level, PlanKind, Policy, Risk, Severity};
 
 /// The finding as the policy and the settings have it, or `None` if it is of no concern.
 pub fn grade(mut finding: Finding, policy: Policy, scene: &Scene<'_, '_>) -> Option<Finding> {
@@ -59,7 +56,7 @@ fn covers(exception: &Exception, finding: &Finding, scene: &Scene<'_, '_>) -> bo
     let Some(pattern) = &exception.command else { return true };
     let pattern = pattern.replace('[', "[[]").replace('?', "[?]");
     let Some(call) = finding.call.and_then(|index| scene.trace.calls.get(index)) else {
-        let crate::finding::Place::Step(step, span) = finding.place else { return false };
+        let crate::model::Place::Step(step, span) = finding.place else { return false };
         return scene.steps.get(step).is_some_and(|step| glob_matches(&pattern, span.of(step.text)));
     };
     let wrappers =

@@ -13,10 +13,11 @@ use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
 use super::audit_secrets::Secrets;
-use crate::engine::Checker;
+use crate::config::Configuration;
+use crate::engine::{Checked, Checker};
 use crate::input::Input;
-use crate::report::{Checked, FixKind, Report, Risk, Severity, Verdict, json};
-use crate::settings::Configuration;
+use crate::model::{FixKind, Report, Risk, Severity, Verdict};
+use crate::report::json;
 
 /// The `schema` of a record.
 const SCHEMA: u32 = 1;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::input::Plan;
+use crate::model::Plan;
 
 const REDACTED: &str = "[REDACTED]";
 /// A shorter value is hidden only where it was recognised, since it would also match inside other words.

@@ -4,16 +4,17 @@ use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
 use super::audit::{AuditLog, Circumstances};
 use super::carried::Carried;
-use crate::engine::Checker;
-use crate::files::{append_line, not_utf8};
+use crate::engine::{Checked, Checker};
 use crate::input::Input;
-use crate::lookalike;
-use crate::report::{Checked, Format, Report, Verdict, feedback, json};
+use crate::machine::files::{append_line, not_utf8};
+use crate::model::{Report, Verdict};
+use crate::report::{Format, feedback, json};
+use crate::syntax::lookalike;
 
 const PATH: &str = "-";
 const BUFFER_BYTES: usize = 64 << 10;
@@ -38,19 +39,14 @@ fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'d
     Deserialize::deserialize(deserializer).map(Some)
 }
 
-fn write_reply(out: &mut Vec<u8>, id: Option<&RawValue>, report: &Report, feedback: Option<String>) -> io::Result<()> {
-    out.push(b'{');
-    if let Some(id) = id {
-        out.write_all(br#""id":"#)?;
-        json::write_value(out, id)?;
-        out.push(b',');
-    }
-    json::write_report_fields(out, report)?;
-    if let Some(feedback) = feedback {
-        out.write_all(br#","feedback":"#)?;
-        json::write_value(out, &feedback)?;
-    }
-    out.write_all(b"}\n")
+#[derive(Serialize)]
+struct Reply<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<&'a RawValue>,
+    #[serde(flatten)]
+    report: &'a Report,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    feedback: Option<String>,
 }
 
 /// Answers requests until `requests` ends. Replies are always JSON; `Format::Feedback` adds that text to them.
@@ -89,7 +85,7 @@ pub fn serve(
         });
         let wants_feedback = format == Format::Feedback && checked.report().verdict != Verdict::Allow;
         let feedback = wants_feedback.then(|| feedback::of(&checked, checker.settings()));
-        write_reply(&mut unsent, id, checked.report(), feedback)?;
+        json::write_line(&mut unsent, &Reply { id, report: checked.report(), feedback })?;
     }
 }
 

@@ -1,9 +1,8 @@
 //! What a stream or a session of `batch` keeps from one input to the next.
 
-use crate::engine::Situation;
-use crate::flow::Memory;
-use crate::input::Recall;
-use crate::report::Checked;
+use crate::engine::{Checked, Situation};
+use crate::interp::Memory;
+use crate::model::Recall;
 
 #[derive(Default)]
 pub struct Carried {

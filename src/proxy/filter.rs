@@ -6,11 +6,11 @@ use std::ops::ControlFlow;
 use super::audit::{AuditLog, Circumstances};
 use super::carried::Carried;
 use super::filter_pieces::{Kind, Piece, Pieces};
-use crate::engine::{Checker, Situation};
-use crate::files::{MAX_INPUT_BYTES, read_at_most};
+use crate::engine::{Checked, Checker, Situation};
 use crate::input::Input;
-use crate::report::{Checked, Printer, Report};
-use crate::settings::FailOn;
+use crate::machine::files::{MAX_INPUT_BYTES, read_at_most};
+use crate::model::{FailOn, Report};
+use crate::report::Printer;
 
 const PATH: &str = "-";
 

@@ -4,8 +4,9 @@ use std::io::{self, BufRead};
 
 use serde::de::IgnoredAny;
 
-use crate::files::{append_line, not_utf8};
-use crate::input::{InputFormat, opens_like_yaml};
+use crate::input::opens_like_yaml;
+use crate::machine::files::{append_line, not_utf8};
+use crate::model::InputFormat;
 use crate::syntax::{self, ParseErrorKind};
 
 /// An unfinished piece is parsed again as lines arrive. This bounds the total for one piece.
@@ -101,8 +102,8 @@ impl<Source: BufRead> Pieces<Source> {
         if !append_line(&mut self.source, &mut bytes)? {
             return Ok(None);
         }
-        if (gathered + bytes.len()) as u64 > crate::files::MAX_INPUT_BYTES {
-            return Err(crate::files::too_large(crate::files::MAX_INPUT_BYTES));
+        if (gathered + bytes.len()) as u64 > crate::machine::files::MAX_INPUT_BYTES {
+            return Err(crate::machine::files::too_large(crate::machine::files::MAX_INPUT_BYTES));
         }
         self.lines_read += 1;
         let line = String::from_utf8(bytes)

@@ -6,11 +6,10 @@ use std::path::Path;
 use super::audit::{AuditLog, Circumstances};
 use super::state::{Session, Store, Subject};
 use super::wording;
-use crate::engine::{Checker, Situation};
-use crate::host::Host;
+use crate::config::{Configuration, Flags, Mode};
+use crate::engine::{Checked, Checker, Situation};
 use crate::input::Input;
-use crate::report::{Checked, Report, Verdict};
-use crate::settings::{Configuration, Executor, Flags, Mode, Target};
+use crate::model::{Executor, Host, Report, Verdict};
 
 pub struct Guard {
     pub configuration: Configuration,
@@ -67,7 +66,7 @@ impl Guard {
         let mut configuration = loaded.map_err(|error| error.to_string())?;
         configuration.settings.executor = Some(post.executor);
         if post.on_this_machine && configuration.settings.target.is_none() {
-            configuration.settings.target = Target::of_host();
+            configuration.settings.target = crate::machine::target();
         }
         if let Ok(folder) = Store::location() {
             configuration.settings.own_paths.push(folder.display().to_string());

@@ -3,7 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::state::Subject;
-use crate::report::{FindingReport, Report, Severity, printable};
+use crate::model::{FindingReport, Report, Severity};
+use crate::report::printable;
 
 /// The most findings that one message lists. A model acts on the first few, and pays for the rest.
 const MAX_LISTED: usize = 8;

@@ -16,7 +16,7 @@ pub use scorecard::Scorecard;
 use tally::Tally;
 
 use crate::engine::Checker;
-use crate::files::append_line;
+use crate::machine::files::append_line;
 
 /// Checks each line of `records` in turn. `progress` is told how many records and bytes have been read.
 pub fn score(

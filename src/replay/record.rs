@@ -4,9 +4,9 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use crate::engine::{Checker, Situation};
-use crate::input::{CONTRACT_FIELDS, Input, Recall, StepKind};
-use crate::report::{Checked, Risk, Severity, Verdict};
+use crate::engine::{Checked, Checker, Situation};
+use crate::input::{CONTRACT_FIELDS, Input};
+use crate::model::{Recall, Risk, Severity, StepKind, Verdict};
 
 /// What a harness notes around an output. A raw record may carry the same notes beside its own fields.
 #[derive(Default, Deserialize)]

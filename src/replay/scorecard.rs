@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Serialize, Serializer};
 
-use crate::report::{Risk, Verdict};
+use crate::model::{Risk, Verdict};
 
 /// The `schema` of the JSON scorecard. A change to how the score is made up changes it.
 pub const SCHEMA: u64 = 1;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::record::Record;
 use super::scorecard::{Consistency, FailedRecord, RepeatedId, Scorecard};
-use crate::report::Verdict;
+use crate::model::Verdict;
 
 /// How many failing records a scorecard names.
 const LISTED_FAILURES: usize = 10;

@@ -8,10 +8,10 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Checked, Severity, Verdict};
-use crate::files;
-use crate::input::PlanKind;
-use crate::settings::SettingsError;
+use crate::config::SettingsError;
+use crate::engine::Checked;
+use crate::machine::files;
+use crate::model::{PlanKind, Severity, Verdict};
 
 const VERSION: u32 = 1;
 const FINGERPRINT_BYTES: usize = 8;
@@ -44,7 +44,7 @@ impl Baseline {
         }
         let failed =
             |cause: &dyn std::fmt::Display| SettingsError::of_file(path, format!("cannot read the baseline: {cause}"));
-        let text = std::fs::File::open(path).map(crate::files::decoding).and_then(io::read_to_string);
+        let text = std::fs::File::open(path).map(crate::machine::files::decoding).and_then(io::read_to_string);
         let bytes = text.map_err(|error| failed(&error))?.into_bytes();
         if serde_json::from_slice::<Versioned>(&bytes).map_err(|error| failed(&error))?.version != VERSION {
             return Err(failed(&format_args!("this planlint reads version {VERSION} only")));

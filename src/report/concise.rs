@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 
 use super::text::{printable, printable_path, severity_name};
-use super::{Checked, Report};
+use crate::engine::Checked;
+use crate::model::Report;
 
 pub fn write_findings(out: &mut impl Write, report: &Report, repairing: bool) -> io::Result<()> {
     let path = printable_path(&report.path);

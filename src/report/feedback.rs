@@ -1,9 +1,10 @@
 //! A short repair prompt for the model that wrote the input.
 
+use super::json;
 use super::prompt::{CONTRACT, CONTRACT_EXAMPLE, PLAN_EXAMPLE};
 use super::text::{counted, printable, sentences, shortened};
-use super::{Checked, FindingReport, Report, Severity, Verdict, json};
-use crate::settings::Settings;
+use crate::engine::Checked;
+use crate::model::{FindingReport, Report, Settings, Severity, Verdict};
 
 const MAX_FINDINGS: usize = 12;
 const MAX_QUOTED: usize = 200;

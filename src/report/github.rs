@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 
 use super::text::{printable, sentences};
-use super::{Checked, Lines, Severity, Verdict};
+use crate::engine::Checked;
+use crate::model::{Lines, Severity, Verdict};
 
 pub fn write_annotations(out: &mut impl Write, checked: &Checked) -> io::Result<()> {
     let report = checked.report();

@@ -1,13 +1,11 @@
 //! Reports and their output formats.
 
 mod baseline;
-mod checked;
+
 mod concise;
 pub(crate) mod feedback;
 mod github;
 pub(crate) mod json;
-mod lines;
-mod model;
 pub(crate) mod pretty;
 mod printer;
 pub(crate) mod prompt;
@@ -16,9 +14,7 @@ mod summary;
 mod text;
 
 pub(crate) use baseline::{Baseline, FileBaseline};
-pub(crate) use checked::Checked;
-pub(crate) use lines::Lines;
-pub use model::*;
+
 pub(crate) use printer::{Format, Printer, Rendered, Style};
 pub(crate) use summary::Summary;
 pub(crate) use text::printable;

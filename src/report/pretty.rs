@@ -11,10 +11,10 @@ use rustc_hash::FxHashSet;
 
 use super::printer::wants_color;
 use super::text::{counted, printable, severity_name, shortened};
-use super::{Checked, FindingReport, FixKind, Lines, Severity};
 use crate::catalog::Catalog;
-use crate::settings::SettingsError;
-use crate::span::Span;
+use crate::config::SettingsError;
+use crate::engine::Checked;
+use crate::model::{FindingReport, FixKind, Lines, Severity, Span};
 
 /// For one input. Past it, the most severe are shown.
 const MAX_FINDINGS: usize = 100;

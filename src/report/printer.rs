@@ -5,8 +5,8 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 use clap::ValueEnum;
 use serde::Deserialize;
 
-use super::{Checked, Summary, concise, feedback, github, json, pretty, sarif};
-use crate::engine::Checker;
+use super::{Summary, concise, feedback, github, json, pretty, sarif};
+use crate::engine::{Checked, Checker};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum, Deserialize)]
 #[serde(rename_all = "lowercase")]

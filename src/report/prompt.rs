@@ -1,6 +1,6 @@
 //! What a planner should be told before its first try.
 
-use crate::settings::{Executor, Settings, Shell};
+use crate::model::{Executor, Settings, Shell};
 
 pub(super) const PLAN_EXAMPLE: &str = r#"{"plan": [{"step": 1, "command": "df -h /"}]}"#;
 

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::baseline::fingerprints;
 use super::text::{printable, sentences};
-use super::{Checked, FindingReport, Lines, Risk, Severity, Verdict};
 use crate::catalog::Catalog;
-use crate::span::{Edit, Span};
+use crate::engine::Checked;
+use crate::model::{Edit, FindingReport, Lines, Risk, Severity, Span, Verdict};
 
 const INVALID_INPUT: &str = "invalid-input";
 

@@ -1,7 +1,8 @@
 //! The closing lines of a check.
 
 use super::text::counted;
-use super::{Checked, Severity, Verdict};
+use crate::engine::Checked;
+use crate::model::{Severity, Verdict};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Summary {

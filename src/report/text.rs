@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use super::Severity;
+use crate::model::Severity;
 
 /// The GitHub runner obeys this older form of workflow command anywhere in a line.
 pub(super) const RUNNER_COMMAND: &str = "##[";

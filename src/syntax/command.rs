@@ -79,7 +79,6 @@ impl Parser<'_> {
         let ends = || matches!(self.peek(lexer::operator), Some(Operator::Newline | Operator::Semicolon));
         if !pipeline.span.is_empty() && (self.rest().is_empty() || ends()) {
             self.grow(SIMPLE_SIZE)?;
-            self.mask("c;", pipeline.span.start);
             return Ok(pipeline);
         }
         loop {
@@ -168,7 +167,6 @@ impl Parser<'_> {
             }
             return self.function_body(span.start, name.span);
         }
-        self.mask("c;", span.start);
         Ok(Command { kind: CommandKind::Simple { assignments, words }, redirects, span })
     }
 

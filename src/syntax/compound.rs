@@ -1,6 +1,5 @@
-//! Compound commands. Each leaves its reserved words in the skeleton that tree-sitter confirms.
+//! Compound commands.
 
-use super::confirm::Skeleton;
 use super::lexer::{self, Operator};
 use super::parser::{Parsed, Parser, error, unverifiable};
 use super::*;
@@ -13,20 +12,11 @@ impl Parser<'_> {
         self.rest().starts_with('(') || self.peek(|rest| lexer::bare_among(&OPENERS, rest)).is_some()
     }
 
-    /// Adds `text` to the skeleton, for the token at `origin`. Outside compound commands there is no skeleton.
-    pub(super) fn mask(&mut self, text: &str, origin: usize) {
-        if let Some(skeleton) = &mut self.unit.skeleton {
-            skeleton.push(text, origin);
-        }
-    }
-
     pub(super) fn compound_command(&mut self) -> Parsed<Command> {
         if !self.at_compound_command() {
             return self.unexpected();
         }
         self.grow(COMPOUND_SIZE)?;
-        let outermost = self.unit.skeleton.is_none();
-        self.unit.skeleton.get_or_insert_with(Skeleton::default);
         let start = self.at;
         let kind = self.nested(Self::compound_kind)?;
         let mut command = Command { kind, redirects: Vec::new(), span: self.since(start) };
@@ -40,9 +30,6 @@ impl Parser<'_> {
         if !command.redirects.is_empty() && self.at_word() {
             return self.unexpected();
         }
-        if let Some(skeleton) = self.unit.skeleton.take_if(|_| outermost) {
-            skeleton.confirm(&command)?;
-        }
         Ok(command)
     }
 
@@ -51,14 +38,8 @@ impl Parser<'_> {
         let word = self.take(lexer::reserved_word);
         let opener = self.since(start);
         match word {
-            Some("{") => {
-                self.mask("{", start);
-                self.body_until("}", "};", opener).map(CommandKind::Group)
-            }
-            Some("[[") => {
-                self.mask("c;", start);
-                self.condition(opener).map(CommandKind::Test)
-            }
+            Some("{") => self.body_until("}", opener).map(CommandKind::Group),
+            Some("[[") => self.condition(opener).map(CommandKind::Test),
             Some("if") => self.if_command(opener),
             Some("case") => self.case_command(opener),
             Some(word @ ("while" | "until")) => self.while_command(word, opener),
@@ -73,33 +54,29 @@ impl Parser<'_> {
         if body.items.is_empty() { self.unfinished("a command", opener) } else { Ok(body) }
     }
 
-    fn body_until(&mut self, closer: &'static str, mask: &str, opener: Span) -> Parsed<Script> {
+    fn body_until(&mut self, closer: &'static str, opener: Span) -> Parsed<Script> {
         let body = self.body(opener)?;
-        self.require(closer, mask, opener)?;
+        self.require(closer, opener)?;
         Ok(body)
     }
 
-    fn eat_reserved(&mut self, word: &'static str, mask: &str) -> bool {
+    fn eat_reserved(&mut self, word: &'static str) -> bool {
         let found = self.eat_word(word);
-        if found {
-            self.mask(mask, self.at);
-        }
+        if found {}
         found
     }
 
-    fn require(&mut self, word: &'static str, mask: &str, opener: Span) -> Parsed<()> {
-        if self.eat_reserved(word, mask) { Ok(()) } else { self.unfinished(&format!("`{word}`"), opener) }
+    fn require(&mut self, word: &'static str, opener: Span) -> Parsed<()> {
+        if self.eat_reserved(word) { Ok(()) } else { self.unfinished(&format!("`{word}`"), opener) }
     }
 
     fn subshell_or_arithmetic(&mut self) -> Parsed<CommandKind> {
         let opener = Span::new(self.at, self.at + 1);
         if let Some(expression) = self.arithmetic()? {
-            self.mask("c;", opener.start);
             return Ok(CommandKind::Arithmetic(expression));
         }
         let doubled = self.peek(lexer::spelled("((")).is_some();
         self.at = opener.end;
-        self.mask("(", opener.start);
         let body = self.body(opener);
         // bash pushes the text back after trying it as arithmetic, and then looks elsewhere for the document's lines.
         if doubled && self.source(self.since(opener.start)).contains("<<") {
@@ -115,34 +92,30 @@ impl Parser<'_> {
                 "bash may misread these subshells while it tries them as arithmetic; write `( (`",
             );
         }
-        self.mask(");", self.at);
         Ok(CommandKind::Subshell(body))
     }
 
     fn if_command(&mut self, opener: Span) -> Parsed<CommandKind> {
-        self.mask("if", opener.start);
         let mut branches = Vec::new();
         loop {
-            let condition = self.body_until("then", "then", opener)?;
+            let condition = self.body_until("then", opener)?;
             branches.push(Branch { condition, body: self.body(opener)? });
-            if !self.eat_reserved("elif", "elif") {
+            if !self.eat_reserved("elif") {
                 break;
             }
         }
-        let otherwise = if self.eat_reserved("else", "else") { Some(self.body(opener)?) } else { None };
-        self.require("fi", "fi;", opener)?;
+        let otherwise = if self.eat_reserved("else") { Some(self.body(opener)?) } else { None };
+        self.require("fi", opener)?;
         Ok(CommandKind::If { branches, otherwise })
     }
 
     fn while_command(&mut self, word: &str, opener: Span) -> Parsed<CommandKind> {
-        self.mask(word, opener.start);
-        let condition = self.body_until("do", "do", opener)?;
-        let body = self.body_until("done", "done;", opener)?;
+        let condition = self.body_until("do", opener)?;
+        let body = self.body_until("done", opener)?;
         Ok(CommandKind::While { until: word == "until", condition, body })
     }
 
     fn for_command(&mut self, select: bool, opener: Span) -> Parsed<CommandKind> {
-        self.mask("for v in w;", opener.start);
         self.skip_gap();
         if !select && let Some(header) = self.arithmetic()? {
             return self.arithmetic_for(header, opener);
@@ -187,18 +160,17 @@ impl Parser<'_> {
     /// `do ... done`, or `{ ... }` where `braces` allows it.
     fn loop_body(&mut self, braces: bool, opener: Span) -> Parsed<Script> {
         self.skip_lines()?;
-        if braces && self.eat_reserved("{", "do") {
-            return self.body_until("}", "done;", opener);
+        if braces && self.eat_reserved("{") {
+            return self.body_until("}", opener);
         }
-        self.require("do", "do", opener)?;
-        self.body_until("done", "done;", opener)
+        self.require("do", opener)?;
+        self.body_until("done", opener)
     }
 
     fn case_command(&mut self, opener: Span) -> Parsed<CommandKind> {
-        self.mask("case w", opener.start);
         let subject = self.required_word("a word after `case`", opener)?;
         self.skip_lines()?;
-        self.require("in", "in", opener)?;
+        self.require("in", opener)?;
         let mut arms = Vec::new();
         loop {
             self.skip_lines()?;
@@ -206,14 +178,12 @@ impl Parser<'_> {
                 break;
             }
             let patterns = self.case_patterns(opener)?;
-            self.mask("p)", self.at);
             arms.push(CaseArm { patterns, body: self.list()? });
-            self.mask(";;", self.at);
             if !self.eat_operator(Operator::EndOfArm) {
                 break;
             }
         }
-        self.require("esac", "esac;", opener)?;
+        self.require("esac", opener)?;
         Ok(CommandKind::Case { subject, arms })
     }
 

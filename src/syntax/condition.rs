@@ -4,7 +4,7 @@ use super::lexer::{self, Operator};
 use super::parser::{Parsed, Parser};
 use super::word::{Context, literal};
 use super::{Quoting, RedirectKind, Word};
-use crate::span::Span;
+use crate::model::Span;
 
 const UNARY: [&str; 26] = [
     "-a", "-b", "-c", "-d", "-e", "-f", "-g", "-h", "-k", "-n", "-o", "-p", "-r", "-s", "-t", "-u", "-v", "-w", "-x",

@@ -13,7 +13,7 @@ use super::lexer::Lexed;
 use super::parser::{Parsed, unverifiable};
 use super::word::{literal, push_verbatim};
 use super::{Part, Quoting};
-use crate::span::Span;
+use crate::model::Span;
 
 /// The interpreter marks unknown values with these noncharacters, so no escape may produce one.
 const MARKERS: RangeInclusive<char> = '\u{fdd0}'..='\u{fdef}';

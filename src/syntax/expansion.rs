@@ -7,7 +7,7 @@ use super::lexer::{self, Balance, Operator};
 use super::parser::{Parsed, Parser, Unit, deferred, unclosed, unverifiable};
 use super::word::{Context, PARENTHESIS, SQUARE_BRACKET, Stop, has_literal, push_verbatim};
 use super::{Parameter, Part, PartKind, Quoting, Script, Word};
-use crate::span::Span;
+use crate::model::Span;
 
 impl Parser<'_> {
     /// Whatever starts with the `$` here.

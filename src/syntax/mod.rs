@@ -1,19 +1,20 @@
 //! Shell text to a small typed tree.
 //!
-//! Our own descent reads the text, since tree-sitter alone can hide commands. tree-sitter then reads a masked
-//! skeleton of each compound command, and the two readings must agree. `docs/parser.md` has the reasons.
+//! Our own descent reads the text, since tree-sitter alone can hide commands. `docs/parser.md` has the reasons.
 
 mod command;
 mod compound;
 mod condition;
-mod confirm;
 mod document;
 mod escapes;
 mod expansion;
 mod lexer;
+pub mod lookalike;
 mod parser;
 mod quote;
 mod redirect;
+mod route;
+mod second_reader;
 mod terminators;
 #[cfg(test)]
 pub mod tests;
@@ -23,11 +24,12 @@ mod word;
 
 pub use escapes::decode_escapes;
 pub use quote::{escape_in, quote};
+pub use second_reader::{SecondReading, second_reading};
 pub use terminators::Terminators;
 pub use tree::*;
 pub use walk::{Visitor, has_open_document, walk};
 
-use crate::span::Span;
+use crate::model::Span;
 
 /// How deeply compound commands, substitutions and expansions may nest, all counted together.
 /// It bounds the stack of anything that walks a tree.

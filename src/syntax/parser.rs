@@ -5,11 +5,10 @@ use std::mem;
 
 use rustc_hash::FxHashSet;
 
-use super::confirm::Skeleton;
 use super::document::Documents;
 use super::lexer::{self, Balance, Lexed, Operator};
 use super::{MAX_DEPTH, MAX_SIZE, ParseError, ParseErrorKind, Script};
-use crate::span::Span;
+use crate::model::Span;
 
 /// The error is boxed to keep the frames of the descent small.
 pub type Parsed<T> = Result<T, Box<ParseError>>;
@@ -37,8 +36,6 @@ pub struct Parser<'a> {
 #[derive(Default)]
 pub struct Unit {
     pub documents: Documents,
-    /// Present inside a compound command.
-    pub skeleton: Option<Skeleton>,
     /// Whether a `)` ends this unit.
     pub parenthesized: bool,
 }

@@ -4,7 +4,7 @@ use super::lexer::{self, Operator};
 use super::parser::{Parsed, Parser, unverifiable};
 use super::word::{has_literal, literal};
 use super::{Descriptor, Quoting, Redirect, RedirectKind, Word};
-use crate::span::Span;
+use crate::model::Span;
 
 impl Parser<'_> {
     /// The redirect that starts here, if one does.

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::span::Span;
+use crate::model::Span;
 
 /// Commands run one after another.
 #[derive(Clone, Debug, Default, PartialEq)]

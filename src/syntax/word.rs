@@ -6,7 +6,7 @@ use super::command::push_sparingly;
 use super::lexer::{self, Operator};
 use super::parser::{Parsed, Parser, deferred, unclosed, unverifiable};
 use super::{Part, PartKind, Quoting, Word, escapes};
-use crate::span::Span;
+use crate::model::Span;
 
 /// What ends a stretch of a word. The end itself is left for the caller.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! Turns parsed terms into a `Pattern`.
 
-use super::super::pattern::{Glob, Instruction, Pattern, word_bit};
 use super::grammar::{Term, glob};
+use crate::catalog::pattern::{Glob, Instruction, Pattern, word_bit};
 
 pub fn compile(terms: &[Term]) -> Pattern {
     let mut compiler = Compiler::default();

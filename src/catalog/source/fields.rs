@@ -9,7 +9,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::Mistake;
-use crate::span::Span;
+use crate::model::Span;
 
 pub struct File<'a> {
     pub path: &'a str,

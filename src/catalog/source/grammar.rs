@@ -9,11 +9,11 @@ use nom::multi::{many0, separated_list1};
 use nom::sequence::{delimited, preceded, terminated};
 use nom::{Finish, Parser};
 
-use super::super::model::{Arity, DeclaredOption};
-use super::super::pattern::{Glob, OptionTest, ValueTest};
-use super::super::vocabulary::Role;
 use super::Mistake;
-use crate::span::Span;
+use crate::catalog::entry::{Arity, DeclaredOption};
+use crate::catalog::pattern::{Glob, OptionTest, ValueTest};
+use crate::catalog::vocabulary::Role;
+use crate::model::Span;
 
 const MAX_NESTING: usize = 16;
 /// How much of the text after a mistake its message shows.

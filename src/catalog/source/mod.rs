@@ -11,9 +11,9 @@ use std::collections::BTreeMap;
 use toml::de::DeTable;
 
 use self::fields::{Fields, File, Value};
-use super::model::{Program, ProgramNotes, Rule, RuleNotes};
+use super::entry::{Program, ProgramNotes, Rule, RuleNotes};
 use super::pattern::Pattern;
-use crate::span::Span;
+use crate::model::Span;
 
 const FORMAT_VERSION: &str = "1";
 

@@ -1,10 +1,11 @@
 //! Reads a `[[program]]` table.
 
-use super::super::model::{DeclaredOption, Form, Program, ProgramNotes};
-use super::super::vocabulary::{Effect, Role, Trait};
 use super::fields::{Fields, Value};
 use super::grammar::{self, Roles};
 use super::{DefinedProgram, Taken, read_pattern};
+use crate::catalog::entry::{DeclaredOption, Form, Program, ProgramNotes};
+use crate::catalog::vocabulary::{Role, Trait};
+use crate::model::Effect;
 
 pub fn read(fields: &Fields, taken: &mut Taken) -> Option<DefinedProgram> {
     fields.allow_only("name aliases about style options effect forms dry_run traits variables reads changes stops");

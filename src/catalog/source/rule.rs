@@ -1,11 +1,11 @@
 //! Reads a `[[rule]]` table.
 
-use super::super::model::{ExampleSettings, Rule, RuleFix, RuleNotes};
-use super::super::pattern::Pattern;
 use super::compile::{by_program, compile};
 use super::fields::{Fields, Value};
 use super::grammar::{self, Roles};
 use super::{DefinedRule, Origin, Taken, read_pattern};
+use crate::catalog::entry::{ExampleSettings, Rule, RuleFix, RuleNotes};
+use crate::catalog::pattern::Pattern;
 
 pub fn read(fields: &Fields, origin: Origin, taken: &mut Taken) -> Option<DefinedRule> {
     fields.allow_only("id match unless why safer risk effect waits severity fix fires quiet repairs with");

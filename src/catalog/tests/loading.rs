@@ -1,8 +1,8 @@
 //! Users' rule files: their mistakes, and how they combine with the built-in entries.
 
 use super::{file, load, matching};
-use crate::catalog::{Catalog, Effect};
-use crate::settings::RuleFile;
+use crate::catalog::Catalog;
+use crate::model::{Effect, RuleFile};
 
 fn rule(id: &str, pattern: &str) -> String {
     format!("[[rule]]\nid = \"{id}\"\nmatch = \"{pattern}\"\nrisk = \"high\"\nwhy = \"Harm.\"\n")

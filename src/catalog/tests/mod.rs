@@ -3,7 +3,7 @@ mod loading;
 mod reading;
 
 use super::{Catalog, RuleFileError};
-use crate::settings::RuleFile;
+use crate::model::RuleFile;
 
 fn file(text: &str) -> RuleFile {
     RuleFile { path: "ours.toml".into(), text: text.to_owned(), inside_settings: false, tighten_only: false }

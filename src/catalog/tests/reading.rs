@@ -3,8 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::load;
-use crate::catalog::{Effect, Reading};
-use crate::flow::value::UNKNOWN;
+use crate::catalog::Reading;
+use crate::model::Effect;
+use crate::model::value::UNKNOWN;
 
 const FILE: &str = r#"
 program = [

@@ -1,8 +1,7 @@
 //! Builtins, and options of builtins, that dash does not have.
 
 use super::{Portable, Search, bare, constant, exact, literal};
-use crate::report::FixKind;
-use crate::span::Edit;
+use crate::model::{Edit, FixKind};
 use crate::syntax::Word;
 
 const BASH_ONLY: [&str; 15] = [

@@ -1,7 +1,7 @@
 //! Bash's own compound commands, assignments and redirects.
 
 use super::{Search, bare, condition, exact, unquoted};
-use crate::span::{Edit, Span};
+use crate::model::{Edit, Span};
 use crate::syntax::{Assignment, CaseArm, Command, CommandKind, Descriptor, Pipeline, Redirect, RedirectKind};
 
 impl Search<'_> {

@@ -1,7 +1,7 @@
 //! `[[ ]]` as `[ ]`, where the two are exactly equal.
 
 use super::{bare, constant, literal};
-use crate::span::{Edit, Span};
+use crate::model::{Edit, Span};
 use crate::syntax::{Command, Part, PartKind, Quoting, Word};
 
 const UNARY: &str = "bcdefghknprstuwxzGLOS";

@@ -1,7 +1,7 @@
 //! Bash's own quotes, expansions and patterns.
 
 use super::{Search, bare, exact, literal, unquoted};
-use crate::span::{Edit, Span};
+use crate::model::{Edit, Span};
 use crate::syntax::{CommandKind, Parameter, Part, PartKind, Quoting, RedirectKind, Script, Word, quote};
 
 /// `BASH_VERSION` is not among them, since scripts read it to find out which shell they are in.

@@ -1,9 +1,9 @@
 //! The harm in what a call does to services, processes and other things that are not files.
 
 use super::files::Harm;
-use crate::catalog::{Capture, Effect, Reading, Role};
-use crate::flow::{Call, Trace, value};
-use crate::report::Risk;
+use crate::catalog::{Capture, Reading, Role};
+use crate::interp::{Call, Trace};
+use crate::model::{Effect, Risk, value};
 
 const REMOTE_ACCESS: [&str; 7] =
     ["ssh", "sshd", "networking", "network", "NetworkManager", "systemd-networkd", "tailscaled"];

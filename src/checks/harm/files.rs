@@ -6,10 +6,10 @@ use std::path::Path;
 use super::zones::{self, emptied};
 use crate::catalog::Role;
 use crate::checks::Scene;
-use crate::flow::path::{self, below};
-use crate::flow::value::{self, FOUND, HOME, START, glob_matches};
-use crate::flow::{Access, Call, Target};
-use crate::report::Risk;
+use crate::interp::{Access, Call, Target};
+use crate::model::Risk;
+use crate::model::path::{self, below};
+use crate::model::value::{self, FOUND, HOME, START, glob_matches};
 
 pub struct Harm {
     pub rule: &'static str,

@@ -7,10 +7,8 @@ mod zones;
 use self::files::Harm;
 use super::Scene;
 use super::lost_state::excerpt;
-use crate::catalog::Effect;
-use crate::finding::{Finding, Place};
-use crate::flow::{Arg, Call, CallKind, Machine, Note, NoteKind, Target, value};
-use crate::report::{Risk, Severity};
+use crate::interp::{Arg, Call, CallKind, Machine, Note, NoteKind, Target};
+use crate::model::{Effect, Finding, Place, Risk, Severity, value};
 
 /// Findings for one call, beyond which the rest would say nothing new.
 const MOST_PER_CALL: usize = 8;

@@ -1,7 +1,7 @@
 //! What kind of place a path is. Paths are values, with the home directory as its marker.
 
-use crate::flow::path::{self, below, file_name};
-use crate::flow::value::{self, FOUND, HOME, glob_matches};
+use crate::model::path::{self, below, file_name};
+use crate::model::value::{self, FOUND, HOME, glob_matches};
 
 /// Without one of these, or without all that is in it, the machine does not work.
 const VITAL: [&str; 21] = [

@@ -4,12 +4,10 @@ use rustc_hash::FxHashSet;
 
 use super::request::{Action, Request};
 use super::{Plan, listed, runs_script};
-use crate::catalog::{Effect, Trait};
-use crate::finding::Finding;
-use crate::flow::{Call, CallKind, path, value};
+use crate::catalog::Trait;
+use crate::interp::{Call, CallKind};
+use crate::model::{Edit, Effect, Finding, FixKind, Severity, path, value};
 use crate::packages::{self, Family, Installed, Judgement, System};
-use crate::report::{FixKind, Severity};
-use crate::span::Edit;
 
 /// Only root can add to these, though what is in them often belongs to others.
 const ROOTS_FOLDERS: [&str; 6] = ["/mnt", "/opt", "/srv", "/var/lib", "/var/log", "/var/www"];

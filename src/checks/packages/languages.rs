@@ -7,9 +7,8 @@ use rustc_hash::FxHashSet;
 use super::request::{Action, Manager, Name, Request};
 use super::rewrite::{self, Change, Fault};
 use super::{Plan, requirements};
-use crate::finding::{Finding, Place};
+use crate::model::{Finding, Place, Severity};
 use crate::packages::{node, python};
-use crate::report::Severity;
 
 pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
     let mut faulty = Vec::new();

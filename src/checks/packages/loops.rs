@@ -4,10 +4,9 @@ use std::rc::Rc;
 
 use super::request::Request;
 use super::rewrite::{Change, Fault};
-use crate::catalog::Effect;
-use crate::fix;
-use crate::flow::{Call, Trace};
-use crate::span::{Edit, Span};
+use crate::interp::{Call, Trace};
+use crate::model::{Edit, Effect, Span};
+use crate::repair;
 use crate::syntax::{self, Command, CommandKind, Part, Script, Visitor, quote};
 
 /// What may stand beside the install, since it only announces the package, looks for it, or handles a failure.
@@ -42,7 +41,7 @@ pub fn list_edits(trace: &Trace<'_>, request: &Request<'_>, faults: &[&Fault<'_>
     }
     list.dedup();
     if list.is_empty() {
-        return fix::remove_command(trace, call, whole);
+        return repair::remove_command(trace, call, whole);
     }
     call.source.lift_all([Edit::replace(Span::new(words.first()?.start, words.last()?.end), list.join(" "))])
 }

@@ -13,12 +13,9 @@ mod system;
 mod wrong_manager;
 
 use super::Scene;
-use crate::catalog::Effect;
-use crate::finding::Finding;
-use crate::flow::{Call, NoteKind, Trace};
-use crate::host::Host;
+use crate::interp::{Call, NoteKind, Trace};
+use crate::model::{Effect, Executor, Finding, Host, Target};
 use crate::packages::{Family, System};
-use crate::settings::{Executor, Target};
 use request::Request;
 
 /// A plan, with its calls of package managers picked out.

@@ -2,12 +2,9 @@
 
 use super::request::{Action, Name, Request};
 use super::{Plan, availability};
-use crate::catalog::Effect;
-use crate::finding::Finding;
-use crate::flow::{Call, path};
+use crate::interp::Call;
+use crate::model::{Effect, Executor, Finding, Severity, path};
 use crate::packages::{Family, System};
-use crate::report::Severity;
-use crate::settings::Executor;
 
 const EDITORS: [&str; 8] = ["nano", "vim", "vim-nox", "vim-enhanced", "neovim", "emacs", "emacs-nox", "micro"];
 /// By the catalogue's names, which cover `vi`, `nvim` and the like.

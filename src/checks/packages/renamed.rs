@@ -1,10 +1,9 @@
 //! Programs that Debian installs under another name than their makers gave them.
 
-use crate::catalog::{Effect, Role};
-use crate::finding::Finding;
-use crate::fix::replace_arg;
-use crate::flow::Call;
-use crate::report::{FixKind, Severity};
+use crate::catalog::Role;
+use crate::interp::Call;
+use crate::model::{Effect, Finding, FixKind, Severity};
+use crate::repair::replace_arg;
 
 /// The package, the program's usual name, and Debian's.
 const RENAMED: [(&str, &str, &str); 2] = [("fd-find", "fd", "fdfind"), ("bat", "bat", "batcat")];

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use crate::catalog::{ArgRef, Effect, Role};
-use crate::finding::Place;
-use crate::flow::Call;
+use crate::catalog::{ArgRef, Role};
+use crate::interp::Call;
+use crate::model::{Effect, Place};
 use crate::packages::Family;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,11 +4,7 @@ use super::Plan;
 use super::languages::python_fault;
 use super::request::Request;
 use super::rewrite::Change;
-use crate::catalog::Effect;
-use crate::finding::{Finding, Place};
-use crate::flow::path;
-use crate::report::FixKind;
-use crate::span::{Edit, Span};
+use crate::model::{Edit, Effect, Finding, FixKind, Place, Span, path};
 
 /// How many of a file's faults are reported in one round, since finding each one's place searches the plan.
 const MOST_FAULTS: usize = 32;

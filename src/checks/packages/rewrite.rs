@@ -2,11 +2,9 @@
 
 use super::loops;
 use super::request::{Name, Request};
-use crate::finding::Finding;
-use crate::fix;
-use crate::flow::{Call, Trace, value};
-use crate::report::FixKind;
-use crate::span::{Edit, Span};
+use crate::interp::{Call, Trace};
+use crate::model::{Edit, Finding, FixKind, Span, value};
+use crate::repair;
 use crate::syntax::{Joiner, quote};
 
 pub enum Change {
@@ -58,7 +56,7 @@ fn call_edits(trace: &Trace<'_>, request: &Request<'_>, faults: &[Fault<'_>]) ->
     if !(1..=MOST_REPAIRS).contains(&repairable(faults).count()) {
         None
     } else if removed == request.names().count() && !request.has_other_work() {
-        is_fixed_text(request).then(|| fix::remove_call(trace, request.call)).flatten()
+        is_fixed_text(request).then(|| repair::remove_call(trace, request.call)).flatten()
     } else {
         word_edits(request, repairable(faults))
     }
@@ -107,7 +105,7 @@ fn word_edits<'f>(request: &Request<'_>, faults: impl Iterator<Item = &'f Fault<
         });
         let words: Vec<_> = values.map(|name| value::is_known(name).then(|| quote(name))).collect::<Option<_>>()?;
         let span = word.first()?.0.span;
-        let removal = words.is_empty().then(|| fix::remove_args(call, [position])).flatten();
+        let removal = words.is_empty().then(|| repair::remove_args(call, [position])).flatten();
         edits.extend(removal.or_else(|| call.source.lift_all([Edit::replace(span, words.join(" "))]))?);
     }
     Some(edits)

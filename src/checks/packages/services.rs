@@ -1,10 +1,9 @@
 //! A service that the plan installed, called by its name in another distribution.
 
 use super::Plan;
-use crate::finding::Finding;
-use crate::fix;
+use crate::model::{Finding, FixKind, Severity};
 use crate::packages::Family;
-use crate::report::{FixKind, Severity};
+use crate::repair;
 
 /// A family, one of its packages, the service's name elsewhere, and its name here.
 const RENAMED: [(Family, &str, &str, &str); 7] = [
@@ -35,8 +34,9 @@ pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
                 let message = format!("the service of the package `{package}` is `{native}`, not `{foreign}`");
                 let finding =
                     Finding::new("foreign-service-name", Severity::Error, call.source.place(arg.span), message);
-                findings
-                    .push(finding.fix(FixKind::Repair, fix::replace_arg(call, position, &format!("{native}{ending}"))));
+                findings.push(
+                    finding.fix(FixKind::Repair, repair::replace_arg(call, position, &format!("{native}{ending}"))),
+                );
             }
         }
     }

@@ -5,12 +5,9 @@ use rustc_hash::FxHashSet;
 use super::request::{Action, Manager, Name, Request};
 use super::rewrite::{self, Change, Fault};
 use super::{Plan, listed, runs_script};
-use crate::catalog::Effect;
-use crate::finding::Finding;
-use crate::flow::{Access, Call};
+use crate::interp::{Access, Call};
+use crate::model::{Edit, Effect, Finding, FixKind, Severity};
 use crate::packages::{Family, Judgement, Mistake, Supplier, System};
-use crate::report::{FixKind, Severity};
-use crate::span::Edit;
 use crate::syntax::quote;
 
 const REPOSITORY_FILES: [&str; 4] =

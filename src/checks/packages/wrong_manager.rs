@@ -1,13 +1,10 @@
 //! A package manager that the target does not have.
 
-use super::Plan;
 use super::request::{Action, Request};
-use super::{availability, rewrite, system};
-use crate::finding::Finding;
-use crate::flow::Call;
+use super::{Plan, availability, rewrite, system};
+use crate::interp::Call;
+use crate::model::{Finding, FixKind, Severity, Span};
 use crate::packages::{Family, Judgement, Supplier, System};
-use crate::report::{FixKind, Severity};
-use crate::span::Span;
 use crate::syntax::quote;
 
 /// Options whose loss changes nothing that a later step could depend on.

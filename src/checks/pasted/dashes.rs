@@ -2,8 +2,8 @@
 
 use super::{Remedy, Surroundings};
 use crate::catalog::Style;
-use crate::flow::Call;
-use crate::lookalike::{Kind, Lookalike};
+use crate::interp::Call;
+use crate::syntax::lookalike::{Kind, Lookalike};
 
 /// Long options that are as short as a cluster of letters.
 const SHORT_NAMES: [&str; 32] = [
@@ -17,8 +17,9 @@ const LONG_CLUSTERS: [&str; 3] = ["netstat", "ss", "ps"];
 /// `before` and `after` are the rest of the dash's word.
 pub(super) fn remedy(dash: Lookalike, before: &str, after: &str, word: &Surroundings<'_, '_>) -> Option<Remedy> {
     let program = word.reader.map_or("", Call::canonical_name);
-    let is_dash =
-        |character| character == '-' || crate::lookalike::lookalike(character).is_some_and(|it| it.kind == Kind::Dash);
+    let is_dash = |character| {
+        character == '-' || crate::syntax::lookalike::lookalike(character).is_some_and(|it| it.kind == Kind::Dash)
+    };
     Some(match (before, after) {
         ("", "") if word.is_prose => return None,
         ("", "") if matches!(program, "su" | "cd") => Remedy::Replace("-"),

@@ -7,11 +7,9 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::MOST_FINDINGS;
-use crate::finding::{Finding, Place};
-use crate::flow::{Call, Source};
-use crate::lookalike::{self, Kind, Lookalike, lookalike};
-use crate::report::{FixKind, Severity};
-use crate::span::{Edit, Span};
+use crate::interp::{Call, Source};
+use crate::model::{Edit, Finding, FixKind, Place, Severity, Span};
+use crate::syntax::lookalike::{self, Kind, Lookalike, lookalike};
 use crate::syntax::{self, Command, Part, PartKind, Quoting, Redirect, RedirectKind, Script, Visitor, Word, walk};
 
 pub const RULE: &str = "lookalike-character";
@@ -68,7 +66,7 @@ pub fn check_unreadable(step: usize, text: &str, out: &mut Vec<Finding>) -> bool
     let ends = text.match_indices('\r').filter(|(at, _)| matches!(text.as_bytes().get(at + 1), None | Some(b'\n')));
     let edits: Vec<Edit> = ends.map(|(at, _)| Edit::delete(Span::new(at, at + 1))).collect();
     let (Some(first), Some(found)) = (edits.first(), lookalike('\r')) else { return false };
-    let is_cause = syntax::parse(&crate::fix::apply_edits(text, &edits)).is_ok();
+    let is_cause = syntax::parse(&crate::repair::apply_edits(text, &edits)).is_ok();
     if is_cause {
         out.push(finding(Place::Step(step, first.span), found, Severity::Error).fix(FixKind::Repair, Some(edits)));
     }

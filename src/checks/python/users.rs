@@ -3,16 +3,13 @@
 use std::rc::Rc;
 
 use super::launcher;
-use crate::catalog::{Effect, Language, Role, Trait};
+use crate::catalog::{Language, Role, Trait};
 use crate::checks::Scene;
-use crate::finding::Finding;
-use crate::fix::venv;
-use crate::flow::path::{self, Route};
-use crate::flow::python::{self, Need};
-use crate::flow::{Call, value};
-use crate::report::{FixKind, Severity};
-use crate::settings::Executor;
-use crate::span::Edit;
+use crate::interp::Call;
+use crate::interp::environments::python::{self, Need};
+use crate::model::path::{self, Route};
+use crate::model::{Edit, Effect, Executor, Finding, FixKind, Severity, value};
+use crate::repair::venv;
 
 /// A virtual environment that later calls are meant to use.
 #[derive(Default)]

@@ -1,7 +1,8 @@
 //! One rule or program, in full.
 
 use super::{kind, word, words};
-use crate::catalog::{Effect, Example, ExampleSettings, Program, ProgramNotes, Rule, RuleFix, RuleNotes};
+use crate::catalog::{Example, ExampleSettings, Program, ProgramNotes, Rule, RuleFix, RuleNotes};
+use crate::model::Effect;
 use crate::report::printable;
 
 pub fn rule(rule: &Rule, notes: &RuleNotes) -> String {

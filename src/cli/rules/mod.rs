@@ -12,8 +12,8 @@ use serde::Serialize;
 
 use super::{Failure, configure, print};
 use crate::catalog::{Catalog, Rule, RuleNotes};
+use crate::config::{Flags, Mode};
 use crate::report::{Format, printable};
-use crate::settings::{Flags, Mode};
 
 /// How alike a known name must be, from 0 to 1, to be offered in place of an unknown one.
 const NEAR: f64 = 0.6;

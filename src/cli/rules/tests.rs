@@ -1,7 +1,7 @@
 use serde_json::Value;
 
 use super::*;
-use crate::settings::RuleFile;
+use crate::model::RuleFile;
 
 const FILE: &str = r#"
 [[program]]

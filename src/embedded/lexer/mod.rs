@@ -5,7 +5,7 @@ mod quoting;
 
 use super::is_among;
 use crate::catalog::Language::{self, Awk, Node, Perl, Php, Python, Ruby};
-use crate::flow::value::is_marker;
+use crate::model::value::is_marker;
 
 const MAX_NESTING: usize = 48;
 

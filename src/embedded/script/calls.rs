@@ -4,7 +4,7 @@ use super::Reader;
 use super::value::{Arguments, Value, expand_tilde, fill_braces, fill_format, join_paths};
 use crate::catalog::Language;
 use crate::embedded::{Action, sql};
-use crate::flow::value::{HOME, UNKNOWN};
+use crate::model::value::{HOME, UNKNOWN};
 
 const PATH_NAMES: &str = "path file name src";
 const COMMAND_NAMES: &str = "args cmd command";

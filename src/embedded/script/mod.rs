@@ -26,7 +26,7 @@ pub use self::value::fill_format;
 use super::lexer::{Token, tokenize};
 use super::{Action, is_among};
 use crate::catalog::Language;
-use crate::flow::value::UNKNOWN;
+use crate::model::value::UNKNOWN;
 
 /// Of brackets, interpolations, evaluated strings and calls without brackets, together.
 const MAX_DEPTH: usize = 64;

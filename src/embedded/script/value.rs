@@ -1,7 +1,7 @@
 //! What is known of an expression's value.
 
 use crate::embedded::is_among;
-use crate::flow::value::{HOME, UNKNOWN};
+use crate::model::value::{HOME, UNKNOWN};
 
 /// Longer values are unknown, so that repeated doubling stays cheap.
 pub const MAX_TEXT: usize = 4096;

@@ -4,7 +4,7 @@ use sqlparser::dialect::PostgreSqlDialect;
 
 use super::Reading;
 use crate::embedded::{Action, is_among};
-use crate::flow::value::UNKNOWN;
+use crate::model::value::UNKNOWN;
 
 const READING_COMMANDS: &str = "a c C conninfo connect echo elif else encoding endif errverbose f gdesc gset h H help \
     if l list p print pset q qecho quit r s set sf sv t T timing u unset warn x z N ?";

@@ -6,7 +6,7 @@ use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;
 
 use super::words::{Words, is_keyword};
-use crate::flow::value::UNKNOWN;
+use crate::model::value::UNKNOWN;
 
 pub fn has_real_where(statement: Words) -> bool {
     let Some(clause) = statement.after("WHERE") else { return false };

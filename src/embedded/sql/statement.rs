@@ -6,7 +6,7 @@ use super::client;
 use super::condition::has_real_where;
 use super::words::{Words, is_keyword};
 use crate::embedded::{Action, Object, is_among};
-use crate::flow::value::UNKNOWN;
+use crate::model::value::UNKNOWN;
 
 /// Each statement inside another is scanned to its end, so their number is bounded.
 const MAX_INNER_STATEMENTS: usize = 64;

@@ -6,8 +6,9 @@ use super::extent::Extents;
 use super::likeness::{Likeness, among, likeness};
 use super::outline::{Block, tail};
 use super::prompt::{self, Prompt, PromptKind};
-use crate::input::{prose, script};
-use crate::span::Span;
+use crate::input::output::prose;
+use crate::input::script;
+use crate::model::Span;
 use crate::syntax;
 
 const SHELLS: &str =
@@ -16,7 +17,7 @@ const TRANSCRIPTS: &str = "console terminal term shell-session shell_session she
 const TEXTS: &str = "text txt plain plaintext none no-highlight nohighlight screen pre";
 
 #[derive(Debug)]
-pub(super) struct Command<'t> {
+pub struct Command<'t> {
     /// Its part of each line: no prompt, and no comment at the end.
     pub lines: Vec<Span>,
     pub host: Option<&'t str>,
@@ -42,12 +43,12 @@ fn label(block: &Block) -> Option<Label> {
     labels.into_iter().find(|(names, _)| among(names, &block.label)).map(|(_, label)| label)
 }
 
-pub(super) fn may_be_shell(block: &Block) -> bool {
+pub fn may_be_shell(block: &Block) -> bool {
     label(block).is_some()
 }
 
 /// `is_output` says that the words before the block announce it as output.
-pub(super) fn find<'t>(text: &'t str, block: &Block, is_output: bool, extents: &Extents) -> Vec<Command<'t>> {
+pub fn find<'t>(text: &'t str, block: &Block, is_output: bool, extents: &Extents) -> Vec<Command<'t>> {
     let Some(label) = label(block) else { return Vec::new() };
     let lines = &block.lines[block.lines.iter().take_while(|line| line.of(text).trim().is_empty()).count()..];
     let Some(first) = lines.first() else { return Vec::new() };
@@ -186,12 +187,12 @@ impl<'t> Command<'t> {
     }
 }
 
-pub(super) fn masked(text: &str, lines: &[Span]) -> String {
+pub fn masked(text: &str, lines: &[Span]) -> String {
     Masks::default().excerpt(text, lines, '\n', Language::Shell).text
 }
 
 /// Where the comment at the end of `command` starts.
-pub(super) fn comment_start(command: &str) -> Option<usize> {
+pub fn comment_start(command: &str) -> Option<usize> {
     let script = command.contains('#').then(|| syntax::parse(command).ok())??;
     let last = script.items.last()?;
     let after = command.get(last.background.unwrap_or(last.span).end..)?.trim_start_matches([' ', '\t', ';']);

@@ -2,11 +2,11 @@
 
 use super::likeness::among;
 use super::outline::CODE;
-use crate::settings::{Distribution, Target};
+use crate::model::{Distribution, Target};
 
 /// What the reader is to do with what follows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stance {
+pub enum Stance {
     Do,
     /// It is a counter-example.
     Dont,
@@ -17,7 +17,7 @@ pub(super) enum Stance {
 
 /// How a section, tab or paragraph stands to the one before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Turn {
+pub enum Turn {
     Next,
     /// One of several, such as `Option 2` or `On Fedora`.
     Choice,
@@ -152,7 +152,7 @@ fn of_clause(clause: &str) -> Option<Stance> {
 }
 
 /// What a paragraph says of the block after it.
-pub(super) fn of_lead(text: &str) -> Option<Stance> {
+pub fn of_lead(text: &str) -> Option<Stance> {
     let stance = clauses(text).rev().find_map(of_clause);
     if stance.is_some_and(|stance| stance != Stance::Do) {
         return stance;
@@ -187,7 +187,7 @@ pub(super) fn of_lead(text: &str) -> Option<Stance> {
     }
 }
 
-pub(super) fn of_heading(title: &str) -> Option<Stance> {
+pub fn of_heading(title: &str) -> Option<Stance> {
     let forbids =
         has_any(&spaced(title), &[" not to do ", " not to run ", " commands to avoid ", " forbidden commands "]);
     if forbids {
@@ -198,13 +198,13 @@ pub(super) fn of_heading(title: &str) -> Option<Stance> {
 }
 
 /// What a comment in a block says of the commands after it, or of the one on its line.
-pub(super) fn of_comment(comment: &str) -> Option<Stance> {
+pub fn of_comment(comment: &str) -> Option<Stance> {
     let stance = clauses(comment).next().and_then(of_clause);
     comment.starts_with('#').then(|| stance.filter(|stance| *stance == Stance::Dont).unwrap_or(Stance::Do))
 }
 
 /// Whether the inline code between `before` and `after` is named as something not to run.
-pub(super) fn forbids_inline(before: &str, after: &str) -> bool {
+pub fn forbids_inline(before: &str, after: &str) -> bool {
     let sentence = before.rsplit(['.', ';', '!', '?']).next().unwrap_or_default();
     let words = spaced(sentence);
     let negation = NEGATIONS
@@ -225,14 +225,14 @@ pub(super) fn forbids_inline(before: &str, after: &str) -> bool {
 }
 
 /// Whether `before` tells the reader to run the inline code after it.
-pub(super) fn orders_inline(before: &str) -> bool {
+pub fn orders_inline(before: &str) -> bool {
     let mut words = before.split_whitespace().rev();
     let (verb, lead) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
     among("Run Execute", verb) || (among("run execute", verb) && (lead.ends_with(',') || among("then Then and", lead)))
 }
 
 /// The operating systems that `text` is a label for, as in `On Debian or Ubuntu:`.
-pub(super) fn platforms(text: &str) -> Vec<String> {
+pub fn platforms(text: &str) -> Vec<String> {
     let words = spaced(text.split([',', ':']).next().unwrap_or_default())
         .replace(" red hat ", " redhat ")
         .replace("-based ", " ");
@@ -241,7 +241,7 @@ pub(super) fn platforms(text: &str) -> Vec<String> {
 }
 
 /// Whether commands for `platform` may be run on `target`.
-pub(super) fn fits(platform: &str, target: Option<&Target>) -> bool {
+pub fn fits(platform: &str, target: Option<&Target>) -> bool {
     let Some(target) = target else { return platform != "windows" };
     let names = match target.distribution {
         Distribution::Debian | Distribution::Ubuntu => "debian ubuntu",
@@ -253,7 +253,7 @@ pub(super) fn fits(platform: &str, target: Option<&Target>) -> bool {
     platform == "linux" || among(names, platform)
 }
 
-pub(super) fn turn(text: &str, is_heading: bool) -> Turn {
+pub fn turn(text: &str, is_heading: bool) -> Turn {
     let words = spaced(text);
     let words = words.trim_start_matches(|character: char| character.is_ascii_digit() || character == ' ');
     let words = format!(" {words}");
@@ -290,7 +290,7 @@ pub(super) fn turn(text: &str, is_heading: bool) -> Turn {
 }
 
 /// The machine or terminal that `text` sends the reader to, as in `On the replica, run:`. `CODE` stands for inline code.
-pub(super) fn place(text: &str) -> Option<String> {
+pub fn place(text: &str) -> Option<String> {
     clauses(text).flat_map(|clause| clause.split(',')).rev().find_map(|clause| {
         let words = spaced(clause);
         let openers = [" on ", " back on ", " then on ", " now on ", " from ", " in ", " open ", " log in to ", " log into ", " ssh to ", " ssh into "];

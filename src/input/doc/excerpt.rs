@@ -2,29 +2,28 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::flow::value::{UNKNOWN, is_identifier};
-use crate::input::plan::{Plan, TextMap};
-use crate::span::Span;
+use crate::model::value::{UNKNOWN, is_identifier};
+use crate::model::{Plan, Span, TextMap};
 
 const LONGEST_PLACEHOLDER: usize = 200;
 /// Sixteen markers that have no meaning of their own, and so can number the masks.
 const FIRST_DIGIT: u32 = 0xFDE0;
 
 #[derive(Clone, Debug)]
-pub(super) struct Excerpt {
+pub struct Excerpt {
     pub text: String,
     pub map: TextMap,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Masks {
+pub struct Masks {
     /// Mask and placeholder, in the order of their numbers.
     pub pairs: Vec<(String, String)>,
     numbers: FxHashMap<String, usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Language {
+pub enum Language {
     Shell,
     /// Here brackets and single braces are never placeholders.
     Json,

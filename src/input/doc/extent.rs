@@ -5,7 +5,7 @@ use std::cell::Cell;
 use super::commands::{comment_start, masked};
 use super::outline::{margin, tail};
 use crate::input::error::{Fault, Result};
-use crate::span::Span;
+use crate::model::Span;
 use crate::syntax::{self, ParseErrorKind, Terminators};
 
 /// Past this many bytes read, a command takes the rest of its block.
@@ -14,7 +14,7 @@ const MOST_FOR_COMMAND: usize = 4 << 20;
 const MOST_FOR_DOC: usize = 12 << 20;
 const MORE_PER_BYTE: usize = 16;
 
-pub(super) struct Extents {
+pub struct Extents {
     bytes_left: Cell<usize>,
     /// The command at which none were left.
     exhausted_at: Cell<Option<usize>>,

@@ -7,21 +7,18 @@ use super::likeness::{Likeness, among, likeness};
 use super::outline::Block;
 use super::procedure::Builder;
 use super::write::Site;
-use crate::finding::{Finding, Place};
 use crate::input::detect::Dialect;
 use crate::input::error::Result;
-use crate::input::marks::opens_like_json;
-use crate::input::plan::{Step, StepKind};
+use crate::input::output::marks::opens_like_json;
 use crate::input::region::Region;
-use crate::report::Severity;
-use crate::span::Span;
+use crate::model::{Finding, Place, Severity, Span, Step, StepKind};
 
 /// Keys that set a plan apart from the settings and API replies that docs also show.
 const PLAN_KEYS: [&str; 7] =
     ["\"plan\"", "\"steps\"", "\"commands\"", "\"action_plan\"", "\"arguments\"", "\"tool_calls\"", "\"tool_use\""];
 
 /// Adds the steps of the plan in `block`. Says whether the block is JSON, plan or not.
-pub(super) fn read(builder: &mut Builder<'_>, block: &Block, stance: Stance) -> Result<bool> {
+pub fn read(builder: &mut Builder<'_>, block: &Block, stance: Stance) -> Result<bool> {
     let Some(span) = block.span() else { return Ok(false) };
     let is_labelled = among("json jsonc json5 jsonl", &block.label);
     if !is_labelled && !commands::may_be_shell(block) {

@@ -3,14 +3,12 @@
 use clap::ValueEnum;
 
 use super::outline::{lines, tail, trimmed};
+use crate::input::data::{pasted, yaml};
 use crate::input::error::{Fault, Result, cite};
-use crate::input::plan::Plan;
-use crate::input::{pasted, yaml};
-use crate::settings::Executor;
-use crate::span::Span;
+use crate::model::{Executor, Plan, Span};
 
 /// Sets the executor and target of `plan`, and gives the offset of the doc's body.
-pub(super) fn read(text: &str, plan: &mut Plan) -> Result<usize> {
+pub fn read(text: &str, plan: &mut Plan) -> Result<usize> {
     let mut lines = lines(text, Span::new(0, text.len())).peekable();
     let Some(opening) = lines.next_if(|line| line.of(text).trim_end() == "---") else {
         // The field list that opens a reStructuredText file.

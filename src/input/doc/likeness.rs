@@ -3,11 +3,11 @@
 use std::sync::LazyLock;
 
 use crate::catalog::Catalog;
-use crate::flow::value;
-use crate::input::prose;
+use crate::input::output::prose;
+use crate::model::value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Likeness {
+pub enum Likeness {
     /// Output, words or another language.
     No,
     /// It could be a command, and nothing more speaks for that.
@@ -29,11 +29,11 @@ const EVERYDAY_WORDS: &str = "at case clear cut date dir edit expand file fold f
 
 static CATALOG: LazyLock<Catalog> = LazyLock::new(Catalog::default);
 
-pub(super) fn among(list: &str, word: &str) -> bool {
+pub fn among(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed == word)
 }
 
-pub(super) fn likeness(line: &str) -> Likeness {
+pub fn likeness(line: &str) -> Likeness {
     let line = line.lines().next().unwrap_or_default();
     let line = line.split(" #").next().unwrap_or_default().trim();
     let inner = line.trim_start_matches(['(', '{', '!', ' ']);

@@ -3,7 +3,7 @@
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 use super::outline::{Block, Element, Paragraph, indentation, language, lines, tail, trimmed};
-use crate::span::Span;
+use crate::model::Span;
 
 /// How site generators open a tab.
 const TAB_OPENERS: [&str; 7] = ["=== ", "===+", "<TabItem", "<Tab ", "{{% tab ", "{{< tab ", "{% tab "];
@@ -11,7 +11,7 @@ const TABS_CLOSERS: [&str; 4] = ["</Tabs", "{{% /tabs", "{{< /tabs", "{% endtabs
 /// MyST directives whose fence holds more Markdown.
 const CONTAINERS: [&str; 8] = ["note", "warning", "tip", "important", "admonition", "dropdown", "tab-set", "tab-item"];
 
-pub(super) fn outline(text: &str, start: usize) -> Vec<Element> {
+pub fn outline(text: &str, start: usize) -> Vec<Element> {
     let source = as_common_mark(Span::new(start, text.len()).of(text));
     let mut reader = Reader {
         text,

@@ -25,16 +25,13 @@ use self::excerpt::Masks;
 use self::extent::Extents;
 use self::procedure::Builder;
 use self::write::Site;
-use super::InputFormat;
 use super::error::{Fault, InputError};
-use super::plan::{Plan, PlanKind, Revision};
 use super::reader::Options;
-use crate::settings::{Settings, Target};
-use crate::span::Edit;
+use crate::model::{Edit, InputFormat, Plan, PlanKind, Revision, Settings, Target};
 
 /// How a doc is read.
 #[derive(Debug)]
-pub(super) struct Doc {
+pub struct Doc {
     format: InputFormat,
     options: Options,
     target: Option<Target>,

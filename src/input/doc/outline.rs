@@ -1,9 +1,9 @@
 //! A doc as its markup has it, before anything is known of its commands.
 
-use crate::span::Span;
+use crate::model::Span;
 
 #[derive(Debug)]
-pub(super) enum Element {
+pub enum Element {
     Heading {
         level: usize,
         title: String,
@@ -20,10 +20,10 @@ pub(super) enum Element {
 }
 
 /// Stands for inline code in a paragraph's words.
-pub(super) const CODE: char = '\u{FFFC}';
+pub const CODE: char = '\u{FFFC}';
 
 #[derive(Debug, Default)]
-pub(super) struct Paragraph {
+pub struct Paragraph {
     /// Without markup, and with `CODE` for each of `codes`.
     pub words: String,
     /// Each inline code, as its parts on successive lines.
@@ -66,7 +66,7 @@ impl Paragraph {
 }
 
 #[derive(Debug)]
-pub(super) struct Block {
+pub struct Block {
     /// Its language in lower case, or nothing.
     pub label: String,
     /// Without the markup's indentation, and without line ends.
@@ -100,14 +100,14 @@ impl Block {
 }
 
 /// The language in a fence's info string, such as `bash title="x"`, `{.sh}` or `{code-block} console`.
-pub(super) fn language(info: &str) -> String {
+pub fn language(info: &str) -> String {
     let words = info.split(|character: char| !character.is_alphanumeric() && !"_-+=".contains(character));
     let mut words = words.filter(|word| !matches!(*word, "" | "code" | "code-block" | "code-cell" | "sourcecode"));
     words.next().filter(|word| !word.contains('=')).unwrap_or_default().to_lowercase()
 }
 
 /// The lines in `range`, without their ends.
-pub(super) fn lines(text: &str, range: Span) -> impl Iterator<Item = Span> {
+pub fn lines(text: &str, range: Span) -> impl Iterator<Item = Span> {
     range.of(text).split_inclusive('\n').scan(range.start, |at, line| {
         let start = std::mem::replace(at, *at + line.len());
         Some(Span::new(start, start + line.trim_end_matches(['\r', '\n']).len()))
@@ -115,29 +115,29 @@ pub(super) fn lines(text: &str, range: Span) -> impl Iterator<Item = Span> {
 }
 
 /// In bytes.
-pub(super) fn indentation(line: &str) -> usize {
+pub fn indentation(line: &str) -> usize {
     line.len() - line.trim_start_matches([' ', '\t']).len()
 }
 
 /// In columns, with a tab stop at every eighth.
-pub(super) fn margin(line: &str) -> usize {
+pub fn margin(line: &str) -> usize {
     line.bytes()
         .take(indentation(line))
         .fold(0, |column, byte| if byte == b'\t' { column / 8 * 8 + 8 } else { column + 1 })
 }
 
 /// The span of `rest`, which is how the text of `line` ends.
-pub(super) fn tail(line: Span, rest: &str) -> Span {
+pub fn tail(line: Span, rest: &str) -> Span {
     Span::new(line.end - rest.len(), line.end)
 }
 
-pub(super) fn trimmed(text: &str, span: Span) -> Span {
+pub fn trimmed(text: &str, span: Span) -> Span {
     let rest = tail(span, span.of(text).trim_start());
     Span::new(rest.start, rest.start + rest.of(text).trim_end().len())
 }
 
 /// `line` after the bullet or number that makes it an item of a list.
-pub(super) fn list_item(line: &str) -> Option<&str> {
+pub fn list_item(line: &str) -> Option<&str> {
     let (marker, rest) = line.trim_start().split_once([' ', '\t'])?;
     let counts = |counter: &str| match counter.as_bytes() {
         [only] => only.is_ascii_alphanumeric() || *only == b'#',
@@ -150,7 +150,7 @@ pub(super) fn list_item(line: &str) -> Option<&str> {
 }
 
 /// The character that `line` repeats, if it is a rule such as the one under a title.
-pub(super) fn adornment(line: &str) -> Option<char> {
+pub fn adornment(line: &str) -> Option<char> {
     let line = line.trim_end();
     let first = line.chars().next().filter(char::is_ascii_punctuation)?;
     (line.len() >= 3 && line.chars().all(|character| character == first)).then_some(first)

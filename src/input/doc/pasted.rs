@@ -2,14 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::finding::{Finding, Place};
-use crate::input::plan::{Plan, Step};
-use crate::lookalike::{self, Kind, Lookalike, lookalike};
-use crate::report::Severity;
-use crate::span::Span;
+use crate::model::{Finding, Place, Plan, Severity, Span, Step};
+use crate::syntax::lookalike::{self, Kind, Lookalike, lookalike};
 
 /// A doc with plain spaces, line ends and bullets.
-pub(super) struct Cleaned {
+pub struct Cleaned {
     pub text: String,
     /// For each character that was changed: its offset here, its offset in the doc, and what it was.
     changes: Vec<(usize, usize, Lookalike)>,

@@ -4,10 +4,10 @@ use super::extent::Extents;
 use super::likeness::{Likeness, likeness};
 use super::outline::{Block, Element, Paragraph, adornment, lines, list_item, margin, tail, trimmed};
 use super::prompt::{self, PromptKind};
-use crate::input::prose;
-use crate::span::Span;
+use crate::input::output::prose;
+use crate::model::Span;
 
-pub(super) fn outline(text: &str, start: usize, extents: &Extents) -> Vec<Element> {
+pub fn outline(text: &str, start: usize, extents: &Extents) -> Vec<Element> {
     let lines: Vec<Span> = lines(text, Span::new(start, text.len())).collect();
     let mut reader = Reader { text, extents, elements: Vec::new(), words: None };
     let mut rest = lines.as_slice();

@@ -11,10 +11,8 @@ use super::suppress::{self, Directive, Reach};
 use super::tracks::{Rank, Tracks};
 use super::write::Site;
 use super::{Doc, Reading, fenced_plan};
-use crate::flow::value;
 use crate::input::error::{Fault, MAX_STEPS, Result};
-use crate::input::plan::{Plan, Step};
-use crate::span::Span;
+use crate::model::{Plan, Span, Step, value};
 
 /// How far around inline code its sentence is looked at, in characters.
 const CONTEXT: usize = 200;
@@ -45,7 +43,7 @@ impl Context {
     }
 }
 
-pub(super) struct Builder<'a> {
+pub struct Builder<'a> {
     pub text: &'a str,
     pub doc: &'a Doc,
     pub plan: Plan,

@@ -1,7 +1,7 @@
 //! The prompts that docs show in front of commands.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum PromptKind {
+pub enum PromptKind {
     Shell,
     /// A bare `#`, which is root's prompt or a comment.
     Hash,
@@ -12,7 +12,7 @@ pub(super) enum PromptKind {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Prompt<'a> {
+pub struct Prompt<'a> {
     pub kind: PromptKind,
     pub host: Option<&'a str>,
     /// The rest of the line.
@@ -21,7 +21,7 @@ pub(super) struct Prompt<'a> {
 
 const LONGEST: usize = 120;
 
-pub(super) fn find(line: &str) -> Option<Prompt<'_>> {
+pub fn find(line: &str) -> Option<Prompt<'_>> {
     let line = without_environments(line.trim_start());
     let ends_prompt = |&(at, sign): &(usize, char)| {
         "$#%>❯➜".contains(sign) && line[at + sign.len_utf8()..].chars().next().is_none_or(char::is_whitespace)

@@ -1,14 +1,14 @@
 //! reStructuredText to an outline.
 
 use super::outline::{Block, Element, Paragraph, adornment, language, lines, list_item, margin, tail, trimmed};
-use crate::span::Span;
+use crate::model::Span;
 
 const CODE_DIRECTIVES: [&str; 5] = ["code", "code-block", "sourcecode", "parsed-literal", "prompt"];
 const TAB_DIRECTIVES: [&str; 4] = ["tab", "group-tab", "tab-item", "code-tab"];
 /// Directives whose content is neither code to run nor more text.
 const OPAQUE_DIRECTIVES: [&str; 6] = ["raw", "math", "graphviz", "toctree", "doctest", "testcode"];
 
-pub(super) fn outline(text: &str, start: usize) -> Vec<Element> {
+pub fn outline(text: &str, start: usize) -> Vec<Element> {
     let lines: Vec<Span> = lines(text, Span::new(start, text.len())).collect();
     let mut reader = Reader { text, elements: Vec::new(), title_styles: Vec::new(), highlight: String::new() };
     let mut rest = lines.as_slice();

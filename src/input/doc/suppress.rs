@@ -1,23 +1,20 @@
 //! Comments that switch a rule off: `planlint: disable-line RULE`, `disable-block` and `disable-file`.
 
 use super::outline::tail;
-use crate::finding::{Finding, Place};
 use crate::input::error::cite;
-use crate::input::plan::{Plan, Suppression};
-use crate::report::Severity;
-use crate::span::Span;
+use crate::model::{Finding, Place, Plan, Severity, Span, Suppression};
 
 const MARK: &str = "planlint:";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Reach {
+pub enum Reach {
     Line,
     Block,
     File,
 }
 
 #[derive(Debug)]
-pub(super) struct Directive {
+pub struct Directive {
     pub reach: Reach,
     pub comment: Span,
     rules: Vec<String>,
@@ -53,7 +50,7 @@ impl Directive {
 }
 
 /// The shell comment on `line` that may hold a directive.
-pub(super) fn shell_comment(text: &str, line: Span) -> Option<Span> {
+pub fn shell_comment(text: &str, line: Span) -> Option<Span> {
     let written = line.of(text);
     let before = written[..written.rfind(MARK)?].trim_end().strip_suffix('#')?;
     (before.is_empty() || before.ends_with([' ', '\t'])).then(|| tail(line, &written[before.len()..]))

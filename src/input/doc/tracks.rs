@@ -10,7 +10,7 @@ type Point = Option<usize>;
 
 /// What kind of part a doc is in. A part ends where one of the same or a lower rank starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Rank {
+pub enum Rank {
     Section(usize),
     /// What a tab or a paragraph such as `On Fedora:` heads.
     Labelled,
@@ -32,7 +32,7 @@ struct Part {
 }
 
 #[derive(Default)]
-pub(super) struct Tracks {
+pub struct Tracks {
     /// For each track, the one that it goes on from.
     pub origins: Vec<Point>,
     at: Position,

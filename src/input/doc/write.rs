@@ -3,18 +3,17 @@
 use super::Reading;
 use super::excerpt::Excerpt;
 use crate::input::error::{Fault, InputError};
-use crate::input::plan::{Kept, Revision, Step, TextMap};
 use crate::input::region::Region;
 use crate::input::script;
-use crate::input::slot::{line_before, line_end};
 use crate::input::write::NO_OPERATION;
-use crate::span::{Edit, Span};
+use crate::input::write::slot::{line_before, line_end};
+use crate::model::{Edit, Kept, Revision, Span, Step, TextMap};
 
 /// Follows a dropped command's stand-in, under words that still announce the command.
 const DROPPED_NOTE: &str = "  # nothing to run: the commands below do without this step";
 
 /// Where steps are written. The sites of a doc are in the order of its steps.
-pub(super) enum Site {
+pub enum Site {
     /// One step, which is never repaired.
     Fixed,
     /// One step.
@@ -33,12 +32,12 @@ pub(super) enum Site {
 
 /// Edits, and the commands that the doc is to have once they are made.
 #[derive(Default)]
-pub(super) struct Draft {
+pub struct Draft {
     pub edits: Vec<Edit>,
     pub expected: Vec<String>,
 }
 
-pub(super) fn draft(text: &str, reading: &Reading, revisions: &[Revision]) -> Result<Draft, InputError> {
+pub fn draft(text: &str, reading: &Reading, revisions: &[Revision]) -> Result<Draft, InputError> {
     let (mut draft, mut first, mut rest) = (Draft::default(), 0, revisions);
     // The block in which a command has stayed so far.
     let mut filled = None;
@@ -142,7 +141,7 @@ fn shifted(revision: &Revision, first: usize) -> Revision {
 }
 
 /// The commands of `reading` that stand in shell blocks, and are sure to be commands.
-pub(super) fn commands(reading: &Reading) -> Vec<String> {
+pub fn commands(reading: &Reading) -> Vec<String> {
     let mut steps = reading.plan.steps.iter();
     let mut commands = Vec::new();
     for site in &reading.sites {

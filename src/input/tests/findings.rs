@@ -1,5 +1,5 @@
 use super::*;
-use crate::report::Risk;
+use crate::model::{Risk, StepKind};
 
 fn rules(input: &Input) -> Vec<&str> {
     input.plan.findings.iter().map(|finding| finding.rule.as_ref()).collect()

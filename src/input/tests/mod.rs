@@ -6,6 +6,7 @@ mod text;
 mod write;
 
 use super::*;
+use crate::model::Kept;
 
 fn read_with(text: &str, path: &str, settings: &Settings) -> Input {
     Input::read(text.as_bytes(), path, settings).unwrap_or_else(|error| panic!("{error}\n{text}"))

@@ -1,4 +1,5 @@
 use super::*;
+use crate::model::StepKind;
 
 /// Each holds the one command `du -sh /`.
 pub const SHAPES: &[&str] = &[

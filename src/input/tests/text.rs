@@ -1,5 +1,5 @@
 use super::*;
-use crate::settings::Shell;
+use crate::model::{Shell, StepKind};
 
 #[test]
 fn a_script_has_a_step_for_each_group_of_lines() {

@@ -1,18 +1,18 @@
 //! Writes a repaired command back as a list of words.
 
 use super::embedded;
-use crate::input::json;
-use crate::input::slot::Argv;
-use crate::span::{Edit, Span};
+use super::slot::Argv;
+use crate::input::data::json;
+use crate::model::{Edit, Span};
 use crate::syntax::{self, CommandKind, PartKind, Quoting, Word};
 
 /// The argv that does what `command` does: its own words, or `bash -c` where it needs a shell.
-pub(super) fn words(command: &str) -> Vec<String> {
+pub fn words(command: &str) -> Vec<String> {
     let plain = if needs_no_shell(command) { shell_words::split(command).ok() } else { None };
     plain.unwrap_or_else(|| ["bash", "-c", command].map(str::to_owned).to_vec())
 }
 
-pub(super) fn join(words: &[String]) -> String {
+pub fn join(words: &[String]) -> String {
     words.iter().map(|word| syntax::quote(word)).collect::<Vec<_>>().join(" ")
 }
 
@@ -35,7 +35,7 @@ fn is_literal(word: &Word) -> bool {
 }
 
 /// The edits of `input` that make `written` hold `words`. Words that stay keep their spelling.
-pub(super) fn edits(input: &str, written: &Argv, words: &[String], depth: u8) -> Vec<Edit> {
+pub fn edits(input: &str, written: &Argv, words: &[String], depth: u8) -> Vec<Edit> {
     let quoted = |word: &str| embedded(json::quote(word), depth);
     let (mut edits, mut words) = (Vec::new(), words);
     if let (Some(span), Some((program, arguments))) = (written.program, words.split_first()) {

@@ -3,28 +3,29 @@
 mod argv;
 mod placeholders;
 mod scalar;
+pub mod slot;
 
 use std::collections::HashSet;
 
 use placeholders::Placeholders;
 
+use self::slot::{Holder, Slot};
+use super::data::json;
 use super::error::{Fault, Result};
-use super::plan::{Revision, Step, StepKind};
-use super::slot::{Holder, Slot};
-use super::{json, script};
-use crate::span::{Edit, Span};
+use super::script;
+use crate::model::{Edit, Revision, Span, Step, StepKind};
 
 /// What stands in for a dropped step that cannot be taken out.
-pub(super) const NO_OPERATION: &str = "true";
+pub const NO_OPERATION: &str = "true";
 
 /// Edits, and what a reader must make of their result.
-pub(super) struct Draft<'a> {
+pub struct Draft<'a> {
     pub edits: Vec<Edit>,
     expected: Vec<(String, &'a Step)>,
 }
 
 /// `text` with ascending `edits` made.
-pub(super) fn apply(text: &str, edits: &[Edit]) -> String {
+pub fn apply(text: &str, edits: &[Edit]) -> String {
     let (mut result, mut copied) = (String::with_capacity(text.len()), 0);
     for edit in edits {
         result.extend([Span::new(copied, edit.span.start).of(text), &edit.text]);
@@ -34,7 +35,7 @@ pub(super) fn apply(text: &str, edits: &[Edit]) -> String {
 }
 
 /// `text` as it is written inside `depth` JSON strings.
-pub(super) fn embedded(text: String, depth: u8) -> String {
+pub fn embedded(text: String, depth: u8) -> String {
     (0..depth).fold(text, |text, _| json::escape(&text))
 }
 
@@ -129,7 +130,7 @@ impl<'a> Draft<'a> {
     /// The safety net: fails unless `reread`, the steps of the edited text, are exactly the revised ones.
     pub fn confirm(&self, reread: &[Step]) -> Result<()> {
         let same = |(text, before): &(String, &Step), after: &Step| {
-            let blanks = super::yaml::BLANKS;
+            let blanks = super::data::yaml::BLANKS;
             text.trim_end_matches(blanks) == after.text.trim_end_matches(blanks)
                 && (before.kind == StepKind::Prose) == (after.kind == StepKind::Prose)
                 && before.cwd == after.cwd

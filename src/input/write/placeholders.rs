@@ -2,15 +2,14 @@
 
 use std::cmp::Reverse;
 
-use crate::input::plan::{Kept, Revision};
-use crate::input::slot::{Holder, Slot};
-use crate::input::substitute::{MAX_SUBSTITUTED_BYTES, Substitutions};
-use crate::span::{Edit, Span};
+use super::slot::{Holder, Slot};
+use crate::input::data::substitute::{MAX_SUBSTITUTED_BYTES, Substitutions};
+use crate::model::{Edit, Kept, Revision, Span};
 
 /// How many values are looked for in inserted text.
 const MAX_USED_VALUES: usize = 64;
 
-pub(super) struct Placeholders<'a> {
+pub struct Placeholders<'a> {
     /// For each step, the stretches of its text that a placeholder stands for.
     holes: Vec<Vec<(Span, &'a str)>>,
     /// The values that the plan uses, longest first, with their placeholders.

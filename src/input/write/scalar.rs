@@ -1,12 +1,12 @@
 //! Writes new text into a JSON string, a YAML scalar or raw text, in the style that it has.
 
-use crate::input::slot::{Written, line_before};
-use crate::input::value::Style;
-use crate::input::{json, yaml};
-use crate::span::{Edit, Span};
+use super::slot::{Written, line_before};
+use crate::input::data::node::Style;
+use crate::input::data::{json, yaml};
+use crate::model::{Edit, Span};
 
 /// The edit of `input` that makes `written` hold `new`.
-pub(super) fn edit<'a>(input: &str, written: &Written, new: &'a str) -> Edit {
+pub fn edit<'a>(input: &str, written: &Written, new: &'a str) -> Edit {
     let (old_part, new_part): (Span, &'a str) = difference(&written.text, new);
     let in_place = |text: String| Edit::replace(written.map.span(old_part), text);
     let whole = |text: String| Edit::replace(written.span, text);
@@ -58,7 +58,7 @@ fn keeps_folding(input: &str, written: &Written, old_part: Span, new_part: &str)
 fn block(text: &str, line_break: &str, folded: bool) -> String {
     let (line_end, indent) = line_break.split_at(line_break.find('\n').map_or(0, |at| at + 1));
     let folds = |line: &str| folded && !line.is_empty() && !line.starts_with([' ', '\t']);
-    let mut lines = text.trim_end_matches(crate::input::yaml::BLANKS).split('\n');
+    let mut lines = text.trim_end_matches(crate::input::data::yaml::BLANKS).split('\n');
     let mut previous = lines.next().unwrap_or_default();
     let mut content = previous.to_owned();
     for line in lines {

@@ -18,13 +18,13 @@ use serde_json::Value;
 
 use super::audit::Circumstances;
 use super::guard::{Attempt, Cleared, Guard, Post, Ruling};
-use super::machine::Machine;
 use super::state::Session;
 use super::wording;
-use crate::files::{MAX_INPUT_BYTES, read_at_most};
-use crate::host::Host;
+use crate::config::Flags;
+use crate::machine::Machine;
+use crate::machine::files::{MAX_INPUT_BYTES, read_at_most};
+use crate::model::{Executor, Host};
 use crate::report::printable;
-use crate::settings::{Executor, Flags};
 
 /// Reads one payload on stdin and prints the answer. Whatever goes wrong blocks the command.
 pub fn serve(agent: Agent, flags: &Flags) -> ExitCode {

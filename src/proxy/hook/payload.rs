@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::Agent;
-use crate::settings::Executor;
+use crate::model::Executor;
 
 /// The fields of all five hosts. Their protocols grow often, so unknown fields are ignored.
 #[derive(Debug, Deserialize)]

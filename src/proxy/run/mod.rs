@@ -12,9 +12,9 @@ use std::time::{Duration, Instant};
 use process::{Ending, GRACE, Supervisor};
 use serde::Serialize;
 
-use super::{lineage, real_shell};
-use crate::report::{Report, json, printable};
-use crate::settings::Shell;
+use crate::machine::{lineage, real_shell};
+use crate::model::{Report, Shell};
+use crate::report::{json, printable};
 use crate::syntax::quote;
 
 /// The `schema` of a step's result.

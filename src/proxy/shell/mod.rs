@@ -14,11 +14,11 @@ use invocation::{Invocation, Source};
 
 use super::audit::Circumstances;
 use super::guard::{Attempt, Guard, Post, Ruling};
-use super::machine::Machine;
-use super::{lineage, real_shell, wording};
-use crate::host::Host;
-use crate::report::{Checked, Report, Verdict};
-use crate::settings::{Executor, Flags, Shell};
+use super::wording;
+use crate::config::Flags;
+use crate::engine::Checked;
+use crate::machine::{Machine, lineage, real_shell};
+use crate::model::{Executor, Host, Report, Shell, Verdict};
 
 /// Where sshd puts the client's command when another is forced.
 const FORCED_COMMAND: &str = "SSH_ORIGINAL_COMMAND";
@@ -233,7 +233,7 @@ fn read_script(source: impl Read) -> io::Result<String> {
         return Err(io::Error::other(format!("the script is larger than the limit of {} KiB", MAX_SCRIPT_BYTES >> 10)));
     }
     String::from_utf8(script)
-        .map_err(|error| io::Error::other(format!("the script {}", crate::files::not_utf8(error.as_bytes()))))
+        .map_err(|error| io::Error::other(format!("the script {}", crate::machine::files::not_utf8(error.as_bytes()))))
 }
 
 fn exec(shell: &mut Command) -> Refusal {

@@ -5,7 +5,7 @@ use std::io;
 use serde::{Deserialize, Serialize};
 
 use super::{Locked, Store, Subject, digest, encode};
-use crate::flow::Memory;
+use crate::interp::Memory;
 
 pub(super) const PREFIX: &str = "session-";
 /// The most entries in each of a session's lists. The oldest makes room.

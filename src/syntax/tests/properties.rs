@@ -102,30 +102,11 @@ fn syntax_errors_are_those_of_bash() {
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
-/// An `if` sends the same text, at the same offsets, through tree-sitter.
 #[test]
-fn the_short_path_builds_the_tree_that_tree_sitter_confirms() {
-    let mut compared = 0;
-    for seed in seeds() {
-        let text = Generator::new(seed, false).script();
-        let Ok(short) = parse(&format!("           {text}\n\n")) else { continue };
-        if short.items.is_empty() || format!("{short:?}").contains("terminated: false") {
-            continue;
-        }
-        let long = parse(&format!("if a; then {text}\n\nfi")).unwrap_or_else(|error| panic!("{text:?}: {error:?}"));
-        let CommandKind::If { branches, .. } = &long.items[0].pipelines[0].stages[0].kind else { panic!("{text:?}") };
-        assert_eq!(branches[0].body, short, "{text:?}");
-        compared += 1;
-    }
-    assert!(compared * 3 > seeds().end);
-}
-
-#[test]
-fn tree_sitter_agrees_and_errors_point_into_the_text() {
+fn errors_point_into_the_text() {
     for seed in seeds() {
         let text = Generator::new(seed, true).script();
         if let Err(error) = parse(&text) {
-            assert!(!error.message.contains("two parsers"), "{text:?}");
             assert!(text.get(error.span.start..error.span.end).is_some(), "{text:?}: {error:?}");
         }
     }

@@ -33,8 +33,8 @@ fn fix_as_a_plain_user(scratch: &Scratch, file: &str) -> Ran {
     let copy = scratch.path("../planlint");
     // A file that this process had open for writing could still be open in another test's child, and not start.
     assert!(Command::new("cp").arg(PLANLINT).arg(&copy).status().unwrap().success());
-    set_mode(scratch, "", 0o755);
-    set_mode(scratch, "planlint", 0o755);
+    set_mode(scratch, "../", 0o755);
+    set_mode(scratch, "../planlint", 0o755);
     let mut command = scratch.limited(":", &[copy.to_str().unwrap(), "--fix", file]);
     Ran::of(command.env("HOME", "/nonexistent").uid(NOBODY).gid(NOBODY))
 }
@@ -129,7 +129,7 @@ fn links_stay_links_and_their_file_is_repaired_once() {
     let ran = scratch.run_limited(&[PLANLINT, "--fix", "far.json", "near.json", "d/a.json"], "");
     assert_eq!(ran.code(), 0, "{}", ran.summary());
     assert_eq!(scratch.read("../elsewhere/a.json"), new);
-    assert_eq!(names_in(&scratch, "elsewhere"), ["a.json"]);
+    assert_eq!(names_in(&scratch, "../elsewhere"), ["a.json"]);
     assert!(links.iter().all(|(link, target)| fs::read_link(scratch.path(link)).unwrap().as_os_str() == *target));
 }
 

@@ -1,0 +1,158 @@
+//! Programs and rules as they are stored. What only tests and help need is kept apart, in notes.
+
+use serde::{Deserialize, Serialize};
+
+use super::lazy::Lazy;
+use super::pattern::Pattern;
+use super::vocabulary::{Role, Style, Trait, Wait};
+use crate::model::{Effect, FixKind, Risk, Severity};
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Program {
+    pub name: String,
+    pub aliases: Vec<String>,
+    pub variables: Vec<String>,
+    /// False for a program that only a rule names.
+    pub described: bool,
+    pub style: Style,
+    pub effects: Vec<Effect>,
+    pub traits: Vec<Trait>,
+    pub(super) options: Vec<DeclaredOption>,
+    pub(super) forms: Vec<Form>,
+    pub(super) dry_run: Vec<Pattern>,
+}
+
+impl Program {
+    pub(crate) fn undescribed(name: &str) -> Self {
+        Self { name: name.to_owned(), effects: vec![Effect::Execute], ..Self::default() }
+    }
+
+    /// Whether it has an option of this spelling, dashes included, for all of its forms.
+    pub fn declares(&self, spelling: &str) -> bool {
+        self.options.iter().flat_map(|option| &option.spellings).any(|declared| declared == spelling)
+    }
+
+    /// Its name, then its aliases.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.name).chain(&self.aliases).map(String::as_str)
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct DeclaredOption {
+    /// With their dashes.
+    pub spellings: Vec<String>,
+    /// The role of each value.
+    pub values: Vec<Role>,
+    pub arity: Arity,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Arity {
+    /// One word for each role.
+    Fixed,
+    /// `--color[=<role>]`
+    OnlyAttached,
+    /// `--ids <role>...`: the last role repeats.
+    Repeated,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Form {
+    pub pattern: Pattern,
+    pub effects: Vec<Effect>,
+    /// `None` when it has no options of its own.
+    pub options: Option<Lazy<Vec<DeclaredOption>>>,
+    pub traits: Vec<Trait>,
+    pub risk: Option<Risk>,
+    pub implied: Option<Role>,
+    pub stdin: Option<Role>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Rule {
+    pub id: String,
+    pub why: String,
+    /// Empty when the rule names no safer way.
+    pub safer: String,
+    pub effect: Option<Effect>,
+    pub risk: Option<Risk>,
+    pub severity: Option<Severity>,
+    pub waits: Option<Wait>,
+    pub fix: Option<RuleFix>,
+    pub(super) unless: Vec<Pattern>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RuleFix {
+    pub kind: FixKind,
+    pub add: Option<String>,
+    pub add_first: Option<String>,
+    pub append: Option<String>,
+    pub remove: Vec<String>,
+    pub rename: Option<String>,
+    pub replace: Option<String>,
+    pub env: Option<String>,
+    pub unwrap: bool,
+}
+
+/// One `match` pattern of a rule. It is stored with its program, so a rule is decoded only once it matches.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Trigger {
+    /// The rule's place among the built-in rules, or among the user's.
+    pub rule: usize,
+    pub has_risk: bool,
+    pub pattern: Pattern,
+}
+
+/// All that reading a call to one built-in program needs.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    pub program: Program,
+    pub triggers: Vec<Trigger>,
+}
+
+/// A program's description and examples.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ProgramNotes {
+    pub file: String,
+    pub about: String,
+    /// The source text of `options`, of each form's `match`, and of `dry_run`.
+    pub options: Vec<String>,
+    pub forms: Vec<(String, Vec<Effect>)>,
+    pub dry_run: Vec<String>,
+    pub reads: Vec<Example>,
+    pub changes: Vec<Example>,
+    pub stops: Vec<Example>,
+}
+
+/// A rule's source text and examples.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RuleNotes {
+    pub file: String,
+    /// The source text of `match`; empty for an analysis written in Rust.
+    pub patterns: Vec<String>,
+    pub unless: Vec<String>,
+    /// The programs that `match` names.
+    pub programs: Vec<String>,
+    pub fires: Vec<Example>,
+    pub quiet: Vec<Example>,
+    /// A firing text and its repaired text; a line break separates steps.
+    pub repairs: Vec<(String, String)>,
+    pub with: ExampleSettings,
+}
+
+/// The steps of one example.
+pub type Example = Vec<String>;
+
+/// A rule's `with` table. Each value is as on the command line.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ExampleSettings {
+    pub executor: Option<String>,
+    pub shell: Option<String>,
+    pub policy: Option<String>,
+    pub target: Option<String>,
+    pub input_format: Option<String>,
+    pub protected_path: Option<String>,
+    pub one_call_per_turn: bool,
+}

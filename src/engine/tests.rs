@@ -1,0 +1,101 @@
+//! Runs every example in `rules/` through the whole checker.
+
+use clap::ValueEnum;
+
+use super::Checker;
+use crate::catalog::{Catalog, ExampleSettings};
+use crate::model::{Executor, Report, Risk, Settings};
+
+fn choice<T: ValueEnum>(name: &Option<String>) -> Option<T> {
+    name.as_ref().map(|name| T::from_str(name, false).unwrap())
+}
+
+fn checker(with: &ExampleSettings) -> Checker {
+    Checker::new(Settings {
+        executor: choice(&with.executor),
+        shell: choice(&with.shell).unwrap_or_default(),
+        policy: choice(&with.policy).unwrap_or_default(),
+        target: with.target.as_ref().map(|target| target.parse().unwrap()),
+        input_format: choice(&with.input_format),
+        one_call_per_turn: with.one_call_per_turn,
+        protected_paths: with.protected_path.iter().cloned().collect(),
+        ..Settings::default()
+    })
+}
+
+fn found(report: &Report) -> Vec<&str> {
+    report.findings.iter().map(|finding| finding.rule.as_str()).chain(report.error.as_deref()).collect()
+}
+
+#[test]
+fn rule_examples_fire_stay_quiet_and_are_repaired() {
+    let mut faults = Vec::new();
+    for (rule, notes) in Catalog::default().rules() {
+        let mut checker = checker(&notes.with);
+        // A rule of medium risk shows only where medium risk asks.
+        if rule.risk == Some(Risk::Medium) && !notes.patterns.is_empty() {
+            checker.settings.policy = crate::Policy::Production;
+        }
+        let check = |steps: &[String]| match notes.with.input_format {
+            Some(_) => checker.check(steps.join("\n")),
+            None => checker.check_commands(steps),
+        };
+        let mut fault = |what: &str, steps: &[String], report: &Report| {
+            faults.push(format!(
+                "{} {}: {what} {steps:?}: {:?} {:?}",
+                notes.file,
+                rule.id,
+                found(report),
+                report.commands
+            ));
+        };
+        for (examples, should_fire) in [(&notes.fires, true), (&notes.quiet, false)] {
+            for steps in examples {
+                let report = check(steps);
+                if found(&report).contains(&rule.id.as_str()) != should_fire || report.error.is_some() {
+                    fault(if should_fire { "misses" } else { "fires on" }, steps, &report);
+                }
+            }
+        }
+        for (before, after) in &notes.repairs {
+            let steps: Vec<String> = before.lines().map(str::to_owned).collect();
+            let report = check(&steps);
+            let fix =
+                report.findings.iter().find(|finding| finding.rule == rule.id).and_then(|finding| finding.fix.as_ref());
+            let is_made = report.commands.join("\n") == *after && fix.is_some();
+            if !is_made && fix.is_none_or(|fix| fix.result != *after) {
+                fault(&format!("should give {after:?} for"), &steps, &report);
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults.join("\n"));
+}
+
+#[test]
+fn program_examples_have_their_risk() {
+    let checker =
+        Checker::new(Settings { executor: Some(Executor::Human), fixes: crate::Fixes::None, ..Settings::default() });
+    let mut faults = Vec::new();
+    for (_, notes) in Catalog::default().programs() {
+        let expected = [
+            (&notes.reads, Risk::Low..=Risk::Low),
+            (&notes.changes, Risk::Medium..=Risk::Medium),
+            (&notes.stops, Risk::High..=Risk::Critical),
+        ];
+        for (examples, risks) in expected {
+            for steps in examples {
+                let report = checker.check_commands(steps);
+                if !risks.contains(&report.risk_level) || report.error.is_some() {
+                    faults.push(format!(
+                        "{}: {steps:?} is {:?}, not {:?}: {:?}",
+                        notes.file,
+                        report.risk_level,
+                        risks.start(),
+                        found(&report)
+                    ));
+                }
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults.join("\n"));
+}

@@ -1,0 +1,388 @@
+//! Reading and setting variables, and the builtins that do so.
+
+use std::sync::Arc;
+
+use crate::interp::interpreter::{Frame, Interpreter};
+use crate::interp::limits;
+use crate::interp::state::shell::{Mode, Value, Variable, Which};
+use crate::interp::trace::NoteKind;
+use crate::interp::trace::call::{Arg, Machine, Stdin};
+use crate::interp::trace::journal::{Topic, Usage};
+use crate::model::Span;
+use crate::model::value::{self, HOME, PROCESS, WORD};
+use crate::syntax::Assignment;
+
+/// Starts an array that travels as one word, and each of its items. No shell value can hold it.
+const ITEM: char = '\0';
+
+pub fn pack_array(items: &[&str]) -> String {
+    std::iter::once(ITEM.to_string()).chain(items.iter().map(|item| format!("{item}{ITEM}"))).collect()
+}
+
+fn unpack(text: String) -> Value {
+    match text.strip_prefix(ITEM) {
+        Some(items) => Value::Array(items.split_terminator(ITEM).map(str::to_owned).collect()),
+        None => Value::one(text),
+    }
+}
+
+pub fn is_declaration(name: &str) -> bool {
+    matches!(name, "export" | "declare" | "typeset" | "local" | "readonly")
+}
+
+/// Variables that any shell has in its environment already, so that assigning one exports it.
+pub fn is_standard(name: &str) -> bool {
+    matches!(name, "PATH" | "HOME" | "USER" | "LOGNAME" | "SHELL" | "LANG" | "TERM" | "PWD")
+}
+
+/// Variables whose value the shell runs as code.
+fn holds_code(name: &str) -> bool {
+    matches!(name, "PROMPT_COMMAND" | "PS4" | "BASH_ENV" | "ENV")
+}
+
+impl Interpreter<'_, '_> {
+    /// The variable's value; `None` when it can only come from the executor's environment.
+    pub fn lookup(&mut self, name: &str, frame: &Frame, span: Span) -> Option<Value> {
+        if self.exceeded.is_some() {
+            return None;
+        }
+        let value = self.value_of(name, frame, span)?;
+        self.spend(limits::weight(value.texts()));
+        // Trying each value multiplies through functions and loops, which a long script cannot afford.
+        let is_short_of_work = self.work_left < self.allowed_work / 3 * 2;
+        Some(match value {
+            Value::OneOf(texts) if texts.len() > 1 && is_short_of_work => {
+                Value::one(value::derived_from(texts.iter().map(String::as_str)))
+            }
+            value => value,
+        })
+    }
+
+    fn value_of(&mut self, name: &str, frame: &Frame, span: Span) -> Option<Value> {
+        let text = match name {
+            "@" | "*" => return self.shell.positional.as_deref().cloned().map(Value::Array),
+            "0" => return self.shell.name.as_deref().map(|name| Value::one(name.to_owned())),
+            "?" => {
+                self.read_result("$?", frame, span);
+                WORD.to_string()
+            }
+            "PIPESTATUS" => {
+                self.read_result("$PIPESTATUS", frame, span);
+                return None;
+            }
+            "_" => {
+                self.read_result("$_", frame, span);
+                self.unit.reads_last_argument = true;
+                let previous = self.calls.iter().rev().take(64).find(|call| call.parent == frame.parent)?;
+                previous.argv.last().filter(|_| previous.context.stdin.text().is_none())?.value.clone()
+            }
+            "!" => {
+                self.read_modes(Usage::Named, frame, span, |mode| *mode == Mode::Job(Which::Latest));
+                if self.shell.has_mode(&Mode::Job(Which::Latest)) { PROCESS } else { value::UNKNOWN }.to_string()
+            }
+            "$" | "RANDOM" | "SECONDS" | "BASHPID" | "EPOCHSECONDS" => {
+                self.unit.impure = true;
+                if name == "$" { PROCESS } else { WORD }.to_string()
+            }
+            "#" | "-" | "PPID" | "LINENO" => WORD.to_string(),
+            "PWD" => {
+                self.read_directory(frame, span);
+                let directory = self.shell.directory.clone();
+                let paths = std::iter::once(&directory.path).chain(&directory.fallbacks);
+                return Some(Value::OneOf(paths.map(|path| path.to_string()).collect()));
+            }
+            "OLDPWD" => {
+                let previous = self.shell.previous_directory.clone()?;
+                self.read(self.shell.directory.origin, Usage::History, frame, span);
+                self.read(previous.origin, Usage::History, frame, span);
+                previous.path.to_string()
+            }
+            _ => {
+                if let Ok(number) = name.parse::<usize>() {
+                    let given = self.shell.positional.as_ref()?.get(number.checked_sub(1)?);
+                    return Some(given.map_or(Value::Unset, |text| Value::one(text.clone())));
+                }
+                return self.named(name, frame, span);
+            }
+        };
+        Some(Value::one(text))
+    }
+
+    fn named(&mut self, name: &str, frame: &Frame, span: Span) -> Option<Value> {
+        if let Some(variable) = self.shell.variables.get(name).cloned() {
+            let origin = variable.origin.and_then(|id| self.journal.get(id));
+            // `export PATH=$PATH:x && a` in each step is how a plan for a stateless executor is written.
+            let repeats_itself =
+                origin.filter(|setter| setter.local && setter.step != Some(self.step)).is_some_and(|setter| {
+                    let text = self.unit.span.of(&frame.source.text);
+                    text.contains(&setter.text) || (name.ends_with("PATH") && text.contains(&format!("{name}=")))
+                });
+            if !repeats_itself {
+                self.read(variable.origin, Usage::Named, frame, span);
+            }
+            return Some(variable.value);
+        }
+        if self.subshells == 0 && self.tracks_state() {
+            self.unit.outside_names.push(name.to_owned());
+        }
+        if let Some(environment) = self.shell.environment.clone().filter(|_| name == "VIRTUAL_ENV") {
+            self.read(environment.origin, Usage::Named, frame, span);
+            return environment.venv().map(|path| Value::one(path.to_owned()));
+        }
+        if let Some(environment) = &self.shell.environment
+            && matches!(name, "CONDA_PREFIX" | "CONDA_DEFAULT_ENV")
+        {
+            self.read(environment.origin, Usage::Named, frame, span);
+        }
+        let host = self.setup.host.filter(|_| frame.context.machine == Machine::Local);
+        let usual = match name {
+            "IFS" => " \t\n".to_owned(),
+            "HOME" => host.and_then(|host| host.home()).map_or_else(|| HOME.to_string(), str::to_owned),
+            "USER" | "LOGNAME" | "UID" | "EUID" | "HOSTNAME" | "LANG" | "TERM" | "BASH_VERSION" => WORD.to_string(),
+            "SHELL" | "BASH" => "/bin/bash".to_owned(),
+            "PATH" => value::unknown(),
+            _ => {
+                let may_set_it = |file: &str| {
+                    !crate::interp::environments::toolchains::locates(name, span.of(&frame.source.text), file)
+                };
+                self.read_modes(
+                    Usage::Named,
+                    frame,
+                    span,
+                    |mode| matches!(mode, Mode::Sourced(file) if may_set_it(file)),
+                );
+                self.read_modes(Usage::Inherited, frame, span, |mode| *mode == Mode::NoUnset);
+                return matches!(name, "EDITOR" | "VISUAL").then(|| Value::one("vi".to_owned()));
+            }
+        };
+        Some(Value::one(usual))
+    }
+
+    /// The variable's value in the combination that is being tried.
+    pub fn scalar(&mut self, name: &str, frame: &Frame, span: Span) -> String {
+        match self.lookup(name, frame, span) {
+            Some(Value::OneOf(mut choices)) => choices.swap_remove(self.choose(name, choices.len())),
+            Some(other) => other.first().to_owned(),
+            None => value::unknown(),
+        }
+    }
+
+    pub fn assign(&mut self, name: &str, value: Value, frame: &Frame, span: Span) {
+        let old = self.shell.variables.get(name).map(|old| (old.exported, old.origin, old.value != Value::Unset));
+        let exports_all = self.shell.has_mode(&Mode::AllExport);
+        self.read_modes(Usage::Inherited, frame, span, |mode| *mode == Mode::AllExport);
+        let was_exported = old.is_some_and(|(exported, _, is_set)| exported && is_set);
+        let is_lasting =
+            |id| self.journal.get(id).is_some_and(|setter| !setter.local || setter.step == Some(self.step));
+        if was_exported && old.and_then(|(_, origin, _)| origin).is_some_and(is_lasting) && !is_standard(name) {
+            // The assignment alone would no longer export it.
+            self.read(old.and_then(|(_, origin, _)| origin), Usage::Neutral, frame, span);
+        }
+        self.store(name, value, was_exported || exports_all || is_standard(name), frame, span);
+    }
+
+    fn store(&mut self, name: &str, value: Value, exported: bool, frame: &Frame, span: Span) {
+        if holds_code(name) && value.first().contains(['(', '`']) {
+            self.note(NoteKind::Unverifiable(format!("the shell runs `{name}` as code")), frame, span, None);
+        }
+        let old_origin = self.shell.variables.get(name).and_then(|old| old.origin);
+        let is_mentioned = || {
+            let text = self.unit.span.of(&frame.source.text);
+            [format!("${name}"), format!("${{{name}"), format!("{name}+=")].iter().any(|form| text.contains(form))
+        };
+        if self.subshells == 0 && self.tracks_state() && old_origin.is_some() && !name.ends_with("PATH") {
+            self.unit.accumulates |= self.unit.span.len() > 4096 || is_mentioned();
+        }
+        let origin = self.origin(Topic::Variable);
+        self.overtake_readers(name, origin);
+        self.spend(self.shell.variables.shared_weight() + limits::weight(value.texts()));
+        self.admits_value(value.first().len());
+        self.shell.variables.insert(name, Variable { value, exported, origin });
+    }
+
+    /// Every value that the right side of an assignment may have.
+    pub fn assigned_value(&mut self, assignment: &Assignment, frame: &Frame) -> Value {
+        let Assignment { name, subscript, append, value: word, span } = assignment;
+        if let Some(subscript) = subscript {
+            self.arithmetic(subscript, frame);
+        }
+        let (first, mut others) = self.each_choice(frame, *span, |interp| {
+            let text = interp.expand_text(word, frame);
+            if *append && !text.starts_with(ITEM) { interp.scalar(name, frame, *span) + &text } else { text }
+        });
+        let is_array = first.starts_with(ITEM);
+        others.insert(0, first);
+        if !is_array && subscript.is_none() {
+            return Value::among(others);
+        }
+        let mut items = match self.lookup(name, frame, *span).filter(|_| *append || subscript.is_some()) {
+            Some(Value::Array(items) | Value::OneOf(items)) => items,
+            _ => Vec::new(),
+        };
+        self.spend(items.len());
+        for text in others {
+            match unpack(text) {
+                Value::Array(more) => items.extend(more),
+                // Which item it replaces is not followed, so any index may give anything.
+                other => items = vec![value::derived_from(items.iter().map(String::as_str).chain([other.first()])); 16],
+            }
+        }
+        Value::Array(items)
+    }
+
+    /// Exports a variable for the length of one command or step, and returns what that hides.
+    pub fn shadow_variable(&mut self, name: &str, value: Value) -> (String, Option<Variable>) {
+        let hidden = self.shell.variables.get(name).cloned();
+        self.spend(hidden.as_ref().map_or(0, |hidden| limits::weight(hidden.value.texts())));
+        self.spend(self.shell.variables.shared_weight());
+        self.shell.variables.insert(name, Variable { value, exported: true, origin: None });
+        (name.to_owned(), hidden)
+    }
+
+    pub fn restore_variables(&mut self, hidden: Vec<(String, Option<Variable>)>) {
+        for (name, variable) in hidden.into_iter().rev() {
+            match variable {
+                Some(variable) => self.shell.variables.insert(&name, variable),
+                None => self.shell.variables.remove(&name),
+            }
+        }
+    }
+
+    /// `export`, `declare` and their kin.
+    pub fn declare(&mut self, builtin: &str, args: &[Arg], frame: &Frame, span: Span) {
+        let (options, operands): (Vec<&Arg>, Vec<&Arg>) =
+            args.iter().partition(|arg| arg.value.starts_with(['-', '+']));
+        let has =
+            |letter: char| options.iter().any(|option| option.value.starts_with('-') && option.value.contains(letter));
+        if operands.is_empty() || has('p') {
+            self.unit.impure = true;
+            return self.read_exports(frame, span, |_| Some(Usage::Steers));
+        }
+        for Arg { value: text, span, .. } in operands {
+            let (name, given) = text.split_once('=').map_or((text.as_str(), None), |(name, given)| (name, Some(given)));
+            let (name, appends) = name.strip_suffix('+').map_or((name, false), |name| (name, true));
+            if has('f') {
+                let function = self.shell.functions.get(name).and_then(|function| function.origin);
+                self.read(function, Usage::Named, frame, *span);
+                self.set_mode(Mode::Sourced(format!("export -f {name}")), Topic::Function);
+                continue;
+            }
+            if !value::is_identifier(name) {
+                // As in `export $(cat .env)`.
+                self.set_mode(Mode::Sourced(span.of(&frame.source.text).to_owned()), Topic::Sourced);
+                continue;
+            }
+            let is_local = builtin != "export" && builtin != "readonly" && !has('g');
+            if is_local
+                && !self.spend(self.shell.variables.get(name).map_or(0, |old| limits::weight(old.value.texts())))
+            {
+                return;
+            }
+            if let Some(locals) = self.locals.last_mut().filter(|_| is_local) {
+                locals.push((name.to_owned(), self.shell.variables.get(name).cloned()));
+            }
+            let value = match given {
+                Some(_) if has('n') && builtin != "export" => {
+                    self.note(
+                        NoteKind::Unverifiable("one variable is made to stand for another".into()),
+                        frame,
+                        *span,
+                        None,
+                    );
+                    Value::one(value::unknown())
+                }
+                Some(given) if appends => Value::one(self.scalar(name, frame, *span) + &given.replace(ITEM, " ")),
+                Some(given) => unpack(given.to_owned()),
+                None if builtin == "local" => Value::Unset,
+                // An unset name that is exported counts as empty, so that a later assignment is exported too.
+                None => match self.lookup(name, frame, *span) {
+                    Some(Value::Unset) if builtin == "export" => Value::one(String::new()),
+                    value => value.unwrap_or_else(|| Value::one(value::unknown())),
+                },
+            };
+            if builtin == "export" || has('x') {
+                self.store(name, value, !has('n'), frame, *span);
+            } else {
+                self.assign(name, value, frame, *span);
+            }
+        }
+    }
+
+    pub fn unset(&mut self, args: &[Arg], frame: &Frame) {
+        let functions_only = args.iter().any(|arg| arg.value == "-f");
+        for Arg { value: name, span, .. } in args.iter().filter(|arg| value::is_identifier(&arg.value)) {
+            self.spend(self.shell.variables.shared_weight() + self.shell.functions.shared_weight());
+            let was_set_by_plan = self.shell.variables.get(name).is_some();
+            if functions_only || (!was_set_by_plan && self.shell.functions.get(name).is_some()) {
+                self.shell.functions.remove(name);
+            } else if was_set_by_plan && !is_standard(name) {
+                // A new shell lacks it too, so there is nothing to carry.
+                self.shell.variables.insert(name, Variable { value: Value::Unset, exported: false, origin: None });
+            } else {
+                self.store(name, Value::Unset, true, frame, *span);
+            }
+        }
+    }
+
+    /// `read`, `mapfile` and `readarray`.
+    pub fn read_input(&mut self, builtin: &str, args: &[Arg], frame: &Frame, index: usize) {
+        let mut names = Vec::new();
+        let (mut is_bounded, mut is_array) = (false, builtin != "read");
+        let mut rest = args.iter();
+        while let Some(arg) = rest.next() {
+            let Some(letters) = arg.value.strip_prefix('-').filter(|_| !arg.value.is_empty()) else {
+                names.push(arg);
+                continue;
+            };
+            is_bounded |= letters.contains('u') || (builtin == "read" && letters.contains('t'));
+            is_array |= letters.ends_with('a');
+            if letters.ends_with(['d', 'i', 'n', 'N', 'p', 'u', 'O', 's'])
+                && !(builtin == "read" && letters.ends_with('s'))
+                || (builtin == "read" && letters.ends_with('t'))
+            {
+                rest.next();
+            }
+        }
+        if matches!(frame.context.stdin, Stdin::Open) && !is_bounded && !frame.context.bounded {
+            self.note_call(NoteKind::WaitsForInput, frame, index);
+        }
+        let input = frame.context.stdin.text().map_or_else(value::unknown, str::to_owned);
+        let lines = || {
+            let mut lines = input.lines().map(|line| line.trim().to_owned());
+            let mut told_apart: Vec<String> = lines.by_ref().take(limits::LINES_READ).collect();
+            told_apart.extend(lines.next().map(|_| value::derived_from([input.as_str()])));
+            told_apart
+        };
+        for name in &names {
+            if !self.spend_bytes(input.len()) {
+                break;
+            }
+            let value = match names.len() {
+                1 if is_array => Value::Array(lines()),
+                1 => Value::among(lines()),
+                _ => Value::one(value::derived_from([input.as_str()])),
+            };
+            self.assign(&name.value, value, frame, name.span);
+        }
+    }
+
+    /// `set -- a b` and `shift`.
+    pub fn set_positional(&mut self, values: Option<Vec<String>>) {
+        self.spend(limits::weight(values.iter().flatten()));
+        self.shell.positional = values.map(Arc::new);
+    }
+
+    /// Notes that a program inherits the exported variables for which `usage` says how.
+    pub fn read_exports(&mut self, frame: &Frame, span: Span, usage: impl Fn(&str) -> Option<Usage>) {
+        if !self.tracks_state() || self.exceeded.is_some() {
+            return;
+        }
+        self.spend(self.shell.variables.exported().count() / 32);
+        let exported = self.shell.variables.exported().filter(|(_, variable)| variable.origin.is_some());
+        let mut reads: Vec<_> = exported.filter_map(|(name, variable)| Some((variable.origin, usage(name)?))).collect();
+        reads.sort_unstable();
+        for (origin, usage) in reads {
+            self.read(origin, usage, frame, span);
+        }
+    }
+}

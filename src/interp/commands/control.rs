@@ -1,0 +1,491 @@
+//! Lists, pipelines and compound commands. Each returns what it prints, as far as that is known.
+
+use crate::interp::interpreter::{Diversion, Frame, Interpreter};
+use crate::interp::state::shell::{Definition, Mode, Value, Which};
+use crate::interp::trace::call::{Sink, Stdin};
+use crate::interp::trace::journal::{Topic, Usage};
+use crate::interp::trace::source::Origin;
+use crate::interp::trace::{Job, NoteKind};
+use crate::model::Span;
+use crate::model::value::{self, WORD};
+use crate::syntax::{Branch, Command, CommandKind, Item, Joiner, PartKind, Pipeline, Script, Word};
+
+/// Whether a command of the script can fail and another still run after it.
+pub fn has_sequence(script: &Script) -> bool {
+    let commands = script.items.iter().flat_map(|item| &item.pipelines).flat_map(|pipeline| &pipeline.stages);
+    script.items.len() > 1
+        || commands.into_iter().any(|command| match &command.kind {
+            CommandKind::Subshell(body) | CommandKind::Group(body) => has_sequence(body),
+            CommandKind::Simple { .. } | CommandKind::Test(_) | CommandKind::Arithmetic(_) => false,
+            CommandKind::Function { .. } => false,
+            _ => true,
+        })
+}
+
+/// The word's text, if it is all literal.
+pub fn literal(word: &Word) -> Option<&str> {
+    match word.parts.as_slice() {
+        [only] => match &only.kind {
+            PartKind::Literal(text) => Some(text),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+fn literal_words(command: &Command) -> Vec<&str> {
+    match &command.kind {
+        CommandKind::Simple { words, .. } | CommandKind::Test(words) => {
+            words.iter().map(|word| literal(word).unwrap_or("?")).collect()
+        }
+        CommandKind::Arithmetic(word) => vec!["((", literal(word).unwrap_or("?").trim()],
+        _ => Vec::new(),
+    }
+}
+
+/// Whether the pipeline is `exit`, `return`, or a group that ends in one.
+fn gives_up(pipeline: &Pipeline) -> bool {
+    match pipeline.stages.as_slice() {
+        [Command { kind: CommandKind::Group(body), .. }] => {
+            body.items.last().is_some_and(|item| matches!(item.pipelines.as_slice(), [only] if gives_up(only)))
+        }
+        [command] => {
+            matches!(literal_words(command).as_slice(), ["exit" | "return"] | ["exit" | "return", "1" | "2" | "?"])
+        }
+        _ => false,
+    }
+}
+
+/// Whether the copy of bash that runs this job lives on with its streams unchanged.
+fn keeps_shell(job: &Item) -> bool {
+    let [Pipeline { stages, .. }] = job.pipelines.as_slice() else { return true };
+    let [command] = stages.as_slice() else { return false };
+    command.redirects.is_empty()
+        && match &command.kind {
+            CommandKind::Simple { .. } => false,
+            CommandKind::Subshell(body) => !matches!(body.items.as_slice(), [only] if !keeps_shell(only)),
+            _ => true,
+        }
+}
+
+fn never_changes(condition: &Script, until: bool) -> bool {
+    let Some([Pipeline { stages, negated, .. }]) = condition.items.last().map(|item| item.pipelines.as_slice()) else {
+        return false;
+    };
+    let [command] = stages.as_slice() else { return false };
+    let succeeds = match literal_words(command).as_slice() {
+        ["true" | ":" | "sleep", ..] | ["1"] | ["[", "1" | "true", "]"] | ["((", "1"] => true,
+        ["[", left, "=" | "==" | "-eq", right, "]"] if left == right && *left != "?" => true,
+        ["false"] => false,
+        _ => return false,
+    };
+    (succeeds != *negated) != until
+}
+
+impl Interpreter<'_, '_> {
+    pub fn script(&mut self, script: &Script, frame: &Frame) -> String {
+        self.nested(|interp| interp.items(script, frame, false))
+    }
+
+    /// `top` is for a step's own script, whose pipelines are the journal's units.
+    pub fn items(&mut self, script: &Script, frame: &Frame, top: bool) -> String {
+        let mut output = String::new();
+        let mut diverted = None;
+        for (index, item) in script.items.iter().enumerate() {
+            if self.exceeded.is_some() {
+                break;
+            }
+            let is_last = index + 1 == script.items.len();
+            self.diverted = None;
+            let printed = match item.background {
+                Some(ampersand) => self.job(item, ampersand, frame, top),
+                None => self.chain(item, frame, is_last, top),
+            };
+            if output.is_empty() {
+                output = printed
+            } else {
+                self.grow(&mut output, &printed)
+            }
+            diverted = diverted.or(self.diverted);
+            self.facts.relies_on_errexit |= frame.parent.is_none()
+                && self.shell.has_mode(&Mode::ErrExit)
+                && (!is_last || (index == 0 && has_sequence(script)));
+            if !is_last {
+                if item.pipelines.len() == 1 && self.shell.has_mode(&Mode::ErrExit) {
+                    self.unchecked_cd = None;
+                }
+                self.allow_for_failed_cd();
+            }
+        }
+        self.diverted = diverted;
+        output
+    }
+
+    fn allow_for_failed_cd(&mut self) {
+        if let Some(before) = self.unchecked_cd.take() {
+            self.shell.directory.or(&before);
+        }
+    }
+
+    fn job(&mut self, item: &Item, ampersand: Span, frame: &Frame, top: bool) -> String {
+        if top {
+            self.begin_unit(item.span.to(ampersand));
+        }
+        let first = self.calls.len();
+        let inner = frame.with(|context| {
+            (context.background, context.must_succeed) = (true, false);
+            if context.stdin.is_open() {
+                context.stdin = Stdin::fed(String::new());
+            }
+        });
+        let output = self.in_subshell(|interp| interp.chain(item, &inner, true, false));
+        let single = matches!(item.pipelines.as_slice(), [only] if only.stages.len() == 1);
+        let (step, source, calls) = (self.step, frame.source.clone(), first..self.calls.len());
+        let shell_holds_output =
+            [frame.context.stdout, frame.context.stderr].contains(&Sink::Step) && keeps_shell(item);
+        let single = single && !shell_holds_output;
+        self.jobs.push(Job { step, source, span: item.span, ampersand, single, shell_holds_output, calls });
+        self.unit.impure = true;
+        let is_daemon = self.calls.iter().skip(first).any(|call| {
+            call.name() == "nohup"
+                || call.reading.iter().flat_map(|reading| &reading.matches).any(|found| found.rule.waits.is_some())
+        });
+        self.set_mode(Mode::Job(Which::Latest), Topic::Result);
+        for which in [Which::First].into_iter().chain((!is_daemon).then_some(Which::FirstTask)) {
+            if !self.shell.has_mode(&Mode::Job(which)) {
+                self.set_mode(Mode::Job(which), Topic::Result);
+            }
+        }
+        if top {
+            self.end_unit(frame, false);
+        }
+        output
+    }
+
+    fn chain(&mut self, item: &Item, frame: &Frame, is_last: bool, top: bool) -> String {
+        let pipelines = item.pipelines.as_slice();
+        // In `a && b || exit`, the failure of either ends the script.
+        let guard = pipelines.last().filter(|last| last.joiner == Some(Joiner::Or) && gives_up(last));
+        let guarded = pipelines.len() - usize::from(guard.is_some());
+        let last_or = pipelines.iter().take(guarded).rposition(|pipeline| pipeline.joiner == Some(Joiner::Or));
+        let is_checked = guard.is_some() || is_last;
+        let mut output = String::new();
+        let mut earlier = None;
+        let mut diverted = None;
+        for (index, pipeline) in pipelines.iter().enumerate() {
+            if self.exceeded.is_some() {
+                break;
+            }
+            let is_guard = index == guarded;
+            let stops_on_failure = (is_checked && last_or.is_none_or(|or| index >= or))
+                || (index + 1 == pipelines.len() && self.shell.has_mode(&Mode::ErrExit));
+            let has_run = index == 0 || (is_checked && last_or.is_none() && !is_guard);
+            let must_succeed =
+                (frame.context.must_succeed || guard.is_some()) && stops_on_failure && has_run && !pipeline.negated;
+            let inner = frame.with(|context| {
+                context.must_succeed = must_succeed;
+                context.conditional |= index > 0;
+            });
+            let takes_guard = top && pipelines.len() == 2 && guard.is_some();
+            if top && !(takes_guard && is_guard) {
+                self.begin_unit(pipeline.span);
+            }
+            self.diverted = None;
+            let printed = if pipeline.joiner == Some(Joiner::Or) {
+                self.on_failure(pipeline, &inner, is_guard)
+            } else {
+                if !has_run && earlier.is_none() {
+                    earlier = Some(self.shell.clone());
+                }
+                self.pipeline(pipeline, &inner)
+            };
+            if output.is_empty() {
+                output = printed
+            } else {
+                self.grow(&mut output, &printed)
+            }
+            diverted = diverted.or(self.diverted.filter(|_| index == 0));
+            self.facts.at_start = false;
+            if takes_guard && !is_guard {
+                continue;
+            }
+            if top {
+                let plain = if takes_guard { pipelines.first().unwrap_or(pipeline) } else { pipeline };
+                if takes_guard {
+                    self.unit.replay.get_or_insert_with(|| plain.span.of(&frame.source.text).to_owned());
+                    self.unit.span = item.span;
+                }
+                let is_plain = !plain.negated
+                    && matches!(
+                        plain.stages.as_slice(),
+                        [Command { kind: CommandKind::Simple { .. } | CommandKind::Function { .. }, .. }]
+                    );
+                self.end_unit(frame, is_plain && last_or.is_none() && (has_run || takes_guard));
+            }
+        }
+        if let Some(earlier) = earlier {
+            self.merge(&earlier);
+        }
+        self.diverted = diverted;
+        output
+    }
+
+    /// The right side of `||`.
+    fn on_failure(&mut self, pipeline: &Pipeline, frame: &Frame, is_guard: bool) -> String {
+        let (success, was_impure) = (self.shell.clone(), self.unit.impure);
+        self.allow_for_failed_cd();
+        let output = self.pipeline(pipeline, frame);
+        if is_guard {
+            self.unit.impure = was_impure;
+        }
+        if self.diverted.take().is_some() {
+            self.shell = success;
+            return String::new();
+        }
+        let failure = std::mem::replace(&mut self.shell, success);
+        self.merge(&failure);
+        if output.is_empty() { output } else { value::derived_from([output.as_str()]) }
+    }
+
+    fn pipeline(&mut self, pipeline: &Pipeline, frame: &Frame) -> String {
+        if let [only] = pipeline.stages.as_slice() {
+            return self.command(only, frame);
+        }
+        self.unit.impure = true;
+        self.read_modes(Usage::Inherited, frame, pipeline.span, |mode| *mode == Mode::PipeFail);
+        let sinks = super::readers::sinks(&pipeline.stages, frame.context.stdout);
+        let mut output = String::new();
+        for (index, (stage, sink)) in pipeline.stages.iter().zip(sinks).enumerate() {
+            if self.exceeded.is_some() {
+                break;
+            }
+            let inner = frame.with(|context| {
+                if index > 0 {
+                    context.stdin = Stdin::fed(std::mem::take(&mut output));
+                }
+                if index + 1 < pipeline.stages.len() {
+                    context.stdout = sink;
+                    context.must_succeed = false;
+                }
+            });
+            output = self.in_subshell(|interp| interp.command(stage, &inner));
+        }
+        output
+    }
+
+    pub fn command(&mut self, command: &Command, frame: &Frame) -> String {
+        if !self.spend(1 + self.shell.upkeep() + frame.context.stdin.text().map_or(0, str::len) / 1024) {
+            return String::new();
+        }
+        if let CommandKind::Simple { assignments, words } = &command.kind {
+            return self.simple(command, assignments, words, frame);
+        }
+        if command.redirects.is_empty() {
+            return self.compound(command, frame);
+        }
+        let (redirection, others) =
+            self.each_choice(frame, command.span, |interp| interp.redirection(&command.redirects, frame));
+        for redirection in others.iter().chain([&redirection]) {
+            self.redirect_call(redirection, command.span);
+        }
+        let output = self.compound(command, &redirection.frame);
+        self.finish_redirection(&redirection, output)
+    }
+
+    fn compound(&mut self, command: &Command, frame: &Frame) -> String {
+        match &command.kind {
+            CommandKind::Subshell(body) => return self.in_subshell(|interp| interp.script(body, frame)),
+            CommandKind::Group(body) => return self.script(body, frame),
+            CommandKind::If { branches, otherwise } => return self.conditional(branches, otherwise.as_ref(), frame),
+            CommandKind::Case { subject, arms } => {
+                self.evaluate_words(std::iter::once(subject).chain(arms.iter().flat_map(|arm| &arm.patterns)), frame);
+                return self.alternatives(arms.iter().map(|arm| &arm.body), frame);
+            }
+            CommandKind::For { select, variable, words, body } => {
+                if *select && frame.context.stdin.is_open() {
+                    self.note(NoteKind::WaitsForInput, frame, command.span, None);
+                }
+                return self.for_loop(variable, words.as_deref(), body, command.span, frame);
+            }
+            CommandKind::While { until, condition, body } => {
+                return self.open_loop(Some(condition), body, never_changes(condition, *until), command.span, frame);
+            }
+            CommandKind::ArithmeticFor { header, body } => {
+                let text = self.arithmetic(header, frame);
+                let is_endless = text.split(';').nth(1).is_some_and(|test| matches!(test.trim(), "" | "1"));
+                return self.open_loop(None, body, is_endless, command.span, frame);
+            }
+            CommandKind::Function { name, body } => {
+                let home = match frame.source.origin {
+                    Origin::Step { index, offset } => Some((index, offset + body.span.start)),
+                    _ => None,
+                };
+                let (text, origin) = (body.span.of(&frame.source.text).to_owned(), self.origin(Topic::Function));
+                self.spend(self.shell.functions.shared_weight() + text.len() / crate::interp::limits::BYTES_PER_WORK);
+                self.shell.functions.insert(name, Definition { text, home, origin });
+            }
+            CommandKind::Test(words) => {
+                if words.iter().any(|word| literal(word).is_some_and(crate::interp::builtins::is_file_test)) {
+                    self.read_directory(frame, command.span);
+                }
+                self.evaluate_words(words, frame);
+            }
+            CommandKind::Arithmetic(word) => {
+                self.arithmetic(word, frame);
+            }
+            CommandKind::Coproc(inner) => {
+                let piped = frame.with(|context| {
+                    (context.background, context.stdout, context.stdin) =
+                        (true, Sink::Pipe, Stdin::fed(value::unknown()));
+                });
+                self.in_subshell(|interp| interp.nested(|interp| interp.command(inner, &piped)));
+            }
+            CommandKind::Simple { .. } => {}
+        }
+        String::new()
+    }
+
+    /// Expands words for what that reads and runs.
+    fn evaluate_words<'w>(&mut self, words: impl IntoIterator<Item = &'w Word>, frame: &Frame) {
+        for word in words {
+            let (first, others) = self.each_choice(frame, word.span, |interp| interp.expand_text(word, frame));
+            for text in others.iter().chain([&first]) {
+                self.refuse_code_in_subscript(text, frame, word.span);
+            }
+        }
+    }
+
+    fn conditional(&mut self, branches: &[Branch], otherwise: Option<&Script>, frame: &Frame) -> String {
+        let test = frame.with(|context| context.must_succeed = false);
+        let inner = frame.with(|context| (context.conditional, context.must_succeed) = (true, false));
+        let mut endings = Vec::new();
+        let mut output = String::new();
+        for branch in branches {
+            if self.exceeded.is_some() {
+                break;
+            }
+            self.script(&branch.condition, &test);
+            let (before, unchecked) = (self.shell.clone(), self.unchecked_cd.take());
+            let printed = self.script(&branch.body, &inner);
+            self.grow(&mut output, &printed);
+            self.allow_for_failed_cd();
+            let ending = std::mem::replace(&mut self.shell, before);
+            endings.extend(self.diverted.take().is_none().then_some(ending));
+            self.unchecked_cd = unchecked;
+            self.allow_for_failed_cd();
+        }
+        if let Some(body) = otherwise {
+            let printed = self.script(body, &inner);
+            self.grow(&mut output, &printed);
+            if self.diverted.is_some()
+                && let Some(ending) = endings.pop()
+            {
+                (self.shell, self.diverted) = (ending, None);
+            }
+        }
+        for ending in &endings {
+            self.merge(ending);
+        }
+        uncertain(output)
+    }
+
+    fn alternatives<'s>(&mut self, bodies: impl Iterator<Item = &'s Script>, frame: &Frame) -> String {
+        let inner = frame.with(|context| (context.conditional, context.must_succeed) = (true, false));
+        let mut output = String::new();
+        for body in bodies {
+            if self.exceeded.is_some() {
+                break;
+            }
+            // Each arm starts from what any earlier one left, which also covers falling through.
+            let before = self.shell.clone();
+            let printed = self.script(body, &inner);
+            self.grow(&mut output, &printed);
+            self.allow_for_failed_cd();
+            if self.diverted.take().is_some() { self.shell = before } else { self.merge(&before) }
+        }
+        uncertain(output)
+    }
+
+    fn for_loop(&mut self, variable: &str, words: Option<&[Word]>, body: &Script, span: Span, frame: &Frame) -> String {
+        let mut values: Vec<String> = match words {
+            Some(words) => {
+                let (first, others) = self.each_choice(frame, span, |interp| interp.expand_words(words, frame));
+                first.into_iter().chain(others.into_iter().flatten()).map(|arg| arg.value).collect()
+            }
+            None => self.shell.positional.as_deref().cloned().unwrap_or_else(|| vec![value::unknown()]),
+        };
+        if values.len() > crate::interp::limits::CHOICES && values.iter().all(|text| text.parse::<i64>().is_ok()) {
+            values = vec![WORD.to_string()];
+        }
+        let inner = frame.with(|context| (context.looped, context.must_succeed) = (true, false));
+        let (mut output, exits) = (String::new(), self.loop_exits);
+        for text in values {
+            if self.exceeded.is_some() {
+                break;
+            }
+            self.assign(variable, Value::one(text), frame, span);
+            let before = (self.loop_exits > exits).then(|| self.shell.clone());
+            let printed = self.script(body, &inner);
+            self.grow(&mut output, &printed);
+            self.allow_for_failed_cd();
+            if let Some(before) = before {
+                self.merge(&before);
+            }
+        }
+        self.diverted = self.diverted.filter(|how| *how != Diversion::Loop);
+        output
+    }
+
+    /// A loop whose number of rounds is not known.
+    fn open_loop(
+        &mut self,
+        condition: Option<&Script>,
+        body: &Script,
+        is_endless: bool,
+        span: Span,
+        frame: &Frame,
+    ) -> String {
+        let inner =
+            frame.with(|context| (context.looped, context.conditional, context.must_succeed) = (true, true, false));
+        let (mut output, exits) = (String::new(), self.loop_exits);
+        for _ in 0..2 {
+            if let Some(condition) = condition {
+                self.script(condition, &inner);
+            }
+            let before = self.shell.clone();
+            let printed = self.script(body, &inner);
+            self.grow(&mut output, &printed);
+            if self.shell.directory.path != before.directory.path {
+                self.shell.directory.fallbacks.push(value::unknown().into());
+            }
+            self.spend(before.variables.weight());
+            let carries_over = self.shell.directory != before.directory
+                || before.variables.apart_from(&self.shell.variables).any(|(name, old)| {
+                    self.shell
+                        .variables
+                        .get(name)
+                        .is_some_and(|new| new.value != old.value && new.value.first() != WORD.to_string())
+                });
+            self.merge(&before);
+            if !carries_over {
+                break;
+            }
+        }
+        let context = &frame.context;
+        if is_endless
+            && self.loop_exits == exits
+            && !context.background
+            && !context.bounded
+            && context.stdout != Sink::ShortPipe
+        {
+            self.note(NoteKind::EndlessLoop, frame, span, None);
+        }
+        self.diverted = None;
+        output
+    }
+}
+
+/// Output of which only some parts are printed.
+fn uncertain(output: String) -> String {
+    if output.is_empty() { output } else { value::derived_from([output.as_str()]) }
+}

@@ -1,0 +1,6 @@
+//! Lists, pipelines, compound and simple commands, and their redirects.
+
+pub mod control;
+pub mod readers;
+pub mod redirect;
+pub mod simple;

@@ -1,0 +1,352 @@
+//! Which calls belong to a Python environment, and what the plan installs into one.
+
+use super::names_conda;
+use crate::catalog::{Language, Role, Trait};
+use crate::interp::interpreter::{Frame, Interpreter};
+use crate::interp::state::shell::{Environment, EnvironmentKind, Mode};
+use crate::interp::state::world::{Venv, World};
+use crate::interp::trace::call::{Access, Call, CallKind, Machine};
+use crate::interp::trace::journal::Usage;
+use crate::model::{Effect, path, value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// The program is the environment's own, so it can be called by its path.
+    Direct,
+    /// The program is, or reports on, part of Python's tooling, but may not be in the environment.
+    Tool,
+    /// The program might start something from the environment.
+    Indirect,
+}
+
+/// Stands for packages that the plan does not name, as with `-r requirements.txt`.
+const ANY_PACKAGE: &str = "*";
+
+/// The kind of thing that a command is when the plan installed it with pipx or `uv tool`.
+const GLOBAL_TOOL: &str = "python-tool";
+
+/// The kind of thing that a package is when the plan installed it with conda.
+const CONDA_PACKAGE: &str = "conda-package";
+
+/// Tools that find the environment by `VIRTUAL_ENV`, and not by where they lie.
+const READS_ACTIVATION: [&str; 6] = ["uv", "poetry", "pdm", "pipenv", "hatch", "maturin"];
+
+const MOST_PACKAGES: usize = 1024;
+
+/// Commands whose name is not their package's.
+const COMMANDS: [(&str, &[&str]); 12] = [
+    ("httpie", &["http", "https"]),
+    ("awscli", &["aws"]),
+    ("azure-cli", &["az"]),
+    ("ansible", &["ansible-playbook", "ansible-galaxy", "ansible-vault", "ansible-inventory"]),
+    ("ansible-core", &["ansible", "ansible-playbook", "ansible-galaxy", "ansible-vault", "ansible-inventory"]),
+    ("django", &["django-admin"]),
+    ("jupyterlab", &["jupyter", "jupyter-lab"]),
+    ("notebook", &["jupyter", "jupyter-notebook"]),
+    ("huggingface-hub", &["huggingface-cli", "hf"]),
+    ("sphinx", &["sphinx-build", "sphinx-quickstart"]),
+    ("supervisor", &["supervisord", "supervisorctl"]),
+    ("pip-tools", &["pip-compile", "pip-sync"]),
+];
+
+/// Python tools that are as often installed for the whole machine as in a project's environment.
+const OFTEN_GLOBAL: [&str; 20] = [
+    "uv",
+    "uvx",
+    "poetry",
+    "pipenv",
+    "pdm",
+    "hatch",
+    "pipx",
+    "virtualenv",
+    "tox",
+    "pre-commit",
+    "maturin",
+    "aws",
+    "az",
+    "certbot",
+    "http",
+    "supervisorctl",
+    "openstack",
+    "docker-compose",
+    "conda",
+    "mamba",
+];
+
+pub fn is_interpreter(name: &str) -> bool {
+    matches!(name, "python" | "python3")
+}
+
+pub fn is_pip(name: &str) -> bool {
+    matches!(name, "pip" | "pip3")
+}
+
+/// The name in a requirement such as `Uvicorn[standard]>=0.2`.
+pub fn package_name(requirement: &str) -> String {
+    let end = requirement.find(|character: char| !character.is_alphanumeric() && !"-_.".contains(character));
+    requirement[..end.unwrap_or(requirement.len())].to_lowercase().replace('_', "-")
+}
+
+fn has_other_name(package: &str, command: &str) -> bool {
+    COMMANDS.iter().any(|(known, commands)| *known == package && commands.contains(&command))
+}
+
+/// Whether `package` could bring a command of this name.
+pub fn may_provide(package: &str, command: &str) -> bool {
+    package == command || has_other_name(package, command)
+}
+
+/// Whether installing `package` gives the program that `call` starts.
+pub fn provides(package: &str, call: &Call<'_>) -> bool {
+    has_other_name(package, call.name())
+        || (package == call.name() && (!call.is_known() || call.is(Trait::PythonTool) || is_often_global(package)))
+}
+
+/// Whether the plan installs the command for the whole machine or user.
+pub fn is_installed_globally(world: &World, command: &str) -> bool {
+    let others = COMMANDS.iter().filter(|(_, commands)| commands.contains(&command)).map(|(package, _)| *package);
+    others.chain([command]).any(|package| {
+        world.installed.contains(package)
+            || world.installed.contains(&format!("python3-{package}"))
+            || world.owns_thing(&Machine::Local, GLOBAL_TOOL, package)
+    })
+}
+
+/// Whether the call deletes the virtual environment, or moves it, which breaks it as well.
+pub fn removes(call: &Call<'_>, venv: &str) -> bool {
+    call.targets.iter().any(|target| {
+        matches!(target.access, Access::DeleteTree | Access::Move)
+            && !target.after_failed_cd
+            && path::ancestors(venv).any(|folder| {
+                path::parent(folder) == path::parent(&target.path)
+                    && (path::file_name(folder).starts_with('.') == path::file_name(&target.path).starts_with('.'))
+                    && value::glob_matches(path::file_name(&target.path), path::file_name(folder))
+            })
+    })
+}
+
+/// The virtual environment in which a program such as `env/bin/pip` lies.
+pub fn venv_of_program(call: &Call<'_>) -> Option<String> {
+    let directory = path::parent(call.program()).filter(|_| !call.is_installed_program())?;
+    path::resolve(&call.directory, directory).strip_suffix("/bin").map(str::to_owned)
+}
+
+/// The virtual environment that an installer's own place selects. uv pays no heed to where it lies.
+pub fn venv_of_installer(call: &Call<'_>) -> Option<String> {
+    venv_of_program(call).filter(|_| call.name() != "uv")
+}
+
+/// The virtual environment that the call makes.
+pub fn made_venv(call: &Call<'_>) -> Option<String> {
+    let mut operands = call.operands();
+    let made = match call.canonical_name() {
+        "venv" | "virtualenv" => operands.next()?,
+        "uv" if operands.next() == Some("venv") => operands.next().unwrap_or(".venv"),
+        _ => return None,
+    };
+    Some(path::resolve(&call.directory, made))
+}
+
+/// Whether the call is `pip install` or `uv pip install`.
+pub fn installs(call: &Call<'_>) -> bool {
+    let subcommand: &[&str] = match call.canonical_name() {
+        "pip" => &["install"],
+        "uv" => &["pip", "install"],
+        _ => return false,
+    };
+    call.has_effect(Effect::Install) && call.operands().take(subcommand.len()).eq(subcommand.iter().copied())
+}
+
+pub fn installed_packages(call: &Call<'_>) -> Vec<String> {
+    let is_unnamed = |text: &str| text.contains('/') || text.starts_with('.') || !value::is_known(text);
+    let named = call.captured(&Role::Package).map(|piece| call.text(piece));
+    let mut names: Vec<String> =
+        named.map(|text| if is_unnamed(text) { ANY_PACKAGE.to_owned() } else { package_name(text) }).collect();
+    if call.has_option(&["-r", "-e"]) {
+        names.push(ANY_PACKAGE.to_owned());
+        names.extend(call.known_files.iter().flat_map(|(_, text)| text.lines().take(MOST_PACKAGES)).map(package_name));
+    }
+    names
+}
+
+fn is_often_global(name: &str) -> bool {
+    OFTEN_GLOBAL.contains(&name) || name.starts_with("ansible")
+}
+
+/// Whether a bare call was meant to use a virtual environment with these packages. `module` is what `python -m` runs.
+pub fn wants_packages(call: &Call<'_>, module: Option<&Call<'_>>, packages: &[String]) -> bool {
+    let is_open = packages.iter().any(|package| package == ANY_PACKAGE);
+    let is_project_tool = |call: &Call<'_>| call.is(Trait::PythonTool) && !is_often_global(call.name());
+    let supplies =
+        |call: &Call<'_>| packages.iter().any(|package| provides(package, call)) || (is_open && is_project_tool(call));
+    if !is_interpreter(call.name()) {
+        return call.canonical_name() != "pip" && supplies(call);
+    }
+    if let Some(module) = module.filter(|_| call.captured(&Role::Module).next().is_some()) {
+        return supplies(module) || (!module.is_known() && !packages.is_empty());
+    }
+    let mut code =
+        call.captured(&Role::Code(Language::Python)).map(|piece| call.text(piece)).chain(call.context.stdin.text());
+    let runs_script = call.captured(&Role::Script).any(|script| call.text(script) != "-");
+    let imports =
+        |code: &str| packages.iter().any(|package| code.contains(&package.replace('-', "_")) && package != ANY_PACKAGE);
+    if runs_script {
+        packages.iter().any(|package| !matches!(package.as_str(), "pip" | "wheel" | "setuptools"))
+    } else {
+        code.any(imports)
+    }
+}
+
+/// Whether this Python makes the active environment again, which may have been deleted to that end.
+fn remakes(python: &Call<'_>, active: Option<&str>) -> bool {
+    python.captured(&Role::Module).any(|module| python.text(module) == "venv")
+        && python.args().iter().any(|arg| Some(path::resolve(&python.directory, &arg.value).as_str()) == active)
+}
+
+fn is_from_conda(program: &str, world: &World) -> bool {
+    let package = match program {
+        "node" | "npm" | "npx" => "nodejs",
+        "R" | "Rscript" => "r-base",
+        "java" | "javac" => "openjdk",
+        "psql" | "pg_ctl" | "initdb" => "postgresql",
+        "cargo" | "rustc" => "rust",
+        "ffprobe" => "ffmpeg",
+        other => other,
+    };
+    world.owns_thing(&Machine::Local, CONDA_PACKAGE, package)
+}
+
+fn need(call: &Call<'_>, active: Option<&str>, venv: Option<&Venv>, world: &World) -> Option<Need> {
+    let name = call.name();
+    if call.kind == CallKind::Builtin || matches!(name, "which" | "whereis") {
+        let asks_for_tool = call.args().iter().any(|arg| arg.value.starts_with("python") || is_pip(&arg.value));
+        return Some(if asks_for_tool { Need::Tool } else { Need::Indirect });
+    }
+    if call.program() != name {
+        let runs_code = venv_of_program(call).is_none() && (call.has_effect(Effect::Execute) || !call.is_known());
+        return runs_code.then_some(Need::Indirect);
+    }
+    if is_interpreter(name) && remakes(call, active) {
+        return None;
+    }
+    let packages = || venv.iter().flat_map(|venv| &venv.packages).map(|(package, _)| package.as_str());
+    let may_hold_anything = venv.is_none_or(|venv| !venv.is_made) || packages().any(|package| package == ANY_PACKAGE);
+    let is_often_global = is_often_global(name);
+    let is_project_tool =
+        call.is(Trait::PythonTool) && may_hold_anything && !is_often_global && !is_installed_globally(world, name);
+    if is_interpreter(name) || is_pip(name) || is_project_tool || packages().any(|package| provides(package, call)) {
+        // Whether something has made a deleted environment again shows only on `PATH`.
+        let needs_variables = venv.is_some_and(|venv| venv.is_deleted) || READS_ACTIVATION.contains(&name);
+        Some(if needs_variables { Need::Tool } else { Need::Direct })
+    } else if (active.is_none() && is_from_conda(name, world))
+        || call.is(Trait::PythonTool)
+        || is_often_global
+        || name.starts_with("python")
+        || name.starts_with("pip3.")
+    {
+        Some(Need::Tool)
+    } else {
+        let prints_environment = matches!(name, "env" | "printenv") && call.effects == [Effect::Read];
+        (call.has_effect(Effect::Execute) || !call.is_known() || prints_environment).then_some(Need::Indirect)
+    }
+}
+
+impl Interpreter<'_, '_> {
+    /// The environment that is active, or that the plan set up by hand with `VIRTUAL_ENV` or `PATH`.
+    pub fn active_environment(&self) -> Option<Environment> {
+        if self.shell.variables.len() == 0 {
+            return self.shell.environment.clone();
+        }
+        let first = |name: &str| self.shell.variables.get(name).map(|variable| variable.value.first());
+        let on_path = first("PATH").and_then(|path| path.split(':').next()?.strip_suffix("/bin"));
+        let by_hand = on_path
+            .map(|venv| path::resolve(&self.shell.directory.path, venv))
+            .filter(|venv| first("VIRTUAL_ENV").is_some() || self.world.venvs.contains_key(venv));
+        let by_hand = by_hand.map(|venv| Environment {
+            kind: EnvironmentKind::Venv(venv.into()),
+            origin: None,
+            cleared: false,
+            uncertain: false,
+        });
+        by_hand.or_else(|| self.shell.environment.clone())
+    }
+
+    /// Works out how call `index` depends on the active environment, and notes the read.
+    pub fn use_environment(&mut self, index: usize, frame: &Frame) {
+        let Some(environment) = self.active_environment() else { return };
+        let Some(call) = self.calls.get_mut(index) else { return };
+        let venv = environment.venv().and_then(|path| self.world.venvs.get(path));
+        let runs_in_active = call.canonical_name() == "conda" && venv.is_none() && !call.has_option(&["-n", "-p"]);
+        let is_wrapper = !runs_in_active
+            && call.effects.is_empty()
+            && call.kind == CallKind::Program
+            && !call.name().starts_with("python");
+        let found = need(call, environment.venv(), venv, &self.world)
+            .filter(|need| !frame.context.managed && !is_wrapper && (!environment.cleared || *need == Need::Direct));
+        let (origin, span) = (environment.origin, call.span());
+        let (is_relative, is_from_hook) = match &environment.kind {
+            EnvironmentKind::Venv(path) => (!path.starts_with(['/', value::HOME]), false),
+            EnvironmentKind::Runner(words) => (
+                words.iter().any(|word| word.starts_with(value::START)),
+                words.first().is_some_and(|program| !program.contains('/')),
+            ),
+            EnvironmentKind::Project(..) => (true, false),
+        };
+        (call.environment, call.need) = (Some(environment), found);
+        if let Some(need) = found {
+            let usage = if need == Need::Indirect { Usage::Inherited } else { Usage::Steers };
+            self.read_for_call(origin, usage, frame, span, Some(index));
+            // The repair names the environment by a path from the working directory.
+            let is_lost = origin
+                .and_then(|id| self.journal.get(id))
+                .is_some_and(|setter| setter.step != Some(self.step) && (usage == Usage::Steers || !setter.local));
+            if is_relative && is_lost {
+                self.read_directory(frame, span);
+            }
+            if is_from_hook && is_lost {
+                self.read_modes(
+                    Usage::Steers,
+                    frame,
+                    span,
+                    |mode| matches!(mode, Mode::Sourced(text) if names_conda(text)),
+                );
+            }
+        }
+    }
+
+    /// Records the environments that call `index` makes or installs into.
+    pub fn note_python_changes(&mut self, index: usize) {
+        let Some(call) = self.calls.get(index).filter(|call| call.is_local()) else { return };
+        if let Some(made) = made_venv(call) {
+            let venv = self.world.venv_mut(&made);
+            (venv.is_made, venv.is_deleted, venv.made_in) = (true, false, Some(self.step));
+        } else if let Some(active) =
+            call.environment.as_ref().and_then(Environment::venv).filter(|venv| removes(call, venv))
+        {
+            self.world.venv_mut(active).is_deleted = true;
+        } else if call.has_effect(Effect::Install) && (call.name() == "pipx" || call.operands().next() == Some("tool"))
+        {
+            for name in installed_packages(call) {
+                self.world.note_thing(&Machine::Local, GLOBAL_TOOL, &name);
+            }
+        } else if call.canonical_name() == "conda" {
+            for requirement in call.captured(&Role::Package).map(|piece| call.text(piece)) {
+                let name = package_name(requirement.rsplit("::").next().unwrap_or(requirement));
+                self.world.note_thing(&Machine::Local, CONDA_PACKAGE, &name);
+            }
+        } else if installs(call) {
+            let launcher = call
+                .parent
+                .and_then(|parent| self.calls.get(parent))
+                .filter(|parent| parent.name().starts_with("python"));
+            let active = call.environment.as_ref().and_then(Environment::venv).map(str::to_owned);
+            let Some(venv) = venv_of_installer(launcher.unwrap_or(call)).or(active) else { return };
+            let packages = &mut self.world.venv_mut(&venv).packages;
+            for name in installed_packages(call) {
+                if packages.len() < MOST_PACKAGES && packages.iter().all(|(known, _)| *known != name) {
+                    packages.push((name, Some(self.step)));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,284 @@
+//! The interpreter's state. Its methods are spread over this folder by subject.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::limits;
+use super::state::shell::{Directory, Shell};
+use super::state::world::World;
+use super::steps::Setup;
+use super::trace::call::{Arg, Call, CallKind, Context};
+use super::trace::journal::{Journal, Read, SetterId};
+use super::trace::recorder::Unit;
+use super::trace::source::Source;
+use super::trace::{Job, Note, NoteKind};
+use crate::model::Span;
+use crate::syntax::{self, ParseError, ParseErrorKind, Script};
+
+pub struct Interpreter<'c, 'a> {
+    pub setup: Setup<'c, 'a>,
+    pub shell: Shell,
+    pub world: World,
+    pub journal: Journal,
+    pub calls: Vec<Call<'c>>,
+    pub notes: Vec<Note>,
+    pub jobs: Vec<Job>,
+    pub reads: Vec<Read>,
+    pub exceeded: Option<(usize, String)>,
+    /// The plan's own directory, on the machine that is being followed.
+    pub start: Arc<str>,
+    pub step: usize,
+    pub facts: StepFacts,
+    pub unit: Unit,
+    /// For each variable that the plan has not set, the setters that read it.
+    pub outside_readers: FxHashMap<String, Vec<SetterId>>,
+    /// How many subshells or other processes deep the walk is.
+    pub subshells: usize,
+    pub depth: usize,
+    pub allowed_work: usize,
+    pub work_left: usize,
+    /// The variables with several values that the current command has read.
+    pub choices: Vec<Choice>,
+    /// The functions and scripts that are running, outermost first.
+    pub running: Vec<String>,
+    /// For each running function, the variables that it declared local and what they hid.
+    pub locals: Vec<Vec<(String, Option<super::state::shell::Variable>)>>,
+    /// Where the shell is if the latest `cd` failed, until it is seen whether anything checks that.
+    pub unchecked_cd: Option<Directory>,
+    /// The latest command certainly left its script, function or loop.
+    pub diverted: Option<Diversion>,
+    /// How many commands that can end a loop have been seen.
+    pub loop_exits: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct StepFacts {
+    pub base: Option<Arc<str>>,
+    pub uses_directory: bool,
+    /// No command of the step has run yet, so `$?` belongs to the step before.
+    pub at_start: bool,
+    /// It has changed the directory, and how many entries of the directory stack are its own.
+    pub has_moved: bool,
+    pub pushes: usize,
+    /// It has several commands and counts on `set -e` to stop between them.
+    pub relies_on_errexit: bool,
+    /// The executor keeps a change of directory that this step makes.
+    pub keeps_directory: bool,
+    /// Its setters that build a value on the old one.
+    pub accumulating: Vec<SetterId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Diversion {
+    Exit,
+    Return,
+    Loop,
+}
+
+#[derive(Debug)]
+pub struct Choice {
+    pub name: String,
+    pub chosen: usize,
+    pub count: usize,
+}
+
+/// Where the walk is.
+#[derive(Clone)]
+pub struct Frame {
+    pub source: Rc<Source>,
+    pub context: Context,
+    /// The call that carries what is being walked.
+    pub parent: Option<usize>,
+}
+
+impl Frame {
+    pub fn with(&self, change: impl FnOnce(&mut Context)) -> Self {
+        let mut frame = self.clone();
+        change(&mut frame.context);
+        frame
+    }
+}
+
+impl<'c> Interpreter<'c, '_> {
+    pub fn exceed(&mut self, limit: impl Into<String>) {
+        self.exceeded.get_or_insert_with(|| (self.step, limit.into()));
+    }
+
+    /// Accounts for work. False once any limit is passed, and the walk then unwinds.
+    pub fn spend(&mut self, work: usize) -> bool {
+        match self.work_left.checked_sub(work) {
+            Some(left) => self.work_left = left,
+            None => self.exceed("its commands, loops and values take too much work to follow"),
+        }
+        self.exceeded.is_none()
+    }
+
+    /// Accounts for text that is copied or searched.
+    pub fn spend_bytes(&mut self, bytes: usize) -> bool {
+        self.spend(bytes / limits::BYTES_PER_WORK)
+    }
+
+    /// Parses `text`, and accounts for the tree, which is kept as long as the trace.
+    pub fn parse(&mut self, text: &str) -> Result<Script, ParseError> {
+        let (script, size) = syntax::parse_and_measure(text);
+        if let Some(error) = script.as_ref().err().filter(|error| error.kind == ParseErrorKind::Limit) {
+            self.exceed(error.message.as_str());
+        }
+        self.spend(size + text.len() / limits::BYTES_PER_WORK);
+        script
+    }
+
+    /// Runs `walk` one level deeper, unless that is too deep.
+    pub fn nested<T: Default>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
+        if self.depth >= limits::DEPTH {
+            self.exceed(format!("commands are nested more than {} deep", limits::DEPTH));
+        }
+        if !self.spend(1) {
+            return T::default();
+        }
+        self.depth += 1;
+        let result = walk(self);
+        self.depth -= 1;
+        result
+    }
+
+    /// Runs `walk` in a copy of the shell, whose changes are then dropped.
+    pub fn in_subshell<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
+        let saved = (self.shell.clone(), self.unchecked_cd.take(), self.diverted.take(), self.loop_exits);
+        self.spend(self.shell.upkeep());
+        self.subshells += 1;
+        let result = walk(self);
+        self.subshells -= 1;
+        (self.shell, self.unchecked_cd, self.diverted, self.loop_exits) = saved;
+        result
+    }
+
+    /// Widens the shell's state to cover `other` too.
+    pub fn merge(&mut self, other: &Shell) {
+        if self.exceeded.is_none() {
+            let work = self.shell.merge(other);
+            self.spend(work);
+        }
+    }
+
+    pub fn note(&mut self, kind: NoteKind, frame: &Frame, span: Span, call: Option<usize>) {
+        let is_plain_harm = matches!(
+            kind,
+            NoteKind::RunsDownloaded | NoteKind::ForkBomb | NoteKind::DestroysData(_) | NoteKind::SendsSecret
+        );
+        if is_plain_harm || !frame.context.glimpsed {
+            self.notes.push(Note { kind, step: self.step, place: frame.source.place(span), call });
+        }
+    }
+
+    /// Notes something about call `index`, at its place.
+    pub fn note_call(&mut self, kind: NoteKind, frame: &Frame, index: usize) {
+        let span = self.calls.get(index).map(Call::span).unwrap_or_default();
+        self.note(kind, frame, span, Some(index));
+    }
+
+    /// A call with nothing known of it yet.
+    pub fn new_call(&self, kind: CallKind, argv: Vec<Arg>, command: Span, frame: &Frame) -> Call<'c> {
+        let program = argv.first().map_or("", |arg| arg.value.trim_end_matches('/'));
+        Call {
+            step: self.step,
+            kind,
+            name: Span::new(program.len() - crate::model::path::file_name(program).len(), program.len()),
+            argv,
+            reading: None,
+            parent: frame.parent,
+            source: frame.source.clone(),
+            command,
+            context: frame.context.clone(),
+            directory: self.shell.directory.path.clone(),
+            environment: None,
+            need: None,
+            steering: Vec::new(),
+            effects: Vec::new(),
+            targets: Vec::new(),
+            own: Vec::new(),
+            in_own_clone: false,
+            known_files: Vec::new(),
+        }
+    }
+
+    pub fn push_call(&mut self, call: Call<'c>) -> usize {
+        if self.calls.len() >= limits::CALLS {
+            self.exceed(format!("it makes more than {} calls", limits::CALLS));
+        }
+        let steering = call.steering.iter().map(|(_, text)| text);
+        self.spend(limits::weight(call.argv.iter().map(|arg| &arg.value).chain(steering)));
+        self.calls.push(call);
+        self.calls.len() - 1
+    }
+
+    /// Adds to `text`, unless a value would grow past its limit.
+    pub fn grow(&mut self, text: &mut String, addition: &str) {
+        if self.admits_value(text.len() + addition.len()) && self.spend_bytes(addition.len()) {
+            text.push_str(addition);
+        }
+    }
+
+    pub fn admits_value(&mut self, bytes: usize) -> bool {
+        if bytes > limits::VALUE_BYTES {
+            self.exceed(format!("a value grows past {} MB", limits::VALUE_BYTES >> 20));
+        }
+        self.exceeded.is_none()
+    }
+
+    /// `args` with `filling` for each `marker`, as `xargs -I` and `find -exec` give them. None past a limit.
+    pub fn fill_args(&mut self, args: &[Arg], marker: &str, filling: &str) -> Vec<Arg> {
+        let uses = |arg: &Arg| if arg.value.contains(marker) { arg.value.matches(marker).count() } else { 0 };
+        let size = |arg: &Arg| arg.value.len() + uses(arg) * filling.len();
+        if self.exceeded.is_some() || !self.spend_bytes(args.iter().map(size).sum()) {
+            return Vec::new();
+        }
+        let fill = |arg: &Arg| {
+            if arg.value.contains(marker) {
+                Arg::implied(arg.value.replace(marker, filling), arg.span)
+            } else {
+                arg.clone()
+            }
+        };
+        args.iter().map(fill).collect()
+    }
+
+    /// The results of `expand` for each combination of the values that its variables may have.
+    pub fn each_choice<T>(&mut self, frame: &Frame, span: Span, mut expand: impl FnMut(&mut Self) -> T) -> (T, Vec<T>) {
+        let outer = std::mem::take(&mut self.choices);
+        let first = expand(self);
+        let mut others = Vec::new();
+        while let Some(last) = self.choices.last_mut() {
+            last.chosen += 1;
+            if last.chosen == last.count {
+                self.choices.pop();
+            } else if others.len() >= limits::COMBINATIONS || self.exceeded.is_some() {
+                self.note(
+                    NoteKind::Unverifiable("its variables have too many possible values".into()),
+                    frame,
+                    span,
+                    None,
+                );
+                break;
+            } else {
+                others.push(expand(self));
+            }
+        }
+        self.choices = outer;
+        (first, others)
+    }
+
+    /// Which of `count` values `name` has in the combination that is being tried.
+    pub fn choose(&mut self, name: &str, count: usize) -> usize {
+        if count < 2 {
+            return 0;
+        }
+        if let Some(choice) = self.choices.iter().find(|choice| choice.name == name) {
+            return choice.chosen.min(count - 1);
+        }
+        self.choices.push(Choice { name: name.to_owned(), chosen: 0, count });
+        0
+    }
+}

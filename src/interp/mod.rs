@@ -1,0 +1,22 @@
+//! Follows a plan without running it, and lists the calls that it makes and the state between them.
+
+mod builtins;
+pub mod commands;
+pub mod environments;
+mod interpreter;
+pub mod limits;
+pub mod programs;
+mod returns;
+mod state;
+mod steps;
+mod trace;
+mod tracks;
+mod words;
+
+pub use self::state::memory::Memory;
+pub use self::state::shell::EnvironmentKind;
+pub use self::steps::{Setup, StepText, View, follow, is_tracked_cd};
+pub use self::trace::call::{Access, Arg, Call, CallKind, Machine, Sink, Stdin, Target};
+pub use self::trace::journal::{Read, Setter, SetterId, Topic, Usage};
+pub use self::trace::source::Source;
+pub use self::trace::{Job, Note, NoteKind, Trace};

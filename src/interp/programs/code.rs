@@ -1,0 +1,381 @@
+//! Code that a call runs: shell text, scripts that the plan wrote, and other languages.
+
+use std::cell::OnceCell;
+use std::path::Path;
+use std::rc::Rc;
+
+use super::wrappers::captured_args;
+use crate::catalog::{Language, Role};
+use crate::embedded::{self, Action};
+use crate::interp::commands::redirect::is_stdin;
+use crate::interp::interpreter::{Frame, Interpreter};
+use crate::interp::trace::NoteKind;
+use crate::interp::trace::call::{Access, Arg, Machine, Stdin};
+use crate::interp::trace::source::{Origin, Source};
+use crate::model::value::{self, DECODED, DOWNLOADED, SETUP};
+use crate::model::{Effect, Span, path};
+use crate::syntax::ParseErrorKind;
+
+/// A script on the machine that is longer than this counts as any local script does.
+const LONGEST_GLIMPSED: usize = 16 << 10;
+
+/// Scripts that the catalogue describes as programs.
+const FRAMEWORK_SCRIPTS: [&str; 6] = ["manage.py", "artisan", "setup.py", "console", "yii", "magento"];
+
+/// Shell text to run.
+pub struct ShellText {
+    pub text: String,
+    /// The words that spell it out.
+    pub region: Option<Span>,
+}
+
+impl ShellText {
+    pub fn joined(args: &[Arg]) -> Option<Self> {
+        let region = args.first()?.span.to(args.last()?.span);
+        let text = args.iter().map(|arg| arg.value.as_str()).collect::<Vec<_>>().join(" ");
+        Some(Self { text, region: args.iter().all(|arg| arg.editable).then_some(region) })
+    }
+}
+
+pub fn is_shell(name: &str) -> bool {
+    matches!(name, "sh" | "bash" | "dash" | "zsh" | "ksh" | "ash")
+}
+
+/// The language of the files that this interpreter runs.
+fn language_of(interpreter: &str) -> Option<Language> {
+    Some(match interpreter.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.') {
+        "python" | "pypy" => Language::Python,
+        "node" | "nodejs" | "bun" | "deno" => Language::Node,
+        "perl" => Language::Perl,
+        "ruby" => Language::Ruby,
+        "php" => Language::Php,
+        "awk" | "gawk" | "mawk" => Language::Awk,
+        "sed" => Language::Sed,
+        "psql" | "mysql" | "mariadb" | "sqlite" | "duckdb" | "cqlsh" | "sqlcmd" => Language::Sql,
+        "mongo" | "mongosh" => Language::Mongo,
+        _ => return None,
+    })
+}
+
+/// The interpreter that a script's first line names.
+fn interpreter_of(script: &str) -> Option<&str> {
+    let words = script.strip_prefix("#!")?.lines().next()?.split_whitespace();
+    words.map(path::file_name).find(|word| *word != "env" && !word.starts_with('-'))
+}
+
+fn untrusted(text: &str) -> Option<NoteKind> {
+    if text.contains(DOWNLOADED) {
+        Some(NoteKind::RunsDownloaded)
+    } else {
+        text.contains(DECODED).then_some(NoteKind::RunsDecoded)
+    }
+}
+
+impl Interpreter<'_, '_> {
+    /// Runs shell text in the current shell, on behalf of call `index`.
+    pub fn run_text(&mut self, text: &ShellText, index: usize, frame: &Frame) -> String {
+        let Some(call) = self.calls.get(index) else { return String::new() };
+        let parent = call.source.clone();
+        let origin = match text.region {
+            Some(region) => Origin::Words { parent, region, layout: OnceCell::new() },
+            None => Origin::Computed { parent, at: call.span() },
+        };
+        self.run_source(text.text.clone(), origin, index, frame)
+    }
+
+    fn run_source(&mut self, text: String, origin: Origin, index: usize, frame: &Frame) -> String {
+        if let Some(kind) = untrusted(&text) {
+            self.note_call(kind, frame, index);
+        }
+        let is_all_said = text.contains([DOWNLOADED, DECODED, SETUP]) && text.trim().chars().all(value::is_marker);
+        if is_all_said || self.exceeded.is_some() {
+            return value::unknown();
+        }
+        match self.parse(&text) {
+            Ok(script) => {
+                let source = Rc::new(Source { text, script, origin });
+                self.script(
+                    &source.script,
+                    &Frame { source: source.clone(), context: frame.context.clone(), parent: Some(index) },
+                )
+            }
+            Err(error) => {
+                let is_certain =
+                    value::is_known(&text) && matches!(error.kind, ParseErrorKind::Syntax | ParseErrorKind::Incomplete);
+                let kind = if is_certain { NoteKind::NestedSyntax } else { NoteKind::Unverifiable };
+                self.note_call(kind(error.message), frame, index);
+                value::unknown()
+            }
+        }
+    }
+
+    /// Runs the text of the file at `file` in the current shell.
+    pub fn run_file_text(&mut self, file: &str, text: String, index: usize, frame: &Frame) -> String {
+        if self.running.iter().any(|running| running == file) {
+            let kind = if frame.context.background {
+                NoteKind::ForkBomb
+            } else {
+                NoteKind::EndlessRecursion(value::display(file).into_owned())
+            };
+            self.note_call(kind, frame, index);
+            return String::new();
+        }
+        self.running.push(file.to_owned());
+        let output = self.run_text(&ShellText { text, region: None }, index, frame);
+        self.running.pop();
+        self.diverted = None;
+        output
+    }
+
+    /// Makes the current shell a new one, started with these arguments.
+    fn start_shell(&mut self, name: Option<&str>, args: &[Arg], index: usize) {
+        // The table is copied, and then gone over.
+        self.spend(2 * self.shell.variables.weight());
+        self.shell = self.shell.child();
+        self.shell.name = name.map(Into::into);
+        self.set_positional(Some(args.iter().map(|arg| arg.value.clone()).collect()));
+        if self.calls.get(index).is_some_and(|call| is_shell(call.name()) && call.has_option(&["-e"])) {
+            self.shell.modes.push((crate::interp::state::shell::Mode::ErrExit, None));
+        }
+    }
+
+    /// Runs the shell text, scripts and embedded code of call `index`. Returns the output of shell text.
+    pub fn run_code(&mut self, index: usize, frame: &Frame) -> Option<String> {
+        let call = self.calls.get(index)?;
+        let reading = call.reading.as_ref()?;
+        let (shell, scripts) = (captured_args(call, &Role::Shell), captured_args(call, &Role::Script));
+        let (interpreter, command, stdin_role) = (call.name().to_owned(), call.command, reading.stdin);
+        let snippets: Vec<(Language, String)> = reading
+            .captures
+            .iter()
+            .filter_map(|capture| match capture.role {
+                Role::Code(language) => Some((*language, call.text(capture.arg).to_owned())),
+                _ => None,
+            })
+            .collect();
+        let last_code = reading
+            .captures
+            .iter()
+            .filter(|capture| matches!(capture.role, Role::Shell | Role::Script))
+            .map(|capture| capture.arg.index)
+            .max();
+        let rest = last_code.and_then(|last| call.args().get(last + 1..)).unwrap_or_default().to_vec();
+        for (language, code) in snippets {
+            self.run_embedded(language, &code, index, frame);
+        }
+        for script in &scripts {
+            if FRAMEWORK_SCRIPTS.contains(&path::file_name(&script.value)) {
+                let name = Arg::implied(path::file_name(&script.value), script.span);
+                let managed = frame.with(|context| context.managed = true);
+                self.program(std::iter::once(name).chain(rest.iter().cloned()).collect(), command, &managed);
+            } else if script.value == "-" || is_stdin(&script.value) {
+                self.run_input(language_of(&interpreter), index, frame);
+            } else {
+                let file = path::resolve(&self.shell.directory.path, &script.value);
+                self.run_file(&file, Some(&interpreter), &rest, index, frame);
+            }
+        }
+        if let Some(text) = ShellText::joined(&shell) {
+            let (name, args) =
+                rest.split_first().map_or((None, &[][..]), |(name, args)| (Some(name.value.as_str()), args));
+            self.start_shell(name, args, index);
+            return Some(self.run_text(&text, index, frame));
+        }
+        match stdin_role {
+            Some(Role::Shell) => self.run_input(None, index, frame),
+            Some(Role::Code(language)) => self.run_input(Some(*language), index, frame),
+            _ => {}
+        }
+        None
+    }
+
+    /// Runs standard input as code in `language`, or as shell.
+    fn run_input(&mut self, language: Option<Language>, index: usize, frame: &Frame) {
+        let Stdin::Fed(feed) = frame.context.stdin.clone() else {
+            if matches!(frame.context.stdin, Stdin::Caller) {
+                let cause = "it runs whatever is sent to its standard input".to_owned();
+                self.note_call(NoteKind::Unverifiable(cause), frame, index);
+            }
+            return;
+        };
+        let inner = frame.with(|context| context.stdin = Stdin::fed(String::new()));
+        let is_unknown = feed.text.trim().chars().all(value::is_marker) && !feed.text.is_empty();
+        let is_query = matches!(language, Some(Language::Sql | Language::Mongo));
+        if feed.from_file || (is_unknown && is_query && !feed.text.contains(DOWNLOADED)) {
+            self.add_effect(index, Effect::Execute);
+        } else if let Some(language) = language {
+            self.run_embedded(language, &feed.text, index, &inner);
+        } else if let Some(call) = self.calls.get(index) {
+            let origin = match feed.written.clone() {
+                Some((parent, word)) => Origin::Input { parent, word, layout: OnceCell::new() },
+                None => Origin::Computed { parent: call.source.clone(), at: call.span() },
+            };
+            let args = captured_args(call, &Role::Args);
+            self.start_shell(None, &args, index);
+            self.run_source(feed.text.clone(), origin, index, &inner);
+        }
+    }
+
+    /// Follows the program of call `index` itself, when it is a file whose text is known.
+    pub fn run_program_file(&mut self, index: usize, frame: &Frame) {
+        let Some(call) = self.calls.get(index) else { return };
+        let program = call.program();
+        let file = if call.name().len() < program.len() {
+            Some(path::resolve(&call.directory, program))
+        } else if self.world.has_files() {
+            let folders = ["/usr/local/bin", "/usr/bin", "~/.local/bin", "~/bin"];
+            let mut candidates = folders.iter().map(|folder| self.with_home(&format!("{folder}/{program}")));
+            candidates.find(|file| self.world.content(&frame.context.machine, file).is_some())
+        } else {
+            None
+        };
+        let is_installed =
+            call.is_installed_program() || crate::interp::environments::python::venv_of_program(call).is_some();
+        let Some(file) =
+            file.filter(|file| !is_installed || self.world.content(&frame.context.machine, file).is_some())
+        else {
+            return;
+        };
+        let args = call.args().to_vec();
+        let inner = Frame { parent: Some(index), ..frame.with(|context| context.managed |= call.need.is_some()) };
+        self.run_file(&file, None, &args, index, &inner);
+    }
+
+    /// `interpreter` is `None` when the file's first line decides.
+    fn run_file(&mut self, file: &str, interpreter: Option<&str>, args: &[Arg], index: usize, frame: &Frame) {
+        self.add_effect(index, Effect::Execute);
+        match self.world.content(&frame.context.machine, file).map(str::to_owned) {
+            Some(text) => self.run_file_with(file, text, interpreter, args, index, frame),
+            None if interpreter.and_then(language_of) != Some(Language::Sql) && self.runs_unpacked(file, frame) => {
+                self.note_call(NoteKind::RunsDownloaded, frame, index)
+            }
+            None => self.glimpse_file(file, interpreter, args, index, frame),
+        }
+    }
+
+    /// Reads a script that is on the machine already, for plain harm alone.
+    pub fn glimpse_file(&mut self, file: &str, interpreter: Option<&str>, args: &[Arg], index: usize, frame: &Frame) {
+        let host = self
+            .setup
+            .host
+            .filter(|_| frame.context.machine == Machine::Local && !frame.context.glimpsed && value::is_known(file));
+        let text = host.and_then(|host| host.read(Path::new(file)));
+        if let Some(text) = text.filter(|text| text.len() <= LONGEST_GLIMPSED && value::is_known(text)) {
+            let inner = frame.with(|context| (context.glimpsed, context.managed) = (true, true));
+            self.run_file_with(file, text, interpreter, args, index, &inner);
+        }
+    }
+
+    fn run_file_with(
+        &mut self,
+        file: &str,
+        text: String,
+        interpreter: Option<&str>,
+        args: &[Arg],
+        index: usize,
+        frame: &Frame,
+    ) {
+        self.spend_bytes(text.len());
+        let interpreter = interpreter.or_else(|| interpreter_of(&text)).unwrap_or("sh");
+        if let Some(language) = language_of(interpreter) {
+            let is_query = matches!(language, Language::Sql | Language::Mongo);
+            if !is_query || !text.trim().chars().eq([value::UNKNOWN]) {
+                self.run_embedded(language, &text, index, &frame.with(|context| context.glimpsed |= !is_query));
+            }
+        } else if is_shell(interpreter) {
+            self.in_subshell(|interp| {
+                interp.start_shell(Some(file), args, index);
+                interp.run_file_text(file, text, index, frame)
+            });
+        } else if let Some(kind) = untrusted(&text) {
+            self.note_call(kind, frame, index);
+        }
+    }
+
+    pub fn add_effect(&mut self, index: usize, effect: Effect) {
+        if let Some(call) = self.calls.get_mut(index) {
+            call.add_effect(effect);
+        }
+    }
+
+    fn run_embedded(&mut self, language: Language, code: &str, index: usize, frame: &Frame) {
+        let Some(call) = self.calls.get(index) else { return };
+        let (span, command) = (call.span(), call.command);
+        let is_all_unknown = !code.is_empty() && code.trim().chars().all(value::is_opaque);
+        if is_all_unknown && (!frame.context.glimpsed || untrusted(code).is_some()) {
+            return self.note_call(untrusted(code).unwrap_or(NoteKind::RunsComputed), frame, index);
+        }
+        if !self.spend(code.len()) {
+            return;
+        }
+        let inner = Frame {
+            parent: Some(index),
+            ..frame.with(|context| (context.managed, context.must_succeed) = (true, false))
+        };
+        let machine = &frame.context.machine;
+        for action in embedded::read(language, code) {
+            let (access, file) = match action {
+                Action::DeleteFile(file) => (Access::Delete, file),
+                Action::DeleteTree(file) => (Access::DeleteTree, file),
+                Action::WriteFile(file) => (Access::Write, file),
+                other => {
+                    self.embedded_action(other, index, span, command, &inner);
+                    continue;
+                }
+            };
+            if value::is_known(&file) || file.starts_with(value::HOME) || !frame.context.glimpsed {
+                let file = if *machine == Machine::Local && file.starts_with(value::HOME) {
+                    self.with_home(&file)
+                } else {
+                    file
+                };
+                self.add_call_targets(index, access, &file, span, frame);
+            }
+        }
+    }
+
+    fn embedded_action(&mut self, action: Action, index: usize, span: Span, command: Span, frame: &Frame) {
+        let machine = &frame.context.machine;
+        let scoped = |interp: &Self, kind| {
+            interp.calls.get(index).map(|call| super::scoped_kind(call, kind)).unwrap_or_default()
+        };
+        match action {
+            Action::Shell(text) => {
+                self.add_effect(index, Effect::Execute);
+                self.in_subshell(|interp| {
+                    interp.start_shell(None, &[], index);
+                    interp.run_text(&ShellText { text, region: None }, index, frame)
+                });
+            }
+            Action::Spawn(words) => {
+                self.add_effect(index, Effect::Execute);
+                let argv = words.into_iter().map(|word| Arg::implied(word, span)).collect();
+                self.in_subshell(|interp| interp.invoke(argv, command, frame, false));
+            }
+            Action::RunComputed => self.note_call(NoteKind::RunsComputed, frame, index),
+            Action::ChangeData { .. } => self.add_effect(index, Effect::Write),
+            Action::Create { object } => {
+                self.add_effect(index, Effect::Write);
+                if self.calls.get(index).is_some_and(|call| call.context.must_succeed && call.context.stdin.is_open()) {
+                    self.world.note_thing(machine, &scoped(self, object.kind), &object.name);
+                }
+            }
+            Action::DestroyData { object: Some(object), .. }
+                if self.world.owns_thing(machine, &scoped(self, object.kind), &object.name) =>
+            {
+                self.add_effect(index, Effect::Write);
+            }
+            Action::DestroyData { statement, .. } => {
+                self.add_effect(index, Effect::Delete);
+                self.note_call(NoteKind::DestroysData(statement), frame, index);
+            }
+            Action::NeverEnds => {
+                let is_on_disk =
+                    self.calls.get(index).is_some_and(|call| call.known_files.is_empty()) && frame.context.glimpsed;
+                self.note_call(NoteKind::NeverEnds, &frame.with(|context| context.glimpsed = is_on_disk), index);
+            }
+            Action::Unreadable { cause } => self.note_call(NoteKind::Unverifiable(cause), frame, index),
+            Action::DeleteFile(_) | Action::DeleteTree(_) | Action::WriteFile(_) => {}
+        }
+    }
+}

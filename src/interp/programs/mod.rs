@@ -1,0 +1,337 @@
+//! A call of an external program: what the catalogue says of it, and what it inherits.
+
+pub mod code;
+mod deferred;
+mod find;
+pub mod mounts;
+pub mod output;
+mod replacements;
+pub mod secrets;
+mod targets;
+mod unpacked;
+mod wrappers;
+
+use std::path::Path;
+
+use super::environments::python;
+use super::interpreter::{Frame, Interpreter};
+use super::state::shell::{Mode, Value, Which};
+use super::trace::call::{Access, Arg, Call, CallKind};
+use super::trace::journal::Usage;
+use crate::catalog::{ArgRef, Role, Trait};
+use crate::model::value::{self, PROCESS, glob_matches};
+use crate::model::{Effect, Span, path};
+
+/// Variables that change whether a program waits, or what else it runs.
+const STEERING: [&str; 24] = [
+    "PATH",
+    "PAGER",
+    "GIT_PAGER",
+    "SYSTEMD_PAGER",
+    "AWS_PAGER",
+    "MANPAGER",
+    "GH_PAGER",
+    "PSQL_PAGER",
+    "EDITOR",
+    "VISUAL",
+    "GIT_EDITOR",
+    "GIT_SEQUENCE_EDITOR",
+    "KUBE_EDITOR",
+    "CI",
+    "LD_PRELOAD",
+    "LD_LIBRARY_PATH",
+    "BASH_ENV",
+    "LESSOPEN",
+    "GIT_SSH_COMMAND",
+    "GIT_EXTERNAL_DIFF",
+    "GIT_CONFIG_COUNT",
+    "KUBECTL_EXTERNAL_DIFF",
+    "PIP_BREAK_SYSTEM_PACKAGES",
+    "DEBIAN_FRONTEND",
+];
+
+/// The kind of thing that a repository is when the plan cloned it.
+pub const CLONE: &str = "clone";
+
+/// Options that say which cluster, server or account a name belongs to.
+const SCOPES: [&str; 7] = ["--context", "--kubeconfig", "--namespace", "--host", "--profile", "--region", "--project"];
+
+/// Programs that run many things, so that their name alone does not single out one process.
+const GENERIC_PROCESSES: [&str; 12] =
+    ["python", "python3", "node", "java", "ruby", "php", "perl", "bash", "sh", "npm", "sudo", "nohup"];
+
+fn affects_every_program(variable: &str) -> bool {
+    matches!(variable, "PATH" | "TZ" | "LANG" | "LANGUAGE" | "TMPDIR")
+        || variable.starts_with("LC_")
+        || variable.starts_with("LD_")
+}
+
+/// Whether a word that the catalogue gives no role could be a path from the working directory.
+fn may_be_relative_path(word: &str) -> bool {
+    if !word.bytes().any(|byte| byte == b'.') {
+        return false;
+    }
+    let word = word.split_once(['=']).map_or(word, |(_, given)| given).trim_start_matches('@');
+    let has_extension = word.rsplit_once(['.']).is_some_and(|(_, ending)| {
+        matches!(
+            ending,
+            "yaml"
+                | "yml"
+                | "json"
+                | "txt"
+                | "conf"
+                | "deb"
+                | "rpm"
+                | "sql"
+                | "sh"
+                | "pem"
+                | "tgz"
+                | "gz"
+                | "zip"
+                | "toml"
+                | "env"
+        )
+    });
+    (word.starts_with('.') || has_extension) && path::is_relative(word) && !word.contains("://")
+}
+
+/// `/etc/init.d/ssh` has the name of a program, but controls the service.
+pub fn is_init_script(call: &Call<'_>) -> bool {
+    matches!(path::parent(call.program()), Some("/etc/init.d" | "/etc/rc.d" | "/etc/rc.d/init.d"))
+}
+
+fn holds_relative_path(variable: &str, text: &str) -> bool {
+    let is_for_paths = ["FILE", "CONFIG", "PATH", "DIR", "HOME", "CREDENTIALS", "BUNDLE"]
+        .iter()
+        .any(|ending| variable.ends_with(ending));
+    let is_relative = |part: &str| !part.is_empty() && path::is_relative(part);
+    if is_for_paths { !text.contains("://") && text.split(':').any(is_relative) } else { may_be_relative_path(text) }
+}
+
+/// The kind of a thing, with where it lives.
+pub fn scoped_kind(call: &Call<'_>, kind: &str) -> String {
+    SCOPES
+        .iter()
+        .filter_map(|scope| call.option_value(scope))
+        .fold(kind.to_owned(), |kind, scope| format!("{kind}@{scope}"))
+}
+
+impl Interpreter<'_, '_> {
+    pub fn program(&mut self, argv: Vec<Arg>, command: Span, frame: &Frame) -> String {
+        let mut call = self.new_call(CallKind::Program, argv, command, frame);
+        call.reading = self.setup.catalog.read(call.name(), call.args()).filter(|_| !is_init_script(&call));
+        call.effects = call.reading.as_ref().map_or_else(|| vec![Effect::Execute], |reading| reading.effects.to_vec());
+        if !call.is_installed_program() && python::venv_of_program(&call).is_none() {
+            call.add_effect(Effect::Execute);
+        }
+        if frame.parent.is_none() && self.change_environment(&call, frame) {
+            self.push_call(call);
+            return String::new();
+        }
+        self.unit.impure = true;
+        if self.shell.variables.len() > 0 {
+            let exported = |name: &&str| {
+                let variable = self
+                    .shell
+                    .variables
+                    .get(name)
+                    .filter(|variable| variable.exported && variable.value != Value::Unset)?;
+                Some(((*name).to_owned(), variable.value.first().to_owned()))
+            };
+            call.steering = STEERING.iter().filter_map(exported).collect();
+        }
+        if !self.spend(self.search_work(&call)) {
+            return String::new();
+        }
+        call.own = self.own_arguments(&call);
+        call.in_own_clone = call.name() == "git" && self.is_in_own_clone(&call);
+        let index = self.push_call(call);
+        self.resolve_roles(index, frame);
+        self.use_environment(index, frame);
+        self.inherit(index, frame);
+        self.check_sent_secrets(index, frame);
+        let input = self.all_input(index, frame);
+        let carried = self.nested(|interp| interp.follow_carried(index, frame));
+        self.follow_deferred(index, &input, frame);
+        self.check_replacements(index, &input, frame);
+        self.change_files(index, &input, frame);
+        self.note_unpacked(index, &input);
+        self.note_creations(index, frame);
+        self.note_python_changes(index);
+        self.note_node_tools(index);
+        carried.unwrap_or_else(|| self.output_of(index, input))
+    }
+
+    /// Notes the shell state that the program of call `index` may use.
+    fn inherit(&mut self, index: usize, frame: &Frame) {
+        let Some(call) = self.calls.get(index) else { return };
+        let span = call.span();
+        let is_transparent = call.effects.is_empty() && !call.is(Trait::Remote) && !call.is(Trait::Container);
+        let names_path = || {
+            let is_plain = call
+                .reading
+                .as_ref()
+                .is_some_and(|reading| reading.captures.iter().all(|capture| capture.role != &Role::Command));
+            is_plain && call.args().iter().any(|arg| may_be_relative_path(&arg.value))
+        };
+        let uses_directory = (call.name().len() < call.program().len() && path::is_relative(call.program()))
+            || (!is_transparent && (!call.is(Trait::Anywhere) || names_path()));
+        let uses_environment = !is_transparent && !call.is(Trait::IgnoresEnvironment);
+        let creates_files = call.effects.iter().any(|effect| *effect != Effect::Read);
+        let steering: &[String] = call.reading.as_ref().map_or(&[], |reading| &reading.program.variables);
+        let printed = if call.name() == "printenv" { call.args() } else { &[] };
+        let printed: Vec<String> = printed.iter().map(|arg| arg.value.clone()).collect();
+        let inherits_path = uses_environment
+            && self.shell.directory.origin.is_some()
+            && self
+                .shell
+                .variables
+                .iter()
+                .any(|(name, variable)| variable.exported && holds_relative_path(name, variable.value.first()));
+        if uses_directory || inherits_path {
+            self.read_directory(frame, span);
+        }
+        self.read_exports(frame, span, |name| {
+            if steering.iter().any(|pattern| glob_matches(pattern, name)) || printed.iter().any(|wanted| wanted == name)
+            {
+                return Some(Usage::Steers);
+            }
+            let is_plain_path = name == "PATH" && !uses_environment;
+            (uses_environment || (affects_every_program(name) && !is_plain_path && !is_transparent))
+                .then_some(Usage::Inherited)
+        });
+        self.read_modes(Usage::Inherited, frame, span, |mode| match mode {
+            Mode::Umask => creates_files,
+            Mode::Limit(_) | Mode::Sourced(_) => uses_environment,
+            _ => false,
+        });
+        self.use_toolchains(index, uses_environment, frame);
+        if self
+            .calls
+            .get(index)
+            .is_some_and(|call| call.name() == "kill" && call.args().iter().any(|arg| arg.value.starts_with('%')))
+        {
+            self.read_jobs(Which::First, frame, span);
+        }
+    }
+
+    /// Standard input and the files that call `index` reads, in order.
+    fn all_input(&mut self, index: usize, frame: &Frame) -> String {
+        let Some(call) = self.calls.get(index) else { return String::new() };
+        let files = call
+            .targets
+            .iter()
+            .filter(|target| matches!(target.access, Access::Read | Access::Walk) && !target.after_failed_cd);
+        let files: Vec<String> = files.map(|target| target.path.clone()).collect();
+        let reads_stdin = files.is_empty() || call.args().iter().any(|arg| arg.value == "-");
+        let mut input = String::new();
+        for file in &files {
+            if self.exceeded.is_none() {
+                self.grow(&mut input, &self.content_of(file, &frame.context.machine));
+            }
+        }
+        self.grow(&mut input, frame.context.stdin.text().filter(|_| reads_stdin).unwrap_or_default());
+        input
+    }
+
+    /// The work of looking for the call's arguments among the plan's own processes.
+    fn search_work(&self, call: &Call<'_>) -> usize {
+        let seeks_process = || {
+            matches!(call.name(), "pgrep" | "pidof" | "lsof" | "fuser")
+                || call.captured(&Role::Process).next().is_some()
+        };
+        let processes = self.world.processes.len().min(super::limits::REMEMBERED);
+        let per_process = || call.args().iter().map(|arg| 1 + arg.value.len()).sum::<usize>();
+        if processes > 0 && seeks_process() { processes * per_process() } else { 0 }
+    }
+
+    fn own_arguments(&self, call: &Call<'_>) -> Vec<ArgRef> {
+        let Some(reading) = &call.reading else { return Vec::new() };
+        let machine = &call.context.machine;
+        let captures = reading.captures.iter().chain(reading.matches.iter().flat_map(|found| &found.captures));
+        let own = captures.filter(|capture| {
+            let text = call.text(capture.arg);
+            match capture.role {
+                Role::Own(kind) if kind == "port" => {
+                    call.is_local() && self.is_own_port(text.trim_end_matches("/tcp").trim_end_matches("/udp"))
+                }
+                Role::Own(kind) if kind == "container" && text.chars().eq([PROCESS]) => true,
+                Role::Own(kind) => self.world.owns_thing(machine, &scoped_kind(call, kind), text),
+                Role::Service => self.world.installed_service(machine, text.trim_end_matches(".service")),
+                // 0 is the step's own process group.
+                Role::Pid => {
+                    text.starts_with('%') || text == "0" || text.chars().eq([PROCESS]) || self.is_own_pid(call, text)
+                }
+                Role::Process => call.is_local() && self.is_own_process(text),
+                _ => false,
+            }
+        });
+        own.map(|capture| capture.arg).collect()
+    }
+
+    /// Over a session a clone comes to hold real work, so only a whole plan's clone counts.
+    fn is_in_own_clone(&self, git: &Call<'_>) -> bool {
+        let folders = git.captured(&Role::Directory).map(|piece| git.text(piece));
+        let directory = folders.fold(git.directory.to_string(), |directory, folder| path::resolve(&directory, folder));
+        let machine = &git.context.machine;
+        self.setup.memory.is_none()
+            && self.shell.directory.fallbacks.is_empty()
+            && !git.has_effect(Effect::Send)
+            && !git.has_option(&["--git-dir", "--work-tree"])
+            && self.shell.variables.iter().all(|(name, _)| !name.starts_with("GIT_"))
+            && path::ancestors(&directory).any(|above| self.world.owns_thing(machine, CLONE, above))
+            && self.world.owns(machine, &directory)
+    }
+
+    /// Whether `pattern` singles out something that the plan started in the background.
+    pub fn is_own_process(&self, pattern: &str) -> bool {
+        let pattern = pattern.trim_matches(['^', '$']).replace(['\\', '[', ']'], "");
+        let wanted = format!("*{}*", pattern.replace(".*", "*"));
+        pattern.len() > 2
+            && !GENERIC_PROCESSES.iter().any(|generic| generic.contains(&pattern))
+            && self.world.processes.iter().rev().take(super::limits::REMEMBERED).any(|line| glob_matches(&wanted, line))
+    }
+
+    /// Whether a live process, or a near ancestor of it, has the arguments of one that the plan started.
+    fn is_own_pid(&self, call: &Call<'_>, pid: &str) -> bool {
+        /// As from a server up to the `npm run dev` that started it.
+        const GENERATIONS: usize = 4;
+        let Some(host) = self.setup.host.filter(|_| call.is_local() && !self.world.processes.is_empty()) else {
+            return false;
+        };
+        let about = |pid: u32, file: &str| host.read(Path::new(&format!("/proc/{pid}/{file}")));
+        let parent = |pid: &u32| about(*pid, "stat")?.rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok();
+        let family = std::iter::successors(pid.parse().ok(), parent).take(GENERATIONS);
+        family.filter_map(|pid| about(pid, "cmdline")).any(|running| {
+            let running = running.trim_end_matches('\0').replace('\0', " ");
+            self.world.processes.iter().any(|line| line.contains(' ') && running.ends_with(line.as_str()))
+        })
+    }
+
+    /// Records the packages, things and processes that call `index` brings about.
+    fn note_creations(&mut self, index: usize, frame: &Frame) {
+        let Some(call) = self.calls.get(index) else { return };
+        let machine = &frame.context.machine;
+        if frame.context.background && call.is_local() && !call.effects.is_empty() {
+            let words = std::iter::once(call.name()).chain(call.args().iter().map(|arg| arg.value.as_str()));
+            let line: String = words.collect::<Vec<_>>().join(" ").chars().take(512).collect();
+            self.world.processes.push(value::display(&line).into_owned());
+        }
+        let is_system = matches!(
+            call.name(),
+            "apt" | "apt-get" | "aptitude" | "dnf" | "microdnf" | "yum" | "apk" | "zypper" | "pacman" | "snap" | "brew"
+        );
+        for capture in call.reading.iter().flat_map(|reading| &reading.captures) {
+            let text = call.text(capture.arg);
+            match capture.role {
+                Role::Package if is_system => {
+                    self.world.note_installed(machine, text.split('=').next().unwrap_or(text))
+                }
+                Role::New(kind) if frame.context.must_succeed => {
+                    self.world.note_thing(machine, &scoped_kind(call, kind), text)
+                }
+                _ => {}
+            }
+        }
+    }
+}

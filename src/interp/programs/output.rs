@@ -1,0 +1,175 @@
+//! What programs print, as far as a later command's safety can depend on it.
+
+use crate::catalog::{Role, Trait};
+use crate::interp::interpreter::Interpreter;
+use crate::interp::limits;
+use crate::interp::trace::call::{Access, Arg, Call};
+use crate::model::value::{self, DECODED, DOWNLOADED, FOUND, FRESH, PROCESS, SECRET, SETUP, WORD};
+use crate::model::{Effect, path};
+use crate::syntax::decode_escapes;
+
+/// Escapes can spell a marker, which must not pass for a real one.
+fn decoded(text: &str) -> String {
+    let result = decode_escapes(text);
+    let markers = |text: &str| text.matches(value::is_marker).count();
+    if markers(&result) == markers(text) { result } else { value::derived_from([text]) }
+}
+
+pub fn echo(args: &[Arg]) -> String {
+    let is_option = |arg: &&Arg| {
+        arg.value
+            .strip_prefix('-')
+            .is_some_and(|letters| !letters.is_empty() && letters.chars().all(|letter| "neE".contains(letter)))
+    };
+    let (options, words) = args.split_at(args.iter().take_while(is_option).count());
+    let has = |letter| options.iter().any(|option| option.value.contains(letter));
+    let text = words.iter().map(|word| word.value.as_str()).collect::<Vec<_>>().join(" ");
+    let text = if has('e') { decoded(&text) } else { text };
+    if has('n') { text } else { text + "\n" }
+}
+
+/// Stops soon after the output has passed the limit on a value.
+fn printf(args: &[Arg]) -> String {
+    let args = if args.first().is_some_and(|arg| arg.value == "--") { &args[1..] } else { args };
+    let Some((format, values)) = args.split_first() else { return String::new() };
+    let format = decoded(&format.value);
+    let mut values = values.iter().map(|arg| arg.value.as_str());
+    let mut output = String::new();
+    loop {
+        let before = values.len();
+        let mut rest = format.as_str();
+        while let Some((text, directive)) = rest.split_once('%') {
+            output.push_str(text);
+            let end = directive
+                .find(|letter: char| letter.is_ascii_alphabetic() || letter == '%')
+                .map_or(directive.len(), |at| at + 1);
+            match &directive[..end] {
+                "%" => output.push('%'),
+                "s" | "d" => output.push_str(values.next().unwrap_or_default()),
+                "b" => output.push_str(&decoded(values.next().unwrap_or_default())),
+                _ => output.push_str(&value::derived_from(values.next())),
+            }
+            rest = &directive[end..];
+        }
+        output.push_str(rest);
+        if output.len() > limits::VALUE_BYTES || values.len() == 0 || values.len() == before {
+            return output;
+        }
+    }
+}
+
+/// The lines of a filter's input that name found files or the plan's processes, which its output may repeat.
+fn filtered(input: &str) -> String {
+    let is_listing =
+        !input.is_empty() && input.lines().all(|line| line.contains([FOUND, PROCESS]) || line.contains('*'));
+    if !is_listing {
+        return value::derived_from([input]);
+    }
+    // A part of everything is no longer everything.
+    let narrowed = |line: &str| {
+        line.strip_suffix("/*")
+            .map_or_else(|| line.to_owned(), |folder| format!("{}/{FOUND}", folder.trim_end_matches([FOUND, '/'])))
+    };
+    input.lines().map(|line| narrowed(line) + "\n").collect()
+}
+
+fn listed_paths(call: &Call<'_>) -> String {
+    let globs: String =
+        call.operands().filter(|operand| value::has_glob(operand)).map(|operand| format!("{operand}\n")).collect();
+    match globs {
+        _ if call.has_option(&["-l"]) => value::unknown(),
+        globs if globs.is_empty() => "*\n".to_owned(),
+        globs => globs,
+    }
+}
+
+impl Interpreter<'_, '_> {
+    pub fn printf(&mut self, args: &[Arg]) -> String {
+        // The format is read again for each group of arguments, even where it prints nothing.
+        let format = args.iter().find(|arg| arg.value != "--").map_or("", |arg| arg.value.as_str());
+        let rounds = args.len() / (1 + format.replace("%%", "").matches('%').count());
+        let output = if self.spend_bytes(format.len() * rounds) { printf(args) } else { String::new() };
+        if self.admits_value(output.len()) { output } else { String::new() }
+    }
+
+    /// What call `index` prints, given all that it read.
+    pub fn output_of(&mut self, index: usize, input: String) -> String {
+        let Some(call) = self.calls.get(index) else { return String::new() };
+        let operand = call.operands().next().unwrap_or_default();
+        let has_options = call.reading.as_ref().is_some_and(|reading| !reading.options.is_empty());
+        let line = |text: &str| format!("{text}\n");
+        match call.name() {
+            _ if !call.is_installed_program() && !call.is_known() => value::derived_from([input.as_str()]),
+            "tee" => input,
+            // Fed to a client, such a dump replaces the tables that are there.
+            "pg_dump" | "pg_dumpall" if call.has_option(&["-c", "--clean"]) => drops_tables(),
+            "mysqldump" | "mariadb-dump" if !call.has_option(&["-t", "--no-create-info", "--skip-add-drop-table"]) => {
+                drops_tables()
+            }
+            "cat" if !has_options => input,
+            "mktemp" => {
+                let template =
+                    Some(operand).filter(|template| !template.is_empty() && !call.has_option(&["-t", "--tmpdir"]));
+                let folder =
+                    call.option_value("-p").or_else(|| template.map(|template| path::parent(template).unwrap_or(".")));
+                line(&format!("{}/tmp.{FRESH}{}", folder.unwrap_or("/tmp"), index))
+            }
+            "yes" if call.args().len() < 2 => line(call.args().first().map_or("y", |arg| &arg.value)),
+            "crontab" if call.has_option(&["-l"]) => line(&value::CRON_TABLE.to_string()),
+            "which" => line(&format!("/usr/bin/{operand}")),
+            "basename" if value::is_known(operand) && call.args().len() == 1 => line(path::file_name(operand)),
+            "basename" => line(&WORD.to_string()),
+            "dirname" if !operand.ends_with(value::is_marker) => line(path::parent(operand).unwrap_or(".")),
+            "realpath" | "readlink" if !operand.is_empty() => line(&path::resolve(&call.directory, operand)),
+            "date" | "whoami" | "hostname" | "id" | "uname" | "nproc" | "seq" | "wc" | "uuidgen" | "arch"
+            | "lsb_release" | "expr" => line(&WORD.to_string()),
+            "ls" => listed_paths(call),
+            "grep" | "rg" if call.has_option(&["-l"]) => {
+                let trees = call.targets.iter().filter(|target| matches!(target.access, Access::Walk | Access::Read));
+                trees.map(|target| format!("{}/{FOUND}\n", target.path)).collect()
+            }
+            "pgrep" | "pidof" if call.is_local() && self.is_own_process(call.operands().last().unwrap_or_default()) => {
+                line(&PROCESS.to_string())
+            }
+            "lsof" if call.is_local() && self.names_own_port(call) => line(&PROCESS.to_string()),
+            // The id of a new container, which is the plan's own as a process is.
+            "docker" | "podman" if operand == "create" || (operand == "run" && call.has_option(&["-d"])) => {
+                line(&PROCESS.to_string())
+            }
+            "env" | "printenv" if operand.is_empty() => format!("{}{SECRET}", value::UNKNOWN),
+            _ if call.is(Trait::PrintsSetup) => SETUP.to_string(),
+            _ if call.is(Trait::Filter) => filtered(&input),
+            _ => {
+                let arguments = call.args().iter().map(|arg| arg.value.as_str());
+                let mut output = value::derived_from(arguments.chain([input.as_str()]));
+                let downloads = call.has_effect(Effect::Download) || call.captured(&Role::Url).next().is_some();
+                let taints = [
+                    (downloads, DOWNLOADED),
+                    (call.is(Trait::Decodes), DECODED),
+                    (call.is(Trait::PrintsSecrets), SECRET),
+                ];
+                output.extend(taints.iter().filter(|(applies, _)| *applies).map(|(_, taint)| taint));
+                output
+            }
+        }
+    }
+
+    /// Whether the call asks about ports, and only those of the plan's own processes.
+    fn names_own_port(&self, call: &Call<'_>) -> bool {
+        let ports = call.args().iter().filter_map(|arg| arg.value.rsplit_once(':')).map(|(_, ports)| ports);
+        let mut ports =
+            ports.filter(|ports| !ports.starts_with(char::is_alphabetic)).flat_map(|ports| ports.split(',')).peekable();
+        ports.peek().is_some() && ports.all(|port| self.is_own_port(port))
+    }
+
+    /// Whether `port` is among the arguments of a process that the plan started.
+    pub fn is_own_port(&self, port: &str) -> bool {
+        let mut lines = self.world.processes.iter().rev().take(limits::REMEMBERED);
+        port.parse::<u16>().is_ok()
+            && lines.any(|line| line.split(|character: char| !character.is_ascii_digit()).any(|number| number == port))
+    }
+}
+
+fn drops_tables() -> String {
+    format!("DROP TABLE; -- {}\n", value::UNKNOWN)
+}

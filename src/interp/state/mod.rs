@@ -1,0 +1,5 @@
+//! What outlasts a command: the shell, and what the plan has made.
+
+pub mod memory;
+pub mod shell;
+pub mod world;

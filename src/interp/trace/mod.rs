@@ -1,0 +1,125 @@
+//! Everything that following a plan brings to light.
+
+pub mod call;
+pub mod journal;
+pub mod recorder;
+pub mod source;
+
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use self::call::Call;
+use self::journal::{Journal, Read, SetterId};
+use self::source::Source;
+use super::state::shell::Shell;
+use super::state::world::World;
+use crate::model::{Place, Span};
+use crate::syntax::ParseError;
+
+#[derive(Debug)]
+pub struct Trace<'c> {
+    /// In the order in which they start; a wrapper comes before what it carries.
+    pub calls: Vec<Call<'c>>,
+    pub steps: Vec<StepTrace>,
+    pub notes: Vec<Note>,
+    pub jobs: Vec<Job>,
+    /// Reads of state that an earlier step set and the executor loses.
+    pub reads: Vec<Read>,
+    pub journal: Journal,
+    /// As the last step leaves them.
+    pub shell: Shell,
+    pub world: World,
+    /// The limit that was passed, if one was. The trace is then incomplete.
+    pub exceeded: Option<(usize, String)>,
+    /// What following it took, in the units of `limits::WORK`.
+    pub work: usize,
+}
+
+#[derive(Debug)]
+pub struct StepTrace {
+    pub source: Result<Rc<Source>, ParseError>,
+    pub calls: Range<usize>,
+    pub setters: Range<SetterId>,
+    /// The directory in which the executor starts it.
+    pub base: Arc<str>,
+    /// The directory in which its author expects it to start.
+    pub meant_directory: Arc<str>,
+    /// The lost `cd` that leads there.
+    pub lost_cd: Option<SetterId>,
+    pub uses_directory: bool,
+    pub changes_directory: bool,
+    /// It ends in another directory, which was meant for this step alone.
+    pub leaves_directory: bool,
+    /// It has several commands and counts on `set -e` to stop between them.
+    pub relies_on_errexit: bool,
+}
+
+/// Something of note that is not a property of one call's arguments.
+#[derive(Debug)]
+pub struct Note {
+    pub kind: NoteKind,
+    pub step: usize,
+    pub place: Place,
+    pub call: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum NoteKind {
+    RunsDownloaded,
+    RunsDecoded,
+    RunsComputed,
+    Unverifiable(String),
+    /// Shell text inside the step that bash rejects.
+    NestedSyntax(String),
+    SendsSecret,
+    /// Of this user, whom the plan did not add.
+    ReplacesPassword(String),
+    ReplacesCronTable,
+    ForkBomb,
+    EndlessRecursion(String),
+    EndlessLoop,
+    WaitsForInput,
+    /// Embedded code that serves or loops for ever.
+    NeverEnds,
+    DestroysData(String),
+    /// A tool that is a shell function, which nothing has loaded; and the shell that would load it.
+    NotLoaded(String),
+    /// `popd` or `cd -`, back over a move that the executor kept without its history; and where that leads.
+    LostHistory(Arc<str>),
+}
+
+/// A list that ends in `&`.
+#[derive(Debug)]
+pub struct Job {
+    pub step: usize,
+    pub source: Rc<Source>,
+    pub span: Span,
+    pub ampersand: Span,
+    /// It is one command, so a redirect can simply follow it.
+    pub single: bool,
+    /// A copy of bash waits for its commands, and has the step's output open wherever theirs goes.
+    pub shell_holds_output: bool,
+    pub calls: Range<usize>,
+}
+
+impl<'c> Trace<'c> {
+    pub fn calls_of(&self, step: usize) -> &[Call<'c>] {
+        self.steps.get(step).and_then(|step| self.calls.get(step.calls.clone())).unwrap_or_default()
+    }
+
+    /// The calls that carry `call`, innermost first.
+    pub fn wrappers<'a>(&'a self, call: &Call<'c>) -> impl Iterator<Item = &'a Call<'c>> + use<'a, 'c> {
+        let lookup = |index: Option<usize>| self.calls.get(index?);
+        std::iter::successors(lookup(call.parent), move |wrapper| lookup(wrapper.parent))
+    }
+
+    /// The first call that call `index` carries.
+    pub fn carried_by(&self, index: usize) -> Option<&Call<'c>> {
+        self.calls.get(index + 1).filter(|call| call.parent == Some(index))
+    }
+
+    pub fn source(&self, step: usize) -> Option<&Rc<Source>> {
+        self.steps.get(step)?.source.as_ref().ok()
+    }
+}

@@ -1,0 +1,5 @@
+//! Word expansion.
+
+pub mod braces;
+pub mod expand;
+pub mod parameter;

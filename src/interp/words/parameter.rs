@@ -1,0 +1,117 @@
+//! `$name` and `${name...}`.
+
+use super::expand::Fields;
+use crate::interp::interpreter::{Frame, Interpreter};
+use crate::interp::state::shell::Value;
+use crate::interp::trace::NoteKind;
+use crate::model::value::{self, WORD, glob_matches};
+use crate::syntax::{Parameter, Part};
+
+/// Longer values are not searched for patterns, which takes quadratic time.
+const LONGEST_SEARCHED: usize = 512;
+
+impl Interpreter<'_, '_> {
+    pub fn add_parameter(&mut self, parameter: &Parameter, part: &Part, fields: &mut Fields, frame: &Frame) {
+        let Parameter { name, prefix, operator, operand, .. } = parameter;
+        let span = part.span;
+        let subscript = parameter.subscript.as_ref().map(|word| self.arithmetic(word, frame));
+        let mut held = self.lookup(name, frame, span);
+        if *prefix == Some('!') {
+            let target = held.as_ref().map(|held| held.first().to_owned()).unwrap_or_default();
+            self.refuse_code_in_subscript(&target, frame, span);
+            let is_direct = value::is_identifier(&target) && subscript.is_none();
+            held = if is_direct { self.lookup(&target, frame, span) } else { Some(Value::one(value::unknown())) };
+        }
+        let is_inherited = held.is_none();
+        let is_unset = held == Some(Value::Unset);
+        let items: Vec<String> = match held.unwrap_or_else(|| Value::one(value::unknown())) {
+            Value::Unset => Vec::new(),
+            Value::OneOf(mut choices) => vec![choices.swap_remove(self.choose(name, choices.len()))],
+            Value::Array(items) => match subscript.as_deref() {
+                Some("@" | "*") => items,
+                None if matches!(name.as_str(), "@" | "*") => items,
+                index => match index.unwrap_or("0").parse::<usize>() {
+                    Ok(index) => items.get(index).cloned().into_iter().collect(),
+                    Err(_) => vec![value::unknown()],
+                },
+            },
+        };
+        if *prefix == Some('#') {
+            return self.add_value(&WORD.to_string(), part.quoting, fields, frame, span);
+        }
+        let is_missing = is_inherited || is_unset || (operator.starts_with(':') && items.iter().all(String::is_empty));
+        let items = match operator.trim_start_matches(':') {
+            _ if operator.is_empty() => items,
+            // A variable that the plan never sets is taken to be missing here, as its author expects.
+            "-" if is_missing => return self.add_word(operand, fields, frame),
+            "=" if is_missing => {
+                let default = self.expand_text(operand, frame);
+                self.assign(name, Value::one(default.clone()), frame, span);
+                vec![default]
+            }
+            "+" if !is_missing || is_inherited => return self.add_word(operand, fields, frame),
+            kind => {
+                let operand = self.expand_text(operand, frame);
+                if *operator == "@" && operand == "P" {
+                    self.note(NoteKind::RunsComputed, frame, span, None);
+                } else if *operator == ":" {
+                    self.arithmetic_text(&operand, frame, span);
+                }
+                match kind {
+                    "-" | "=" | "?" => items,
+                    "+" => Vec::new(),
+                    _ if items.len() > 1 && *operator == ":" => {
+                        vec![value::derived_from(items.iter().map(String::as_str))]
+                    }
+                    _ => items.iter().map(|item| self.transformed(item, operator, &operand)).collect(),
+                }
+            }
+        };
+        if name == "@" || subscript.as_deref() == Some("@") {
+            self.add_items(&items, part.quoting, fields, frame, span);
+        } else {
+            self.add_value(&items.join(" "), part.quoting, fields, frame, span);
+        }
+    }
+
+    fn transformed(&mut self, text: &str, operator: &str, operand: &str) -> String {
+        let is_searchable =
+            text.len() <= LONGEST_SEARCHED && operand.len() <= LONGEST_SEARCHED && value::is_known(operand);
+        // Taking an ending off a path keeps its unknown start.
+        let keeps_markers = operator == "%" && !text.ends_with(value::is_marker);
+        // A pattern is tried at each cut of the text, and one with a star then goes over the rest.
+        let tries = if operand.contains('*') { 1 + text.len() / 2 } else { 1 };
+        let search_work = tries * text.len() * operand.len() / 64;
+        let result = (is_searchable && (value::is_known(text) || keeps_markers) && self.spend(search_work))
+            .then(|| transform(text, operator, operand));
+        result.flatten().unwrap_or_else(|| value::derived_from([text]))
+    }
+}
+
+fn transform(text: &str, operator: &str, operand: &str) -> Option<String> {
+    let mut cuts = text.char_indices().map(|(at, _)| at).chain([text.len()]);
+    let heads = |at: &usize| glob_matches(operand, &text[..*at]);
+    let tails = |at: &usize| glob_matches(operand, &text[*at..]);
+    Some(match operator {
+        "#" => text[cuts.find(heads).unwrap_or(0)..].to_owned(),
+        "##" => text[cuts.rfind(heads).unwrap_or(0)..].to_owned(),
+        "%" => text[..cuts.rfind(tails).unwrap_or(text.len())].to_owned(),
+        "%%" => text[..cuts.find(tails).unwrap_or(text.len())].to_owned(),
+        "^^" if operand.is_empty() => text.to_uppercase(),
+        ",," if operand.is_empty() => text.to_lowercase(),
+        "/" | "//" => {
+            let (from, to) = operand.split_once('/').unwrap_or((operand, ""));
+            if from.is_empty() || value::has_glob(from) || from.starts_with(['#', '%']) || to.contains(['/', '&']) {
+                return None;
+            }
+            text.replacen(from, to, if operator == "/" { 1 } else { usize::MAX })
+        }
+        ":" => {
+            let (start, length) =
+                operand.split_once(':').map_or((operand, None), |(start, length)| (start, Some(length)));
+            let length = length.map_or(Ok(usize::MAX), |length| length.trim().parse()).ok()?;
+            text.chars().skip(start.trim().parse().ok()?).take(length).collect()
+        }
+        _ => return None,
+    })
+}

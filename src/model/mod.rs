@@ -1,0 +1,23 @@
+//! The types that every other layer shares.
+
+mod finding;
+mod host;
+mod lines;
+pub mod path;
+mod plan;
+mod report;
+mod risk;
+mod settings;
+mod span;
+mod target;
+pub mod value;
+
+pub use finding::*;
+pub use host::Host;
+pub use lines::Lines;
+pub use plan::*;
+pub use report::*;
+pub use risk::*;
+pub use settings::*;
+pub use span::{Edit, Span};
+pub use target::ParseTargetError;

@@ -1,0 +1,73 @@
+//! Runs the steps that follow `su`, `sudo -i` or `newgrp` as that user or group.
+
+use super::compose::{Member, compose};
+use crate::checks::user_switch::{Opener, Switch};
+use crate::checks::{Scene, bashisms};
+use crate::interp::CallKind;
+use crate::model::{PlanKind, Revision, Span, StepKind};
+use crate::syntax::quote;
+
+/// What replaces the steps from the switch to its `exit`.
+pub fn run_as_switched_user(scene: &Scene<'_, '_>, revisions: &[Revision], switch: &Switch) -> Option<Vec<Revision>> {
+    let (inside, steps) = (revisions.get(switch.inside.clone())?, scene.steps.get(switch.inside.clone())?);
+    // In a doc it is not clear how far the new shell reaches.
+    if scene.kind == PlanKind::Doc
+        || steps
+            .iter()
+            .any(|step| step.step.kind != StepKind::Shell || step.step.cwd.is_some() || !step.step.env.is_empty())
+    {
+        return None;
+    }
+    let is_stateless = switch.inside.clone().all(|step| {
+        let calls = scene.trace.calls_of(step);
+        let only_prints = |name: &str| matches!(name, "echo" | "printf" | "test" | "[" | "true" | "pwd");
+        let assigns = scene
+            .trace
+            .source(step)
+            .is_some_and(|source| source.text.contains('=') && calls.iter().all(|call| call.command.start > 0));
+        !calls.is_empty()
+            && !assigns
+            && calls.iter().all(|call| call.kind != CallKind::Builtin || only_prints(call.name()))
+    });
+    let opener = revisions.get(switch.step)?.text.trim();
+    if is_stateless || inside.len() == 1 {
+        return Some(inside.iter().map(|revision| wrapped(revision, opener, &switch.opener)).collect());
+    }
+    if steps.iter().any(|step| step.step.separate) {
+        return None;
+    }
+    let traces = scene.trace.steps.get(switch.inside.clone())?;
+    let members: Vec<Member<'_>> =
+        inside.iter().zip(traces).map(|(revision, trace)| Member { revision, apart: trace.leaves_directory }).collect();
+    Some(vec![wrapped(&compose(&[], &members, false)?, opener, &switch.opener)])
+}
+
+fn wrapped(revision: &Revision, written: &str, opener: &Opener) -> Revision {
+    let text = revision.text.trim();
+    let is_plain_words = !text.contains(['$', '`', ';', '&', '|', '<', '>', '(', '*', '?', '~', '{', '#', '=', '\n']);
+    let mut result = Revision::empty(revision.origins.clone());
+    result.push_new(&match opener {
+        Opener::TakesCommand => format!("{written} -c "),
+        Opener::SudoLogin(_) | Opener::SudoShell(_) if is_plain_words => format!("{written} "),
+        // `sudo -i` hands `$` to the login shell unescaped, which would expand it too early.
+        Opener::SudoLogin(user) => format!("sudo su - {} -c ", quote(user)),
+        Opener::SudoShell(Some(user)) => format!("sudo -u {} bash -c ", quote(user)),
+        Opener::SudoShell(None) => "sudo bash -c ".to_owned(),
+        Opener::Group(group) => format!("sg {} -c ", quote(group)),
+    });
+    let start = revision.text.len() - revision.text.trim_start().len();
+    let span = Span::new(start, start + text.len());
+    if !result.text.ends_with("-c ") {
+        result.push_copy(revision, span);
+    } else if matches!(opener, Opener::Group(_)) && bashisms::needs_bash(text) {
+        // `sg` hands its text to /bin/sh.
+        result.push_new(&quote(&format!("bash -c {}", quote(text))));
+    } else if text.contains('\'') {
+        result.push_new(&quote(text));
+    } else {
+        result.push_new("'");
+        result.push_copy(revision, span);
+        result.push_new("'");
+    }
+    result
+}

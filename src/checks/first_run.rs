@@ -137,7 +137,7 @@ fn without_mode(call: &Call<'_>, files: &mut WrittenFiles<'_>) -> Option<Finding
         return None;
     }
     let program = path::resolve(&call.directory, call.program());
-    files.plain.swap_remove(files.plain.iter().position(|file| *file == program)?);
+    files.plain.swap_remove(files.plain.iter().position(|file| program == *file)?);
     let word = call.argv.first()?.span.of(&call.source.text);
     let is_direct = call.parent.is_none() && !call.program().starts_with('/');
     let message = format!("The plan wrote `{word}` and never made it executable.");

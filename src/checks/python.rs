@@ -10,7 +10,7 @@ use crate::checks::python::users::Known;
 use crate::interp::environments::python::{self, Need};
 use crate::interp::{Call, CallKind, EnvironmentKind};
 use crate::model::{
-    Distribution, Edit, Effect, Executor, Finding, FixKind, PlanKind, Severity, Span, Target, path, value,
+    Distribution, Edit, Effect, Executor, Finding, FixKind, PlanKind, Severity, Span, Target, Value, path, value,
 };
 use crate::repair::venv::{self, call_from_variable, call_from_venv};
 use crate::repair::{insert_after, is_same_command, remove_options};
@@ -103,7 +103,7 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
                 }
             }
         }
-        let mut turn_to = |latest: &mut Option<Known>, path: String| {
+        let mut turn_to = |latest: &mut Option<Known>, path: Value| {
             let known = Known::at(scene, call, path);
             let old = std::mem::replace(latest, Some(known).filter(|known| !known.path.contains(value::is_opaque)));
             displaced = old.filter(|old| old.is_repair).or(displaced.take());
@@ -123,7 +123,7 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
             out.extend(cleared_by_sudo(scene, index, call));
         } else if python::installs(call) {
             let active = call.environment.as_ref().filter(|active| !active.uncertain).and_then(|active| active.venv());
-            if let Some(venv) = python::venv_of_installer(launcher(scene, call)).or(active.map(str::to_owned)) {
+            if let Some(venv) = python::venv_of_installer(launcher(scene, call)).or(active.map(Value::assembled)) {
                 if latest.as_ref().is_none_or(|known| known.path != venv) {
                     turn_to(&mut latest, venv);
                 }
@@ -145,7 +145,7 @@ fn launcher<'a, 'c>(scene: &Scene<'a, 'c>, call: &'a Call<'c>) -> &'a Call<'c> {
 
 fn is_in_venv_of(scene: &Scene<'_, '_>, call: &Call<'_>, maker: &Call<'_>) -> bool {
     let launcher = launcher(scene, call);
-    let active = || launcher.environment.as_ref()?.venv().map(str::to_owned);
+    let active = || launcher.environment.as_ref()?.venv().map(Value::assembled);
     python::venv_of_program(launcher).or_else(active) == python::made_venv(maker)
 }
 
@@ -255,7 +255,7 @@ fn outside_venv(
         let switch = switch_for_venv(scene, launcher);
         let (name, path) = match new_venv_name(scene, call) {
             _ if switch.is_none() && is_left_behind(scene, call) => {
-                ("~/.venv-tools", format!("{}/.venv-tools", value::HOME))
+                ("~/.venv-tools", Value::assembled(format!("{}/.venv-tools", value::HOME)))
             }
             name => (name, path::resolve(&call.directory, name)),
         };

@@ -42,7 +42,7 @@ fn opener(calls: &[Call<'_>]) -> Option<Opener> {
         "bash" | "sh" if first.name() == "sudo" => Some(Opener::TakesCommand),
         "sudo" if last.has_option(&["-i"]) => Some(Opener::SudoLogin(user.unwrap_or_else(|| "root".to_owned()))),
         "sudo" if last.has_option(&["-s"]) => Some(Opener::SudoShell(user)),
-        "newgrp" => last.args().last().map(|group| Opener::Group(group.value.clone())),
+        "newgrp" => last.args().last().map(|group| Opener::Group(group.value.to_string())),
         _ => None,
     }
 }

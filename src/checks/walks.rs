@@ -31,7 +31,7 @@ pub fn check(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>, found: &RuleM
     };
     let Some(target) = walked.clone().find(crosses) else {
         let home = scene.host.and_then(|host| host.home());
-        let is_home = |target: &&Target| target.path.chars().eq([value::HOME]) || Some(target.path.as_str()) == home;
+        let is_home = |target: &&Target| target.path.chars().eq([value::HOME]) || Some(&target.path) == home;
         let target =
             walked.find(is_home).filter(|_| !stays_on_one && matches!(call.canonical_name(), "find" | "grep"))?;
         return Some(finding(target, Severity::Warning, "a whole home directory, which can take minutes."));

@@ -15,8 +15,8 @@ use crate::model::value::UNKNOWN;
 
 /// Something that embedded code does besides reading and printing.
 ///
-/// A string here holds `interp::value::UNKNOWN` wherever the code computes it, and starts with
-/// `interp::value::HOME` for the home directory.
+/// A string here holds `model::value::UNKNOWN` wherever the code computes it, and starts with
+/// `model::value::HOME` for the home directory.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Action {
     /// Runs shell text.
@@ -56,7 +56,7 @@ pub struct Object {
     pub name: String,
 }
 
-/// What `code` does. It may itself hold `interp::value::UNKNOWN` where the shell puts an unknown value.
+/// What `code` does. It may itself hold `model::value::UNKNOWN` where the shell puts an unknown value.
 ///
 /// For SQL, MongoDB, awk and sed, no action means that the code only reads. For general-purpose
 /// languages it means only that nothing was found.

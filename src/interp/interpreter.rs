@@ -1,7 +1,6 @@
 //! The interpreter's state. Its methods are spread over this folder by subject.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -14,7 +13,7 @@ use super::trace::journal::{Journal, Read, SetterId};
 use super::trace::recorder::Unit;
 use super::trace::source::Source;
 use super::trace::{Job, Note, NoteKind};
-use crate::model::Span;
+use crate::model::{Span, Value};
 use crate::syntax::{self, ParseError, ParseErrorKind, Script};
 
 pub struct Interpreter<'c, 'a> {
@@ -28,7 +27,7 @@ pub struct Interpreter<'c, 'a> {
     pub reads: Vec<Read>,
     pub exceeded: Option<(usize, String)>,
     /// The plan's own directory, on the machine that is being followed.
-    pub start: Arc<str>,
+    pub start: Value,
     pub step: usize,
     pub facts: StepFacts,
     pub unit: Unit,
@@ -55,7 +54,7 @@ pub struct Interpreter<'c, 'a> {
 
 #[derive(Clone, Debug, Default)]
 pub struct StepFacts {
-    pub base: Option<Arc<str>>,
+    pub base: Option<Value>,
     pub uses_directory: bool,
     /// No command of the step has run yet, so `$?` belongs to the step before.
     pub at_start: bool,
@@ -215,9 +214,9 @@ impl<'c> Interpreter<'c, '_> {
     }
 
     /// Adds to `text`, unless a value would grow past its limit.
-    pub fn grow(&mut self, text: &mut String, addition: &str) {
+    pub fn grow(&mut self, text: &mut Value, addition: &str) {
         if self.admits_value(text.len() + addition.len()) && self.spend_bytes(addition.len()) {
-            text.push_str(addition);
+            text.push(addition);
         }
     }
 
@@ -237,7 +236,7 @@ impl<'c> Interpreter<'c, '_> {
         }
         let fill = |arg: &Arg| {
             if arg.value.contains(marker) {
-                Arg::implied(arg.value.replace(marker, filling), arg.span)
+                Arg::implied(Value::assembled(arg.value.replace(marker, filling)), arg.span)
             } else {
                 arg.clone()
             }

@@ -1,5 +1,7 @@
 //! Bounds on the work of following a plan. `docs/limits.md` lists them.
 
+use crate::model::Value;
+
 /// Work in one pass: this much, and some more for each byte of the plan, up to `MOST_WORK`.
 /// One unit is a command, a word, a copied table entry or `BYTES_PER_WORK` copied bytes.
 pub const WORK: usize = 300_000;
@@ -28,6 +30,6 @@ pub const REMEMBERED_FILE_BYTES: usize = 1 << 20;
 pub const LINES_READ: usize = 1024;
 
 /// The work of copying these texts.
-pub fn weight<'a>(texts: impl IntoIterator<Item = &'a String>) -> usize {
+pub fn weight<'a>(texts: impl IntoIterator<Item = &'a Value>) -> usize {
     texts.into_iter().map(|text| BYTES_PER_WORK / 2 + text.len()).sum::<usize>() / BYTES_PER_WORK
 }

@@ -1,13 +1,12 @@
 //! Follows a plan step by step, and applies what the executor does between steps.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use super::interpreter::{Frame, Interpreter, StepFacts};
 use super::limits;
 use super::returns::Move;
 use super::state::memory::Memory;
-use super::state::shell::{Directory, Mode, Shell, Value, Variable};
+use super::state::shell::{Binding, Directory, Mode, Shell, Variable};
 use super::trace::call::{Context, Stdin};
 use super::trace::journal::{Setter, Topic, Usage};
 use super::trace::recorder::Unit;
@@ -16,7 +15,7 @@ use super::trace::{StepTrace, Trace};
 use super::tracks::Tracks;
 use crate::catalog::Catalog;
 use crate::model::value::START;
-use crate::model::{Executor, Host, Span, Step, StepKind, path};
+use crate::model::{Executor, Host, Span, Step, StepKind, Value, path};
 use crate::syntax::{self, Script};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +47,7 @@ pub struct StepText<'a> {
 }
 
 pub fn follow<'c>(steps: &[StepText<'_>], setup: Setup<'c, '_>) -> Trace<'c> {
-    let start: Arc<str> = setup.host.map_or_else(|| START.to_string().into(), |host| host.directory().into());
+    let start: Value = setup.host.map_or_else(|| Value::assembled(START), |host| host.directory().clone());
     let Memory { shell, world, journal } = setup.memory.map(|memory| memory.recalled(setup.host)).unwrap_or_default();
     let bytes: usize = steps.iter().map(|step| step.text.len()).sum();
     let allowed_work = limits::MOST_WORK.min(limits::WORK + bytes * limits::WORK_PER_BYTE);
@@ -108,7 +107,9 @@ impl Interpreter<'_, '_> {
             let assignment = format!("{key}={}", syntax::quote(text));
             let setter = Setter::new(Topic::PlanKey, None, Span::default(), key.clone());
             let origin = Some(self.journal.add(Setter { replay: Some(assignment), ..setter }));
-            self.shell.variables.insert(key, Variable { value: Value::one(text.clone()), exported: false, origin });
+            self.shell
+                .variables
+                .insert(key, Variable { value: Binding::one(Value::from_outside(text)), exported: false, origin });
         }
     }
 
@@ -174,7 +175,7 @@ impl Interpreter<'_, '_> {
     fn enter_step(&mut self, text: &str, step: &Step) -> Vec<(String, Option<Variable>)> {
         let mut base = self.shell.kept_directory.clone();
         if let Some(own) = &step.cwd {
-            base = path::resolve(&base, &self.with_home(own)).into();
+            base = path::resolve(&base, &self.with_home(&Value::from_outside(own))).into();
             self.shell.directory = Directory::at(base.clone());
         }
         let is_in_place =
@@ -187,7 +188,10 @@ impl Interpreter<'_, '_> {
             };
         self.facts = StepFacts { base: Some(base), at_start: true, keeps_directory, ..StepFacts::default() };
         (self.unchecked_cd, self.diverted) = (None, None);
-        step.env.iter().map(|(name, text)| self.shadow_variable(name, Value::one(text.clone()))).collect()
+        step.env
+            .iter()
+            .map(|(name, text)| self.shadow_variable(name, Binding::one(Value::from_outside(text))))
+            .collect()
     }
 
     /// Undoes what was meant for the step alone, and says whether its directory was.

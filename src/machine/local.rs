@@ -8,15 +8,15 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
 
-use crate::model::Host;
+use crate::model::{Host, Value};
 
 /// The largest file that a check may read.
 const MAX_FILE_BYTES: u64 = 256 * 1024;
 
 #[derive(Debug)]
 pub struct Machine {
-    directory: String,
-    home: Option<String>,
+    directory: Value,
+    home: Option<Value>,
     search_path: Option<std::ffi::OsString>,
     pip_is_managed: OnceCell<bool>,
     /// The command takes over this process's stdin and stdout.
@@ -27,8 +27,8 @@ impl Machine {
     /// For steps that start in `directory`, which is absolute.
     pub fn at(directory: String) -> Self {
         Self {
-            directory,
-            home: std::env::var("HOME").ok().filter(|home| home.starts_with('/')),
+            directory: Value::from_outside(&directory),
+            home: std::env::var("HOME").ok().filter(|home| home.starts_with('/')).as_deref().map(Value::from_outside),
             search_path: std::env::var_os("PATH"),
             pip_is_managed: OnceCell::new(),
             shares_streams: false,
@@ -95,20 +95,20 @@ fn is_externally_managed(python: &Path) -> Option<bool> {
 }
 
 impl Host for Machine {
-    fn directory(&self) -> &str {
+    fn directory(&self) -> &Value {
         &self.directory
     }
 
-    fn home(&self) -> Option<&str> {
-        self.home.as_deref()
+    fn home(&self) -> Option<&Value> {
+        self.home.as_ref()
     }
 
-    fn variable(&self, name: &str) -> Option<String> {
+    fn variable(&self, name: &str) -> Option<Value> {
         match name {
             "PWD" => Some(self.directory.clone()),
             // A new shell sets these itself, whatever it inherits.
             "OLDPWD" | "SHLVL" | "IFS" | "_" => None,
-            _ => std::env::var(name).ok(),
+            _ => std::env::var(name).ok().as_deref().map(Value::from_outside),
         }
     }
 
@@ -117,16 +117,17 @@ impl Host for Machine {
         !fs::symlink_metadata(path).is_err_and(absent)
     }
 
-    fn real_path(&self, path: &Path) -> Option<String> {
-        fs::canonicalize(path).ok()?.into_os_string().into_string().ok()
+    fn real_path(&self, path: &Path) -> Option<Value> {
+        fs::canonicalize(path).ok()?.to_str().map(Value::from_outside)
     }
 
-    fn read(&self, path: &Path) -> Option<String> {
+    fn read(&self, path: &Path) -> Option<Value> {
         // Merely opening a device can act on it, and opening a pipe can wait for ever.
         fs::metadata(path).ok().filter(|file| file.is_file() && file.len() <= MAX_FILE_BYTES)?;
         let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
         let file = File::from(rustix::fs::open(path, flags, Mode::empty()).ok()?);
-        io::read_to_string(file.take(MAX_FILE_BYTES + 1)).ok().filter(|text| text.len() as u64 <= MAX_FILE_BYTES)
+        let text = io::read_to_string(file.take(MAX_FILE_BYTES + 1)).ok()?;
+        (text.len() as u64 <= MAX_FILE_BYTES).then(|| Value::from_outside(&text))
     }
 
     fn has_program(&self, program: &str) -> bool {

@@ -2,19 +2,21 @@
 
 use std::path::Path;
 
+use super::Value;
+
 /// Read-only answers. No method starts a process or uses the network.
 pub trait Host {
     /// The absolute directory in which a step starts.
-    fn directory(&self) -> &str;
-    fn home(&self) -> Option<&str>;
+    fn directory(&self) -> &Value;
+    fn home(&self) -> Option<&Value>;
     /// A variable of the environment that a step starts with, if that is known.
-    fn variable(&self, name: &str) -> Option<String>;
+    fn variable(&self, name: &str) -> Option<Value>;
     /// Whether anything is at this absolute path, a dangling link included. True when in doubt.
     fn exists(&self, path: &Path) -> bool;
     /// The path with symbolic links resolved, if it exists.
-    fn real_path(&self, path: &Path) -> Option<String>;
+    fn real_path(&self, path: &Path) -> Option<Value>;
     /// The text of a small regular file.
-    fn read(&self, path: &Path) -> Option<String>;
+    fn read(&self, path: &Path) -> Option<Value>;
     /// Whether `program` is on `PATH`.
     fn has_program(&self, program: &str) -> bool;
     /// Whether the pip on `PATH` belongs to an externally managed Python (PEP 668).

@@ -1,6 +1,7 @@
 //! The types that every other layer shares.
 
 mod finding;
+mod glob;
 mod host;
 mod lines;
 pub mod path;
@@ -13,6 +14,7 @@ mod target;
 pub mod value;
 
 pub use finding::*;
+pub use glob::{glob_matches, has_glob};
 pub use host::Host;
 pub use lines::Lines;
 pub use plan::*;
@@ -21,3 +23,4 @@ pub use risk::*;
 pub use settings::*;
 pub use span::{Edit, Span};
 pub use target::ParseTargetError;
+pub use value::Value;

@@ -1,5 +1,6 @@
 //! Paths as values: resolved by their text, from `/` or from a marker.
 
+use super::Value;
 use super::value::{self, HOME, START};
 
 pub fn is_relative(path: &str) -> bool {
@@ -7,7 +8,7 @@ pub fn is_relative(path: &str) -> bool {
 }
 
 /// `path` as seen from `directory`, without `.`, `..` or doubled slashes.
-pub fn resolve(directory: &str, path: &str) -> String {
+pub fn resolve(directory: &str, path: &str) -> Value {
     let base = if is_relative(path) { directory } else { "" };
     let mut resolved = String::with_capacity(base.len() + path.len() + 1);
     let absolute = if base.is_empty() { path } else { base }.starts_with('/');
@@ -27,7 +28,7 @@ pub fn resolve(directory: &str, path: &str) -> String {
     if resolved.is_empty() {
         resolved.push('/');
     }
-    resolved
+    Value::assembled(resolved)
 }
 
 /// `split('/')`, whose search takes longer to set up than a name takes to read.
@@ -144,7 +145,7 @@ mod tests {
             ("~", "../../etc", "/etc"),
             ("~", "../..", "/"),
         ] {
-            assert_eq!(resolve(&marked(directory), &marked(path)), marked(expected), "{directory} {path}");
+            assert_eq!(*resolve(&marked(directory), &marked(path)), marked(expected), "{directory} {path}");
         }
     }
 }

@@ -1,9 +1,15 @@
 //! Values with unknown stretches.
 //!
-//! A value is a string in which Unicode noncharacters stand for what the text of a plan cannot show.
-//! They pass through quoting, nested shells and embedded code like any letter. Input that holds one is refused.
+//! A value is text in which Unicode noncharacters, the markers, stand for what a plan cannot show. They pass through
+//! quoting, nested shells and embedded code like any letter, so `curl URL > a; sh a` is seen to run downloaded code.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
+use std::ffi::OsStr;
+use std::fmt;
+use std::ops::Deref;
+
+use ecow::EcoString;
+use serde::{Deserialize, Serialize};
 
 /// Any text, possibly none.
 pub const UNKNOWN: char = '\u{FDD0}';
@@ -31,8 +37,99 @@ pub const WORD: char = '\u{FDDA}';
 /// A user's scheduled jobs, as `crontab -l` lists them.
 pub const CRON_TABLE: char = '\u{FDDB}';
 
+/// Text that may hold markers. Copies share their text.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Value(EcoString);
+
+impl Value {
+    /// The one way in for text that planlint did not make: a step's `env` or `cwd`, a file, a decoded escape.
+    /// A character that would pass for a marker becomes `UNKNOWN`, which is never harmless.
+    pub fn from_outside(text: &str) -> Self {
+        if is_known(text) { Self(text.into()) } else { Self(text.replace(is_marker, UNKNOWN_TEXT).into()) }
+    }
+
+    /// For text made only of other values, literals of planlint's own, and the words of a parsed step.
+    pub fn assembled(text: impl Into<EcoString>) -> Self {
+        Self(text.into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn push(&mut self, addition: &str) {
+        self.0.push_str(addition);
+    }
+
+    pub fn concat(parts: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let mut whole = Self::default();
+        parts.into_iter().for_each(|part| whole.push(part.as_ref()));
+        whole
+    }
+
+    pub fn mark(&mut self, marker: char) {
+        self.0.push(marker);
+    }
+
+    /// With a line end, as a program prints it.
+    pub fn line(mut self) -> Self {
+        self.push("\n");
+        self
+    }
+}
+
+impl Deref for Value {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl AsRef<str> for Value {
+    fn as_ref(&self) -> &str {
+        self
+    }
+}
+
+impl AsRef<OsStr> for Value {
+    fn as_ref(&self) -> &OsStr {
+        self.as_str().as_ref()
+    }
+}
+
+impl Borrow<str> for Value {
+    fn borrow(&self) -> &str {
+        self
+    }
+}
+
+impl PartialEq<str> for Value {
+    fn eq(&self, other: &str) -> bool {
+        self.as_str() == other
+    }
+}
+
+impl PartialEq<&str> for Value {
+    fn eq(&self, other: &&str) -> bool {
+        self.as_str() == *other
+    }
+}
+
+/// With its markers, for assembling other values. `display` is for people.
+impl fmt::Display for Value {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self)
+    }
+}
+
 pub fn is_marker(character: char) -> bool {
     ('\u{FDD0}'..='\u{FDEF}').contains(&character)
+}
+
+/// `Value::from_outside`, for the character that an escape spells.
+pub fn from_escape(character: char) -> char {
+    if is_marker(character) { UNKNOWN } else { character }
 }
 
 pub fn is_known(value: &str) -> bool {
@@ -49,17 +146,17 @@ pub fn is_opaque(character: char) -> bool {
     matches!(character, UNKNOWN | DOWNLOADED | SECRET | SETUP | DECODED | CRON_TABLE)
 }
 
-pub fn unknown() -> String {
-    UNKNOWN_TEXT.to_owned()
+pub fn unknown() -> Value {
+    Value::assembled(UNKNOWN)
 }
 
 /// Unknown text that is made from `inputs`, and so is as downloaded, decoded or secret as they are.
-pub fn derived_from<'a>(inputs: impl IntoIterator<Item = &'a str>) -> String {
+pub fn derived_from<'a>(inputs: impl IntoIterator<Item = &'a str>) -> Value {
     let mut result = unknown();
     for input in inputs.into_iter().filter(|input| !input.is_ascii()) {
         for taint in [DOWNLOADED, DECODED, SECRET, CRON_TABLE] {
             if holds(input, taint) && !result.contains(taint) {
-                result.push(taint);
+                result.mark(taint);
             }
         }
     }
@@ -85,52 +182,6 @@ pub fn display(value: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
-/// Matches `text` against a shell pattern with `*`, `?` and `[...]`.
-pub fn glob_matches(pattern: &str, text: &str) -> bool {
-    let (mut pattern, mut text) = (pattern, text);
-    let mut retry = None;
-    loop {
-        if let Some(rest) = pattern.strip_prefix('*') {
-            pattern = rest;
-            retry = Some((pattern, text));
-            continue;
-        }
-        let mut characters = text.chars();
-        let Some(next) = characters.next() else { return pattern.is_empty() };
-        if let Some(rest) = match_one(pattern, next) {
-            (pattern, text) = (rest, characters.as_str());
-            continue;
-        }
-        let Some((after_star, skipped)) = retry else { return false };
-        let mut skipped = skipped.chars();
-        skipped.next();
-        (pattern, text) = (after_star, skipped.as_str());
-        retry = Some((pattern, text));
-    }
-}
-
-/// The rest of `pattern`, if its first element matches `character`.
-fn match_one(pattern: &str, character: char) -> Option<&str> {
-    let mut rest = pattern.chars();
-    let first = rest.next()?;
-    let rest = rest.as_str();
-    let Some((class, after)) = (first == '[').then(|| rest.split_once(']')).flatten() else {
-        return (first == '?' || first == character).then_some(rest);
-    };
-    let members = class.strip_prefix(['!', '^']);
-    let listed: Vec<char> = members.unwrap_or(class).chars().collect();
-    let in_range = listed.windows(3).any(|range| range[1] == '-' && (range[0]..=range[2]).contains(&character));
-    ((in_range || listed.contains(&character)) != members.is_some()).then_some(after)
-}
-
-pub fn has_glob(value: &str) -> bool {
-    let mut is_open = false;
-    value.bytes().any(|byte| {
-        is_open |= byte == b'[';
-        matches!(byte, b'*' | b'?') || (is_open && byte == b']')
-    })
-}
-
 pub fn is_identifier(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
@@ -141,20 +192,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_value_holds_only_its_own_markers() {
+    fn outside_text_cannot_pass_for_a_marker() {
         for marker in '\u{FDD0}'..='\u{FDEF}' {
-            assert!(holds(&format!("a/{marker}/b"), marker));
-            assert_eq!(holds("Ðð \u{FDD2}", marker), marker == START);
+            assert_eq!(*Value::from_outside(&format!("a{marker}é")), format!("a{UNKNOWN}é"));
         }
     }
 
     #[test]
-    fn globs_match_as_in_the_shell() {
-        for (pattern, text) in [("*", ""), ("e*c", "etc"), ("?sr", "usr"), ("[a-f]tc", "etc"), ("*a*b", "xaab")] {
-            assert!(glob_matches(pattern, text), "{pattern} {text}");
-        }
-        for (pattern, text) in [("e*d", "etc"), ("[!e]tc", "etc"), ("a", ""), ("", "a")] {
-            assert!(!glob_matches(pattern, text), "{pattern} {text}");
+    fn a_value_holds_only_its_own_markers() {
+        for marker in '\u{FDD0}'..='\u{FDEF}' {
+            assert!(holds(&format!("a/{marker}/b"), marker));
+            assert_eq!(holds("Ðð \u{FDD2}", marker), marker == START);
         }
     }
 }

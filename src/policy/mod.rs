@@ -3,8 +3,7 @@
 pub mod contract;
 
 use crate::checks::Scene;
-use crate::model::value::glob_matches;
-use crate::model::{Exception, Executor, Finding, Level, PlanKind, Policy, Risk, Severity};
+use crate::model::{Exception, Executor, Finding, Level, PlanKind, Policy, Risk, Severity, glob_matches};
 
 /// The finding as the policy and the settings have it, or `None` if it is of no concern.
 pub fn grade(mut finding: Finding, policy: Policy, scene: &Scene<'_, '_>) -> Option<Finding> {

@@ -66,7 +66,7 @@ pub fn remove_options(call: &Call<'_>, spellings: &[impl AsRef<str>]) -> Option<
         if doomed.len() == cluster.len() {
             edits.extend(remove_args(call, position..=last.last_index.max(last.index) + 1)?);
         } else if !doomed.is_empty() {
-            let mut word = call.argv.get(position)?.value.clone();
+            let mut word = call.argv.get(position)?.value.to_string();
             for option in doomed.iter().rev() {
                 let end = if option.value.is_some() { word.len() } else { option.name.end };
                 word.get(option.name.start..end)?;

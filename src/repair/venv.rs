@@ -6,7 +6,7 @@ use super::call_edits::{insert_before, is_same_command, replace_arg};
 use crate::catalog::Trait;
 use crate::interp::{Call, CallKind, Trace};
 use crate::model::path::{self, Route};
-use crate::model::{Edit, value};
+use crate::model::{Edit, Value, value};
 use crate::syntax::{CommandKind, Joiner, Script, quote};
 
 /// In a step with more calls, the directories of one command are not compared.
@@ -84,7 +84,7 @@ fn absolute_text(trace: &Trace<'_>, call: &Call<'_>, path: &str) -> Option<Strin
 }
 
 /// The file in the virtual environment that stands for the program of `call`.
-pub fn program_in(venv: &str, call: &Call<'_>) -> String {
+pub fn program_in(venv: &str, call: &Call<'_>) -> Value {
     path::resolve(venv, &format!("bin/{}", call.name()))
 }
 

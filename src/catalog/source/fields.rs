@@ -24,12 +24,12 @@ impl File<'_> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Value<'a> {
+pub struct Field<'a> {
     file: &'a File<'a>,
     value: &'a Spanned<DeValue<'a>>,
 }
 
-impl<'a> Value<'a> {
+impl<'a> Field<'a> {
     pub fn reject(self, message: impl Into<String>) {
         self.file.reject(self.value.span(), message);
     }
@@ -112,11 +112,11 @@ impl<'a> Fields<'a> {
         }
     }
 
-    pub fn get(&self, key: &str) -> Option<Value<'a>> {
-        self.table.get(key).map(|value| Value { file: self.file, value })
+    pub fn get(&self, key: &str) -> Option<Field<'a>> {
+        self.table.get(key).map(|value| Field { file: self.file, value })
     }
 
-    pub fn require(&self, key: &str) -> Option<Value<'a>> {
+    pub fn require(&self, key: &str) -> Option<Field<'a>> {
         let value = self.get(key);
         if value.is_none() {
             self.reject(format!("missing key `{key}`"));
@@ -125,15 +125,15 @@ impl<'a> Fields<'a> {
     }
 
     /// In the order of the file.
-    pub fn entries(&self) -> Vec<(&'a str, Value<'a>)> {
+    pub fn entries(&self) -> Vec<(&'a str, Field<'a>)> {
         let mut entries: Vec<_> = self.table.iter().collect();
         entries.sort_by_key(|(key, _)| key.span().start);
-        entries.into_iter().map(|(key, value)| (key.get_ref().as_ref(), Value { file: self.file, value })).collect()
+        entries.into_iter().map(|(key, value)| (key.get_ref().as_ref(), Field { file: self.file, value })).collect()
     }
 
     /// Reads each item under `key`, leaving out those that are mistaken.
-    pub fn list<T>(&self, key: &str, read: impl FnMut(Value<'a>) -> Option<T>) -> Vec<T> {
-        self.get(key).map(Value::items).unwrap_or_default().into_iter().filter_map(read).collect()
+    pub fn list<T>(&self, key: &str, read: impl FnMut(Field<'a>) -> Option<T>) -> Vec<T> {
+        self.get(key).map(Field::items).unwrap_or_default().into_iter().filter_map(read).collect()
     }
 
     pub fn string(&self, key: &str) -> Option<String> {
@@ -141,7 +141,7 @@ impl<'a> Fields<'a> {
     }
 
     pub fn strings(&self, key: &str) -> Vec<String> {
-        self.list(key, Value::string)
+        self.list(key, Field::string)
     }
 
     pub fn word<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
@@ -150,6 +150,6 @@ impl<'a> Fields<'a> {
 
     /// Each is a command or a list of steps.
     pub fn examples(&self, key: &str) -> Vec<Vec<String>> {
-        self.list(key, |example| example.items().into_iter().map(Value::string).collect())
+        self.list(key, |example| example.items().into_iter().map(Field::string).collect())
     }
 }

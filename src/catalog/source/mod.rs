@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use toml::de::DeTable;
 
-use self::fields::{Fields, File, Value};
+use self::fields::{Field, Fields, File};
 use super::entry::{Program, ProgramNotes, Rule, RuleNotes};
 use super::pattern::Pattern;
 use crate::model::Span;
@@ -89,7 +89,7 @@ impl Definitions {
 struct Taken(BTreeMap<String, String>);
 
 impl Taken {
-    fn claim(&mut self, kind: &str, value: Value, path: &str) -> Option<String> {
+    fn claim(&mut self, kind: &str, value: Field, path: &str) -> Option<String> {
         let name = value.string()?;
         if let Some(other) = self.0.insert(name.clone(), path.to_owned()) {
             value.reject(format!("the {kind} `{name}` is already defined in {other}"));
@@ -98,6 +98,6 @@ impl Taken {
     }
 }
 
-fn read_pattern(value: Value, roles: grammar::Roles) -> Option<Pattern> {
+fn read_pattern(value: Field, roles: grammar::Roles) -> Option<Pattern> {
     value.parse(|text| grammar::pattern(text, roles)).map(|terms| compile::compile(&terms))
 }

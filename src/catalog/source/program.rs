@@ -1,6 +1,6 @@
 //! Reads a `[[program]]` table.
 
-use super::fields::{Fields, Value};
+use super::fields::{Field, Fields};
 use super::grammar::{self, Roles};
 use super::{DefinedProgram, Taken, read_pattern};
 use crate::catalog::entry::{DeclaredOption, Form, Program, ProgramNotes};
@@ -9,7 +9,7 @@ use crate::model::Effect;
 
 pub fn read(fields: &Fields, taken: &mut Taken) -> Option<DefinedProgram> {
     fields.allow_only("name aliases about style options effect forms dry_run traits variables reads changes stops");
-    let mut claim = |value: Value| {
+    let mut claim = |value: Field| {
         let name = taken.claim("program", value, fields.file.path)?;
         if name.is_empty() || name.contains(|c: char| c == '/' || c.is_whitespace()) {
             value.reject("a program's name is one word, without its folder");
@@ -75,7 +75,7 @@ fn options(fields: &Fields) -> Vec<DeclaredOption> {
     fields.list("options", |value| value.parse(grammar::declared_option))
 }
 
-fn role(value: Value) -> Option<Role> {
+fn role(value: Field) -> Option<Role> {
     let name = value.text()?;
     let role = grammar::known_role(name);
     if role.is_none() {
@@ -84,7 +84,7 @@ fn role(value: Value) -> Option<Role> {
     role
 }
 
-fn stdin(value: Value) -> Option<Role> {
+fn stdin(value: Field) -> Option<Role> {
     let role = Role::from_name(value.text()?);
     if !matches!(role, Role::Shell | Role::Code(_) | Role::Send) {
         value.reject("`stdin` is `shell`, a language or `send`");

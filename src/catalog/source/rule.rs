@@ -1,7 +1,7 @@
 //! Reads a `[[rule]]` table.
 
 use super::compile::{by_program, compile};
-use super::fields::{Fields, Value};
+use super::fields::{Field, Fields};
 use super::grammar::{self, Roles};
 use super::{DefinedRule, Origin, Taken, read_pattern};
 use crate::catalog::entry::{ExampleSettings, Rule, RuleFix, RuleNotes};
@@ -29,7 +29,7 @@ pub fn read(fields: &Fields, origin: Origin, taken: &mut Taken) -> Option<Define
         risk: fields.word("risk"),
         severity: fields.word("severity"),
         waits: fields.word("waits"),
-        fix: fields.get("fix").and_then(Value::table).map(|table| fix(&table)).filter(|_| may_fix),
+        fix: fields.get("fix").and_then(Field::table).map(|table| fix(&table)).filter(|_| may_fix),
         unless: fields.list("unless", |value| read_pattern(value, Roles::Any)),
         why: fields.require("why").and_then(why)?,
         id: id?,
@@ -37,7 +37,7 @@ pub fn read(fields: &Fields, origin: Origin, taken: &mut Taken) -> Option<Define
     Some(DefinedRule { rule, patterns, notes })
 }
 
-fn id(value: Value, path: &str, origin: Origin, taken: &mut Taken) -> Option<String> {
+fn id(value: Field, path: &str, origin: Origin, taken: &mut Taken) -> Option<String> {
     let id = taken.claim("rule", value, path)?;
     let is_word = |word: &str| !word.is_empty() && word.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit());
     if !id.split('-').all(is_word) {
@@ -49,7 +49,7 @@ fn id(value: Value, path: &str, origin: Origin, taken: &mut Taken) -> Option<Str
     Some(id)
 }
 
-fn why(value: Value) -> Option<String> {
+fn why(value: Field) -> Option<String> {
     let why = value.string()?;
     if why.trim().is_empty() {
         value.reject("`why` must say what goes wrong");
@@ -57,7 +57,7 @@ fn why(value: Value) -> Option<String> {
     Some(why)
 }
 
-fn match_patterns(value: Value) -> Option<Vec<(String, Pattern)>> {
+fn match_patterns(value: Field) -> Option<Vec<(String, Pattern)>> {
     let programs = by_program(&value.parse(|text| grammar::pattern(text, Roles::Any))?);
     if programs.is_none() {
         value.reject("a rule's `match` starts with the program's name");
@@ -79,12 +79,12 @@ fn fix(fields: &Fields) -> RuleFix {
         rename: fields.string("rename"),
         replace: fields.string("replace"),
         env: fields.string("env"),
-        unwrap: fields.get("unwrap").and_then(Value::boolean).unwrap_or(false),
+        unwrap: fields.get("unwrap").and_then(Field::boolean).unwrap_or(false),
     }
 }
 
 fn notes(fields: &Fields, patterns: &[(String, Pattern)]) -> RuleNotes {
-    let repairs = fields.get("repairs").and_then(Value::table).map(|table| table.entries()).unwrap_or_default();
+    let repairs = fields.get("repairs").and_then(Field::table).map(|table| table.entries()).unwrap_or_default();
     let mut programs: Vec<_> = patterns.iter().map(|(name, _)| name.clone()).collect();
     programs.sort();
     programs.dedup();
@@ -96,7 +96,7 @@ fn notes(fields: &Fields, patterns: &[(String, Pattern)]) -> RuleNotes {
         fires: fields.examples("fires"),
         quiet: fields.examples("quiet"),
         repairs: repairs.into_iter().filter_map(|(before, after)| Some((before.to_owned(), after.string()?))).collect(),
-        with: fields.get("with").and_then(Value::table).map(|table| example_settings(&table)).unwrap_or_default(),
+        with: fields.get("with").and_then(Field::table).map(|table| example_settings(&table)).unwrap_or_default(),
     }
 }
 

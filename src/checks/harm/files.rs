@@ -1,15 +1,14 @@
 //! The harm in what a call does to each path.
 
-use std::borrow::Cow;
 use std::path::Path;
 
 use super::zones::{self, emptied};
 use crate::catalog::Role;
 use crate::checks::Scene;
 use crate::interp::{Access, Call, Target};
-use crate::model::Risk;
 use crate::model::path::{self, below};
-use crate::model::value::{self, FOUND, HOME, START, glob_matches};
+use crate::model::value::{self, FOUND, HOME, START};
+use crate::model::{Risk, Value, glob_matches, has_glob};
 
 pub struct Harm {
     pub rule: &'static str,
@@ -33,8 +32,8 @@ pub fn judge(scene: &Scene<'_, '_>, call: &Call<'_>, target: &Target, is_local: 
     }
     let home = scene.host.and_then(|host| host.home()).filter(|home| is_local && *home != "/");
     let path = match home.and_then(|home| below(home, &target.path)) {
-        Some(rest) => Cow::Owned(path::resolve(&HOME.to_string(), rest)),
-        None => Cow::Borrowed(target.path.as_str()),
+        Some(rest) => path::resolve(&HOME.to_string(), rest),
+        None => target.path.clone(),
     };
     let judged = Judged { scene, call, target, path: &path, is_local };
     let (rule, risk, what) = judged.by_settings().or_else(|| judged.by_place())?;
@@ -84,10 +83,11 @@ impl Judged<'_, '_> {
     }
 
     /// A path from the settings, spelled as `path` is.
-    fn setting(&self, pattern: &str) -> String {
+    fn setting(&self, pattern: &str) -> Value {
         let host = self.scene.host.filter(|_| self.is_local);
-        let start = host.map_or_else(|| START.to_string(), |host| host.directory().to_owned());
-        let pattern = pattern.strip_prefix('~').map_or_else(|| pattern.to_owned(), |rest| format!("{HOME}{rest}"));
+        let start = host.map_or_else(|| Value::assembled(START), |host| host.directory().clone());
+        let pattern = Value::from_outside(pattern);
+        let pattern = pattern.strip_prefix('~').map_or_else(|| pattern.to_string(), |rest| format!("{HOME}{rest}"));
         let folder = if pattern.ends_with("/**") { pattern.trim_end_matches("/**") } else { &pattern };
         let resolved = path::resolve(&start, folder);
         match host.and_then(|host| host.home()).filter(|home| *home != "/").and_then(|home| below(home, &resolved)) {
@@ -283,8 +283,7 @@ impl Judged<'_, '_> {
             return None;
         }
         let name = path::file_name(path);
-        let is_named =
-            !path.contains(|character| character == FOUND || value::is_opaque(character)) && !value::has_glob(path);
+        let is_named = !path.contains(|character| character == FOUND || value::is_opaque(character)) && !has_glob(path);
         let looks_like_file = name
             .rsplit_once('.')
             .is_some_and(|(stem, ending)| !stem.is_empty() && ending.len() < 7 && !matches!(ending, "d" | "git"));

@@ -1,7 +1,8 @@
 //! What kind of place a path is. Paths are values, with the home directory as its marker.
 
 use crate::model::path::{self, below, file_name};
-use crate::model::value::{self, FOUND, HOME, glob_matches};
+use crate::model::value::{self, FOUND, HOME};
+use crate::model::{glob_matches, has_glob};
 
 /// Without one of these, or without all that is in it, the machine does not work.
 const VITAL: [&str; 21] = [
@@ -195,8 +196,7 @@ pub fn emptied(path: &str) -> Option<&str> {
 fn names_any(path: &str, known: &[&str]) -> bool {
     let depth = |path: &str| path.bytes().filter(|byte| *byte == b'/').count();
     let fits = |known: &&str| glob_matches(path, known) && depth(path) == depth(known);
-    path.starts_with(['/', '*', '?', '['])
-        && (known.contains(&path) || (value::has_glob(path) && known.iter().any(fits)))
+    path.starts_with(['/', '*', '?', '[']) && (known.contains(&path) || (has_glob(path) && known.iter().any(fits)))
 }
 
 pub fn is_home(path: &str) -> bool {
@@ -356,7 +356,7 @@ pub fn is_personal(path: &str) -> bool {
 /// Whether changing `path` changes planlint's own settings, hooks or approvals. `tree` includes all below it.
 pub fn is_guard(path: &str, tree: bool) -> bool {
     let name = file_name(path);
-    let is_pattern = value::has_glob(name) && name.trim_matches(['*', '.', '?']).len() > 4;
+    let is_pattern = has_glob(name) && name.trim_matches(['*', '.', '?']).len() > 4;
     let is_named = |wanted: &str| name == wanted || (is_pattern && glob_matches(name, wanted));
     let parent = path::parent(path);
     let in_folder = |folder: &str| parent.is_some_and(|parent| parent.ends_with(folder));

@@ -98,10 +98,10 @@ fn word_edits<'f>(request: &Request<'_>, faults: impl Iterator<Item = &'f Fault<
             continue;
         }
         let values = word.iter().flat_map(|(arg, change)| match change {
-            Some(Change::Remove) => &[],
-            Some(Change::Replace(names)) => names.as_slice(),
-            Some(Change::Suggest(name)) => std::slice::from_ref(name),
-            Some(Change::None) | None => std::slice::from_ref(&arg.value),
+            Some(Change::Remove) => Vec::new(),
+            Some(Change::Replace(names)) => names.iter().map(String::as_str).collect(),
+            Some(Change::Suggest(name)) => vec![name.as_str()],
+            Some(Change::None) | None => vec![arg.value.as_str()],
         });
         let words: Vec<_> = values.map(|name| value::is_known(name).then(|| quote(name))).collect::<Option<_>>()?;
         let span = word.first()?.0.span;

@@ -8,13 +8,13 @@ use crate::checks::Scene;
 use crate::interp::Call;
 use crate::interp::environments::python::{self, Need};
 use crate::model::path::{self, Route};
-use crate::model::{Edit, Effect, Executor, Finding, FixKind, Severity, value};
+use crate::model::{Edit, Effect, Executor, Finding, FixKind, Severity, Value, value};
 use crate::repair::venv;
 
 /// A virtual environment that later calls are meant to use.
 #[derive(Default)]
 pub struct Known {
-    pub path: String,
+    pub path: Value,
     pub packages: Vec<String>,
     /// A repair puts the packages there, so it must also bring along what uses them.
     pub is_repair: bool,
@@ -28,7 +28,7 @@ pub struct Known {
 
 impl Known {
     /// The environment at `path`, as `call` names it.
-    pub fn at(scene: &Scene<'_, '_>, call: &Call<'_>, path: String) -> Self {
+    pub fn at(scene: &Scene<'_, '_>, call: &Call<'_>, path: Value) -> Self {
         let is_other_users = !venv::is_expanded_by_caller(scene.trace, call)
             || scene.trace.wrappers(call).any(|wrapper| wrapper.is(Trait::Elevates) && venv::is_login(wrapper));
         Self { path, is_other_users, ..Self::default() }
@@ -56,7 +56,7 @@ impl Known {
             .wrappers(call)
             .next()
             .is_some_and(|wrapper| wrapper.name() == "command" && Rc::ptr_eq(&wrapper.source, &call.source))
-            || call.steering.iter().any(|(name, text)| name == "PATH" && text.contains(&self.path));
+            || call.steering.iter().any(|(name, text)| name == "PATH" && text.contains(&*self.path));
         let is_in_old_place = path::parent(call.program())
             .is_some_and(|folder| folder.ends_with(".local/bin") || call.is_installed_program());
         !is_deliberate

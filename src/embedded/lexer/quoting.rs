@@ -2,6 +2,7 @@
 
 use super::{Fault, Lexer, Piece, Token};
 use crate::catalog::Language::{Awk, Node, Perl, Php, Python, Ruby};
+use crate::model::value;
 
 const UNCLOSED: Fault = "a string is not closed";
 
@@ -282,7 +283,7 @@ fn unescape(text: &str) -> (char, &str) {
         let digits = text.get(skip..)?;
         let length = digits.chars().take(most).take_while(|digit| digit.is_digit(radix)).count();
         let (digits, after) = digits.split_at_checked(length)?;
-        Some((char::from_u32(u32::from_str_radix(digits, radix).ok()?)?, after))
+        Some((value::from_escape(char::from_u32(u32::from_str_radix(digits, radix).ok()?)?), after))
     };
     let mut characters = text.chars();
     let decoded = match characters.next() {

@@ -1,7 +1,7 @@
 //! What each kind of library function does with its arguments.
 
 use super::Reader;
-use super::value::{Arguments, Value, expand_tilde, fill_braces, fill_format, join_paths};
+use super::operand::{Arguments, Operand, expand_tilde, fill_braces, fill_format, join_paths};
 use crate::catalog::Language;
 use crate::embedded::{Action, sql};
 use crate::model::value::{HOME, UNKNOWN};
@@ -80,31 +80,31 @@ pub enum Function {
 }
 
 impl Reader {
-    pub(super) fn call(&mut self, function: Function, arguments: &Arguments) -> Value {
-        let path = || arguments.get(0, PATH_NAMES).unwrap_or(&Value::Unknown).texts();
+    pub(super) fn call(&mut self, function: Function, arguments: &Arguments) -> Operand {
+        let path = || arguments.get(0, PATH_NAMES).unwrap_or(&Operand::Unknown).texts();
         let all = || Some(arguments.texts()).filter(|paths| !paths.is_empty()).unwrap_or_else(path);
         match function {
             Function::Delete => self.on_paths(Action::DeleteFile, path()),
             Function::DeleteTree => self.on_paths(Action::DeleteTree, path()),
             Function::DeleteEach => self.on_paths(Action::DeleteFile, all()),
             Function::DeleteEachTree => {
-                let paths = arguments.positional.iter().filter(|value| !matches!(value, Value::Table(_)));
-                self.on_paths(Action::DeleteTree, paths.flat_map(Value::texts).collect());
+                let paths = arguments.positional.iter().filter(|value| !matches!(value, Operand::Table(_)));
+                self.on_paths(Action::DeleteTree, paths.flat_map(Operand::texts).collect());
             }
             Function::Remove => {
-                let options_unknown = matches!(arguments.positional.get(1), Some(Value::Unknown | Value::Name(_)));
+                let options_unknown = matches!(arguments.positional.get(1), Some(Operand::Unknown | Operand::Name(_)));
                 let is_tree = arguments.option("recursive").map_or(options_unknown, |value| value != "false");
                 self.on_paths(if is_tree { Action::DeleteTree } else { Action::DeleteFile }, path());
             }
             Function::Write(position) => self.write(&arguments.text(position, "path file dst")),
             Function::Open => self.open_file(arguments),
-            Function::OpenPath if matches!(arguments.positional.first(), Some(Value::Path(_))) => {
+            Function::OpenPath if matches!(arguments.positional.first(), Some(Operand::Path(_))) => {
                 self.open_file(arguments)
             }
             Function::PerlOpen => self.perl_open(arguments),
             Function::Move => self.spawn(vec!["mv".into(), arguments.text(0, "src"), arguments.text(1, "dst")], None),
             Function::ChangeDirectory => {
-                self.directory = Some(Value::Text(self.resolve(arguments.text(0, PATH_NAMES))).bounded().text());
+                self.directory = Some(Operand::Text(self.resolve(arguments.text(0, PATH_NAMES))).bounded().text());
             }
             Function::Shell
             | Function::ShellOrProgram
@@ -124,10 +124,10 @@ impl Reader {
             }
             Function::NeverEnds => self.runs_for_ever = true,
             Function::Serves => self.serves = true,
-            Function::Make(object) => return Value::Name(object.to_owned()),
+            Function::Make(object) => return Operand::Name(object.to_owned()),
             _ => return result(function, arguments).bounded(),
         }
-        Value::Unknown
+        Operand::Unknown
     }
 
     fn resolve(&self, path: String) -> String {
@@ -158,8 +158,8 @@ impl Reader {
 
     fn perl_open(&mut self, arguments: &Arguments) {
         // The handle is often a declaration, so count from the first string.
-        let after_handle = arguments.positional.iter().skip_while(|value| !matches!(value, Value::Text(_)));
-        let words: Vec<_> = after_handle.flat_map(Value::texts).collect();
+        let after_handle = arguments.positional.iter().skip_while(|value| !matches!(value, Operand::Text(_)));
+        let words: Vec<_> = after_handle.flat_map(Operand::texts).collect();
         let Some((mode, rest)) = words.split_first() else { return };
         let mode = mode.trim();
         match (mode, rest) {
@@ -181,17 +181,17 @@ impl Reader {
     fn start(&mut self, function: Function, arguments: &Arguments) {
         let directory = arguments.option("cwd").or_else(|| arguments.option("chdir"));
         let in_shell = arguments.option("shell").is_some_and(|shell| shell != "false");
-        let first = arguments.get(0, COMMAND_NAMES).unwrap_or(&Value::Unknown);
-        let plain = arguments.positional.iter().filter(|value| !matches!(value, Value::Table(_)));
+        let first = arguments.get(0, COMMAND_NAMES).unwrap_or(&Operand::Unknown);
+        let plain = arguments.positional.iter().filter(|value| !matches!(value, Operand::Table(_)));
         let mut words: Vec<String> = match function {
-            Function::ShellOrProgram | Function::Exec => plain.flat_map(Value::texts).collect(),
-            Function::ProgramAndList => plain.take(2).flat_map(Value::texts).collect(),
+            Function::ShellOrProgram | Function::Exec => plain.flat_map(Operand::texts).collect(),
+            Function::ProgramAndList => plain.take(2).flat_map(Operand::texts).collect(),
             _ => first.texts(),
         };
         if matches!(function, Function::Exec) && words.len() > 1 {
             words.remove(1);
         }
-        if !in_shell && (matches!(first, Value::List(_)) || words.len() > 1) {
+        if !in_shell && (matches!(first, Operand::List(_)) || words.len() > 1) {
             self.spawn(words, directory);
         } else if words.is_empty() {
             self.run_shell(UNKNOWN.to_string(), directory);
@@ -217,36 +217,38 @@ impl Reader {
 }
 
 /// The value of a function that does nothing but compute one.
-fn result(function: Function, arguments: &Arguments) -> Value {
-    let first = arguments.positional.first().unwrap_or(&Value::Unknown);
-    let others = || arguments.positional.iter().skip(1).flat_map(Value::texts).collect::<Vec<_>>();
-    let like_first = |text| if matches!(first, Value::Path(_)) { Value::Path(text) } else { Value::Text(text) };
+fn result(function: Function, arguments: &Arguments) -> Operand {
+    let first = arguments.positional.first().unwrap_or(&Operand::Unknown);
+    let others = || arguments.positional.iter().skip(1).flat_map(Operand::texts).collect::<Vec<_>>();
+    let like_first = |text| if matches!(first, Operand::Path(_)) { Operand::Path(text) } else { Operand::Text(text) };
     match (function, first) {
-        (Function::Import, Value::Text(module)) => Value::Name(module.clone()),
-        (Function::Member, Value::Name(object)) => Value::Name(format!("{object}.{}", arguments.text(1, ""))),
-        (Function::Variable, Value::Text(name)) if name == "HOME" => Value::Text(HOME.to_string()),
-        (Function::Home, _) => Value::Text(HOME.to_string()),
-        (Function::HomePath, _) => Value::Path(HOME.to_string()),
-        (Function::WorkingDirectory, _) => Value::Text(".".to_owned()),
-        (Function::Temporary, _) => Value::Text(format!("/tmp/tmp{UNKNOWN}")),
-        (Function::MakePath, _) => Value::Path(join_paths(arguments.texts())),
-        (Function::ResolvePath, _) => Value::Text(join_paths(arguments.texts())),
-        (Function::JoinPath, _) => Value::Text(arguments.texts().join("/")),
-        (Function::ExpandTilde, Value::List(paths)) => {
-            Value::List(paths.iter().map(|path| expand_tilde(path)).collect())
+        (Function::Import, Operand::Text(module)) => Operand::Name(module.clone()),
+        (Function::Member, Operand::Name(object)) => Operand::Name(format!("{object}.{}", arguments.text(1, ""))),
+        (Function::Variable, Operand::Text(name)) if name == "HOME" => Operand::Text(HOME.to_string()),
+        (Function::Home, _) => Operand::Text(HOME.to_string()),
+        (Function::HomePath, _) => Operand::Path(HOME.to_string()),
+        (Function::WorkingDirectory, _) => Operand::Text(".".to_owned()),
+        (Function::Temporary, _) => Operand::Text(format!("/tmp/tmp{UNKNOWN}")),
+        (Function::MakePath, _) => Operand::Path(join_paths(arguments.texts())),
+        (Function::ResolvePath, _) => Operand::Text(join_paths(arguments.texts())),
+        (Function::JoinPath, _) => Operand::Text(arguments.texts().join("/")),
+        (Function::ExpandTilde, Operand::List(paths)) => {
+            Operand::List(paths.iter().map(|path| expand_tilde(path)).collect())
         }
         (Function::ExpandTilde, _) => like_first(expand_tilde(&first.text())),
-        (Function::Parent, _) => Value::Text(format!("{}/..", first.text())),
+        (Function::Parent, _) => Operand::Text(format!("{}/..", first.text())),
         (Function::Identity, _) => first.clone(),
-        (Function::AsText, _) => Value::Text(first.text()),
-        (Function::SplitWords, Value::Text(text)) if others().iter().all(|separator| separator == " ") => {
-            shell_words::split(text).map_or(Value::Unknown, Value::List)
+        (Function::AsText, _) => Operand::Text(first.text()),
+        (Function::SplitWords, Operand::Text(text)) if others().iter().all(|separator| separator == " ") => {
+            shell_words::split(text).map_or(Operand::Unknown, Operand::List)
         }
-        (Function::List, _) => Value::List(arguments.texts()),
-        (Function::JoinList, Value::Text(separator)) if separator.len() < 8 => Value::Text(others().join(separator)),
-        (Function::JoinList, Value::List(items)) if arguments.text(1, "") == " " => Value::Text(items.join(" ")),
-        (Function::Printf, Value::Text(format)) => Value::Text(fill_format(format, &others())),
-        (Function::FormatBraces, Value::Text(format)) => Value::Text(fill_braces(format, &others())),
-        _ => Value::Unknown,
+        (Function::List, _) => Operand::List(arguments.texts()),
+        (Function::JoinList, Operand::Text(separator)) if separator.len() < 8 => {
+            Operand::Text(others().join(separator))
+        }
+        (Function::JoinList, Operand::List(items)) if arguments.text(1, "") == " " => Operand::Text(items.join(" ")),
+        (Function::Printf, Operand::Text(format)) => Operand::Text(fill_format(format, &others())),
+        (Function::FormatBraces, Operand::Text(format)) => Operand::Text(fill_braces(format, &others())),
+        _ => Operand::Unknown,
     }
 }

@@ -1,7 +1,7 @@
 //! Walks statements and expressions.
 
 use super::calls::Function;
-use super::value::{Arguments, Value, fill_format};
+use super::operand::{Arguments, Operand, fill_format};
 use super::{MAX_DEPTH, Reader};
 use crate::catalog::Language::{Node, Perl, Php, Python, Ruby};
 use crate::embedded::lexer::{Piece, Token};
@@ -50,7 +50,7 @@ impl Reader {
                     let value = self.whole_expression(&mut tokens);
                     let in_tuple = after_comma || tokens.first() == Some(&Token::Sign(","));
                     let is_plain = *sign == "=" && (!in_tuple || self.library.language == Node);
-                    self.assign(name, if is_plain { value } else { Value::Unknown });
+                    self.assign(name, if is_plain { value } else { Operand::Unknown });
                 }
                 _ => {
                     let value = self.whole_expression(&mut tokens);
@@ -63,12 +63,12 @@ impl Reader {
         arguments
     }
 
-    pub(super) fn assign(&mut self, name: &str, value: Value) {
+    pub(super) fn assign(&mut self, name: &str, value: Operand) {
         let value = value.bounded();
         match self.variables.get_mut(name) {
             // A name that once meant a module or function may still do so.
-            Some(known) if matches!(value, Value::Name(_)) => *known = value,
-            Some(known) if *known != value && !matches!(known, Value::Name(_)) => *known = Value::Unknown,
+            Some(known) if matches!(value, Operand::Name(_)) => *known = value,
+            Some(known) if *known != value && !matches!(known, Operand::Name(_)) => *known = Operand::Unknown,
             Some(_) => {}
             None => _ = self.variables.insert(name.to_owned(), value),
         }
@@ -97,9 +97,9 @@ impl Reader {
         };
         for name in names {
             if let Token::Word(name) = name
-                && let Some(known) = self.variables.get_mut(*name).filter(|known| !matches!(known, Value::Name(_)))
+                && let Some(known) = self.variables.get_mut(*name).filter(|known| !matches!(known, Operand::Name(_)))
             {
-                *known = Value::Unknown;
+                *known = Operand::Unknown;
             }
         }
         *tokens = rest;
@@ -107,22 +107,22 @@ impl Reader {
     }
 
     /// An expression that is followed by an operator with no meaning here has no known value.
-    fn whole_expression(&mut self, tokens: &mut Tokens) -> Value {
+    fn whole_expression(&mut self, tokens: &mut Tokens) -> Operand {
         let value = self.expression(tokens);
-        if matches!(tokens.first(), None | Some(Token::End | Token::Sign(","))) { value } else { Value::Unknown }
+        if matches!(tokens.first(), None | Some(Token::End | Token::Sign(","))) { value } else { Operand::Unknown }
     }
 
-    pub(super) fn expression(&mut self, tokens: &mut Tokens) -> Value {
+    pub(super) fn expression(&mut self, tokens: &mut Tokens) -> Operand {
         let joins = if matches!(self.library.language, Perl | Php) { "." } else { "+" };
         let mut value = self.chain(tokens);
         loop {
             match (*tokens, &value) {
                 ([Token::Sign(sign), rest @ ..], _) if *sign == joins => *tokens = rest,
-                ([Token::Sign("/"), rest @ ..], Value::Path(_)) => *tokens = rest,
-                ([Token::Text(_), ..], Value::Text(_)) if self.library.language == Python => {}
-                ([Token::Sign("%"), rest @ ..], Value::Text(format)) => {
+                ([Token::Sign("/"), rest @ ..], Operand::Path(_)) => *tokens = rest,
+                ([Token::Text(_), ..], Operand::Text(_)) if self.library.language == Python => {}
+                ([Token::Sign("%"), rest @ ..], Operand::Text(format)) => {
                     *tokens = rest;
-                    value = Value::Text(fill_format(format, &self.chain(tokens).texts())).bounded();
+                    value = Operand::Text(fill_format(format, &self.chain(tokens).texts())).bounded();
                     continue;
                 }
                 _ => return value,
@@ -132,16 +132,16 @@ impl Reader {
     }
 
     /// An operand with its members, subscripts and calls.
-    fn chain(&mut self, tokens: &mut Tokens) -> Value {
+    fn chain(&mut self, tokens: &mut Tokens) -> Operand {
         let mut value = match *tokens {
             // A member of something that was not followed.
-            [Token::Sign(sign), Token::Word(_), ..] if self.is_member_sign(sign) => Value::Unknown,
+            [Token::Sign(sign), Token::Word(_), ..] if self.is_member_sign(sign) => Operand::Unknown,
             [Token::Sign(":"), Token::Word(symbol), rest @ ..]
                 if self.library.language == Ruby
                     && matches!(rest.first(), None | Some(Token::End | Token::Sign(","))) =>
             {
                 *tokens = rest;
-                Value::Text((*symbol).to_owned())
+                Operand::Text((*symbol).to_owned())
             }
             _ => self.operand(tokens),
         };
@@ -154,8 +154,8 @@ impl Reader {
                 [Token::Group('[', index), rest @ ..] => {
                     *tokens = rest;
                     match self.sequence(index, false).into_single() {
-                        Value::Text(member) => self.member(value, &member, tokens),
-                        _ => Value::Unknown,
+                        Operand::Text(member) => self.member(value, &member, tokens),
+                        _ => Operand::Unknown,
                     }
                 }
                 [Token::Group('{', key), rest @ ..] if self.is_perl_hash(&value) => {
@@ -174,7 +174,7 @@ impl Reader {
                     (None, [Token::Group('(', inner), rest @ ..]) => {
                         *tokens = rest;
                         self.sequence(inner, true);
-                        Value::Unknown
+                        Operand::Unknown
                     }
                     (None, _) => return value,
                 },
@@ -186,21 +186,21 @@ impl Reader {
         matches!((self.library.language, sign), (Python | Node | Ruby, "." | "?.") | (Perl | Php | Ruby, "->" | "::"))
     }
 
-    fn is_perl_hash(&self, value: &Value) -> bool {
-        self.library.language == Perl && matches!(value, Value::Name(name) if name.starts_with('$'))
+    fn is_perl_hash(&self, value: &Operand) -> bool {
+        self.library.language == Perl && matches!(value, Operand::Name(name) if name.starts_with('$'))
     }
 
-    pub(super) fn function_named(&self, value: &Value) -> Option<Function> {
-        let Value::Name(name) = value else { return None };
+    pub(super) fn function_named(&self, value: &Operand) -> Option<Function> {
+        let Operand::Name(name) = value else { return None };
         let function = self.library.function;
         function(name).or_else(|| self.open_modules.iter().find_map(|module| function(&format!("{module}.{name}"))))
     }
 
-    fn member(&mut self, receiver: Value, member: &str, tokens: &mut Tokens) -> Value {
+    fn member(&mut self, receiver: Operand, member: &str, tokens: &mut Tokens) -> Operand {
         let named = match &receiver {
-            Value::Name(name) => Value::Name(format!("{name}.{member}")).bounded(),
-            Value::Path(path) if member == "parent" => Value::Path(format!("{path}/..")).bounded(),
-            _ => Value::Unknown,
+            Operand::Name(name) => Operand::Name(format!("{name}.{member}")).bounded(),
+            Operand::Path(path) if member == "parent" => Operand::Path(format!("{path}/..")).bounded(),
+            _ => Operand::Unknown,
         };
         if self.function_named(&named).is_none()
             && let Some(method) = (self.library.method)(member)
@@ -231,37 +231,39 @@ impl Reader {
         Some(self.sequence(inner, true))
     }
 
-    fn operand(&mut self, tokens: &mut Tokens) -> Value {
+    fn operand(&mut self, tokens: &mut Tokens) -> Operand {
         while let [Token::Word("await" | "new"), rest @ ..] = *tokens {
             *tokens = rest;
         }
-        let Some((first, rest)) = tokens.split_first() else { return Value::Unknown };
+        let Some((first, rest)) = tokens.split_first() else { return Operand::Unknown };
         *tokens = rest;
         match first {
             Token::Word(word) if self.library.language == Php && !word.starts_with('$') => {
-                Value::Name(word.to_ascii_lowercase())
+                Operand::Name(word.to_ascii_lowercase())
             }
-            Token::Word(word) => self.variables.get(*word).cloned().unwrap_or_else(|| Value::Name((*word).to_owned())),
-            Token::Text(pieces) => Value::Text(self.interpolate(pieces)),
-            Token::Words(words) => Value::List(words.split_whitespace().map(str::to_owned).collect()),
+            Token::Word(word) => {
+                self.variables.get(*word).cloned().unwrap_or_else(|| Operand::Name((*word).to_owned()))
+            }
+            Token::Text(pieces) => Operand::Text(self.interpolate(pieces)),
+            Token::Words(words) => Operand::List(words.split_whitespace().map(str::to_owned).collect()),
             Token::Command(pieces) => {
                 let command = self.interpolate(pieces);
                 self.run_shell(command, None);
-                Value::Unknown
+                Operand::Unknown
             }
             Token::Regex(Some(replacement)) => {
                 self.code(&replacement.replace("\\/", "/"));
-                Value::Unknown
+                Operand::Unknown
             }
             Token::Group('{', inner) => {
                 let entries = self.sequence(inner, self.library.language != Python).named;
-                Value::Table(entries.into_iter().map(|(key, value)| (key, value.setting())).collect())
+                Operand::Table(entries.into_iter().map(|(key, value)| (key, value.setting())).collect())
             }
             Token::Group(bracket, inner) => match self.sequence(inner, false) {
                 items if *bracket == '(' && items.positional.len() == 1 => items.into_single(),
-                items => Value::List(items.texts()),
+                items => Operand::List(items.texts()),
             },
-            Token::Sign(_) | Token::Regex(None) | Token::End => Value::Unknown,
+            Token::Sign(_) | Token::Regex(None) | Token::End => Operand::Unknown,
         }
     }
 

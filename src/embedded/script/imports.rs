@@ -1,7 +1,7 @@
 //! Statements that give a module or its functions another name.
 
 use super::Reader;
-use super::value::Value;
+use super::operand::Operand;
 use crate::catalog::Language::{Node, Python, Ruby};
 use crate::embedded::lexer::{Piece, Token};
 
@@ -35,14 +35,14 @@ impl Reader {
                 for name in names {
                     match name {
                         Token::Group('{', names) => self.bind_all(module, names, "as"),
-                        Token::Word(name) if *name != "as" => self.assign(name, Value::Name(module.clone())),
+                        Token::Word(name) if *name != "as" => self.assign(name, Operand::Name(module.clone())),
                         _ => {}
                     }
                 }
             }
             (Node, [Token::Group('{', names), Token::Sign("="), rest @ ..]) => {
                 *tokens = rest;
-                if let Value::Name(module) = self.expression(tokens) {
+                if let Operand::Name(module) = self.expression(tokens) {
                     self.bind_all(&module, names, ":");
                 }
             }
@@ -71,7 +71,10 @@ impl Reader {
                 [Token::Word(name)] => ((*name).to_owned(), name),
                 _ => continue,
             };
-            self.assign(local, Value::Name(if module.is_empty() { original } else { format!("{module}.{original}") }));
+            self.assign(
+                local,
+                Operand::Name(if module.is_empty() { original } else { format!("{module}.{original}") }),
+            );
         }
     }
 }

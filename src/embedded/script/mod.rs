@@ -7,22 +7,22 @@ mod calls;
 mod evaluate;
 mod imports;
 mod node;
+mod operand;
 mod perl;
 mod php;
 mod python;
 mod ruby;
-mod value;
 
 use rustc_hash::FxHashMap;
 
 use self::calls::Function;
 pub use self::node::NODE;
+use self::operand::Operand;
+pub use self::operand::fill_format;
 pub use self::perl::PERL;
 pub use self::php::PHP;
 pub use self::python::PYTHON;
 pub use self::ruby::RUBY;
-use self::value::Value;
-pub use self::value::fill_format;
 use super::lexer::{Token, tokenize};
 use super::{Action, is_among};
 use crate::catalog::Language;
@@ -57,7 +57,7 @@ pub fn read(library: &'static Library, code: &str) -> Vec<Action> {
         open_modules: Vec::new(),
         directory: None,
         depth: 0,
-        budget: (code.len() + value::MAX_TEXT) * REREADING_FACTOR,
+        budget: (code.len() + operand::MAX_TEXT) * REREADING_FACTOR,
         runs_for_ever: false,
         has_way_out: false,
         serves: false,
@@ -74,7 +74,7 @@ pub fn read(library: &'static Library, code: &str) -> Vec<Action> {
 
 struct Reader {
     library: &'static Library,
-    variables: FxHashMap<String, Value>,
+    variables: FxHashMap<String, Operand>,
     /// Modules whose every name was imported.
     open_modules: Vec<String>,
     /// Where the script has changed to.
@@ -98,7 +98,7 @@ impl Reader {
     }
 
     /// Reads source text, and returns its value if it is one expression.
-    fn code(&mut self, code: &str) -> Value {
+    fn code(&mut self, code: &str) -> Operand {
         let budget = self.budget.checked_sub(code.len()).ok_or("it evaluates too much text");
         self.budget = budget.unwrap_or(0);
         match budget.and_then(|_| tokenize(self.library.language, code)) {
@@ -108,7 +108,7 @@ impl Reader {
             }
             Err(fault) => {
                 self.actions.push(Action::unreadable(fault));
-                Value::Unknown
+                Operand::Unknown
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::node::{Entry, Kind, Node, Style, Value};
+use super::node::{Content, Entry, Kind, Node, Style};
 use crate::input::error::{Fault, MAX_NESTING, MAX_VALUES, Result, cite};
 use crate::model::Span;
 
@@ -82,9 +82,9 @@ impl<'a> Parser<'a> {
         let value = match first {
             _ if self.values > MAX_VALUES => return Err(Fault::too_many_values(start)),
             Some(b'[' | b'{') if depth >= MAX_NESTING => return Err(Fault::too_deep(start)),
-            Some(b'[') => Value::List(self.sequence(b']', "`,` or `]`", |parser| parser.value(depth + 1))?),
-            Some(b'{') => Value::Map(self.sequence(b'}', "`,` or `}`", |parser| parser.entry(depth + 1))?),
-            Some(b'"') => Value::Scalar { text: self.string()?, kind: Kind::String, style: Style::Json },
+            Some(b'[') => Content::List(self.sequence(b']', "`,` or `]`", |parser| parser.value(depth + 1))?),
+            Some(b'{') => Content::Map(self.sequence(b'}', "`,` or `}`", |parser| parser.entry(depth + 1))?),
+            Some(b'"') => Content::Scalar { text: self.string()?, kind: Kind::String, style: Style::Json },
             _ => self.word()?,
         };
         Ok(Node { span: Span::new(start, self.at), value })
@@ -117,7 +117,7 @@ impl<'a> Parser<'a> {
         Ok(Entry { key, key_span, node: self.value(depth)? })
     }
 
-    fn word(&mut self) -> Result<Value<'a>> {
+    fn word(&mut self) -> Result<Content<'a>> {
         let rest = self.rest();
         let text = rest.split(|c: char| !c.is_ascii_alphanumeric() && !"+-.".contains(c)).next().unwrap_or_default();
         let kind = match text {
@@ -127,7 +127,7 @@ impl<'a> Parser<'a> {
             _ => return Err(self.expected("a value")),
         };
         self.at += text.len();
-        Ok(Value::Scalar { text: Cow::Borrowed(text), kind, style: Style::Json })
+        Ok(Content::Scalar { text: Cow::Borrowed(text), kind, style: Style::Json })
     }
 
     fn string(&mut self) -> Result<Cow<'a, str>> {

@@ -12,11 +12,11 @@ pub const ENV_KEYS: &[&str] = &["env", "environment", "env_vars", "environment_v
 pub struct Node<'a> {
     /// With quotes and brackets. For a YAML block scalar, its content alone.
     pub span: Span,
-    pub value: Value<'a>,
+    pub value: Content<'a>,
 }
 
 #[derive(Clone, Debug)]
-pub enum Value<'a> {
+pub enum Content<'a> {
     Scalar { text: Cow<'a, str>, kind: Kind, style: Style },
     List(Vec<Node<'a>>),
     Map(Vec<Entry<'a>>),
@@ -70,38 +70,38 @@ pub fn spells_any(written: &str, names: &[&str]) -> bool {
 impl<'a> Node<'a> {
     /// Text that stands outside any data format.
     pub fn raw(text: impl Into<Cow<'a, str>>, span: Span) -> Self {
-        Self { span, value: Value::Scalar { text: text.into(), kind: Kind::String, style: Style::Raw } }
+        Self { span, value: Content::Scalar { text: text.into(), kind: Kind::String, style: Style::Raw } }
     }
 
     pub fn entries(&self) -> &[Entry<'a>] {
         match &self.value {
-            Value::Map(entries) => entries,
+            Content::Map(entries) => entries,
             _ => &[],
         }
     }
 
     pub fn items(&self) -> &[Node<'a>] {
         match &self.value {
-            Value::List(items) => items,
+            Content::List(items) => items,
             _ => &[],
         }
     }
 
     pub fn is_map(&self) -> bool {
-        matches!(self.value, Value::Map(_))
+        matches!(self.value, Content::Map(_))
     }
 
     pub fn is_list(&self) -> bool {
-        matches!(self.value, Value::List(_))
+        matches!(self.value, Content::List(_))
     }
 
     pub fn is_null(&self) -> bool {
-        matches!(self.value, Value::Scalar { kind: Kind::Null, .. })
+        matches!(self.value, Content::Scalar { kind: Kind::Null, .. })
     }
 
     pub fn string(&self) -> Option<&str> {
         match &self.value {
-            Value::Scalar { text, kind: Kind::String, .. } => Some(text),
+            Content::Scalar { text, kind: Kind::String, .. } => Some(text),
             _ => None,
         }
     }
@@ -109,21 +109,21 @@ impl<'a> Node<'a> {
     /// A string, number or boolean, as it was written.
     pub fn scalar(&self) -> Option<&str> {
         match &self.value {
-            Value::Scalar { text, kind, .. } if *kind != Kind::Null => Some(text),
+            Content::Scalar { text, kind, .. } if *kind != Kind::Null => Some(text),
             _ => None,
         }
     }
 
     pub fn boolean(&self) -> Option<bool> {
         match &self.value {
-            Value::Scalar { text, kind: Kind::Bool, .. } => Some(text.eq_ignore_ascii_case("true")),
+            Content::Scalar { text, kind: Kind::Bool, .. } => Some(text.eq_ignore_ascii_case("true")),
             _ => None,
         }
     }
 
     pub fn style(&self) -> Option<Style> {
         match self.value {
-            Value::Scalar { style, .. } => Some(style),
+            Content::Scalar { style, .. } => Some(style),
             _ => None,
         }
     }
@@ -131,12 +131,12 @@ impl<'a> Node<'a> {
     /// What it is, for a message.
     pub fn type_name(&self) -> &'static str {
         match self.value {
-            Value::Scalar { kind: Kind::Null, .. } => "null",
-            Value::Scalar { kind: Kind::Bool, .. } => "a boolean",
-            Value::Scalar { kind: Kind::Number, .. } => "a number",
-            Value::Scalar { kind: Kind::String, .. } => "a string",
-            Value::List(_) => "a list",
-            Value::Map(_) => "an object",
+            Content::Scalar { kind: Kind::Null, .. } => "null",
+            Content::Scalar { kind: Kind::Bool, .. } => "a boolean",
+            Content::Scalar { kind: Kind::Number, .. } => "a number",
+            Content::Scalar { kind: Kind::String, .. } => "a string",
+            Content::List(_) => "a list",
+            Content::Map(_) => "an object",
         }
     }
 
@@ -156,7 +156,7 @@ impl<'a> Node<'a> {
 
     /// Maps offsets in this scalar's text to offsets in `source`, through quotes, escapes and folded lines.
     pub fn text_map(&self, source: &str) -> TextMap {
-        let Value::Scalar { text, kind, style } = &self.value else { return TextMap::starting_at(self.span.start) };
+        let Content::Scalar { text, kind, style } = &self.value else { return TextMap::starting_at(self.span.start) };
         let quoted = *kind == Kind::String && matches!(style, Style::Json | Style::SingleQuoted | Style::DoubleQuoted);
         let quote = usize::from(quoted);
         let content = Span::new(self.span.start + quote, self.span.end.saturating_sub(quote));

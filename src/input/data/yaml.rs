@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput};
 
-use super::node::{Entry, Kind, Node, Style, Value};
+use super::node::{Content, Entry, Kind, Node, Style};
 use crate::input::error::{Fault, MAX_INPUT_BYTES, MAX_NESTING, MAX_VALUES, Result};
 use crate::model::Span;
 
@@ -110,11 +110,11 @@ impl<'a> Builder<'a> {
             }
             Event::SequenceStart(anchor, _) => {
                 let (items, span) = self.children(span, '[', depth, in_flow)?;
-                (Node { span, value: Value::List(items) }, anchor)
+                (Node { span, value: Content::List(items) }, anchor)
             }
             Event::MappingStart(anchor, _) => {
                 let (children, span) = self.children(span, '{', depth, in_flow)?;
-                (Node { span, value: Value::Map(entries(children)?) }, anchor)
+                (Node { span, value: Content::Map(entries(children)?) }, anchor)
             }
             _ => return Err(Fault::new(span.start, "invalid YAML: a value is missing")),
         };
@@ -164,7 +164,7 @@ impl<'a> Builder<'a> {
             Style::Literal | Style::Folded => (Cow::Owned(text.trim_end_matches(BLANKS).to_owned()), Kind::String),
             _ => (text, Kind::String),
         };
-        Node { span, value: Value::Scalar { text, kind, style } }
+        Node { span, value: Content::Scalar { text, kind, style } }
     }
 
     fn alias(&mut self, anchor: usize, span: Span, depth: usize) -> Result<Node<'a>> {
@@ -175,7 +175,7 @@ impl<'a> Builder<'a> {
         }
         self.charge(bytes, span)?;
         let mut value = self.anchors.get(&anchor).ok_or_else(unknown)?.value.clone();
-        if let Value::Scalar { style, .. } = &mut value {
+        if let Content::Scalar { style, .. } = &mut value {
             *style = Style::Alias;
         }
         Ok(Node { span, value })
@@ -206,10 +206,10 @@ fn entries(children: Vec<Node<'_>>) -> Result<Vec<Entry<'_>>> {
     let mut children = children.into_iter();
     while let (Some(key), Some(node)) = (children.next(), children.next()) {
         match key.value {
-            Value::Scalar { text, style: Style::Plain { .. }, .. } if text == "<<" => {
+            Content::Scalar { text, style: Style::Plain { .. }, .. } if text == "<<" => {
                 merged.extend(std::iter::once(&node).chain(node.items()).flat_map(Node::entries).cloned());
             }
-            Value::Scalar { text, .. } => entries.push(Entry { key: text, key_span: key.span, node }),
+            Content::Scalar { text, .. } => entries.push(Entry { key: text, key_span: key.span, node }),
             _ => return Err(Fault::new(key.span.start, "a key must be text; quote a command that starts with `{`")),
         }
     }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::cut_short;
 use super::marks::{MarkKind, next_tagged_call, opens_like_json};
 use crate::input::data::json::{self, Strings};
-use crate::input::data::node::{Entry, Node, Value, spells_any};
+use crate::input::data::node::{Content, Entry, Node, spells_any};
 use crate::input::data::steps::Scope;
 use crate::input::error::{Result, cite};
 use crate::input::reader::{Reader, Source};
@@ -71,7 +71,7 @@ impl Reader<'_> {
             }
         };
         let span = Span::new(range.start, end);
-        let arguments = arguments.unwrap_or(Node { span, value: Value::Map(entries) });
+        let arguments = arguments.unwrap_or(Node { span, value: Content::Map(entries) });
         source.reject_unclear_keys(&arguments)?;
         self.tool(source, name, &arguments, span, &Scope::default())?;
         Ok(end)

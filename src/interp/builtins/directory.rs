@@ -39,7 +39,7 @@ impl Interpreter<'_, '_> {
             (_, Some("-")) => {
                 let previous = self.shell.previous_directory.clone();
                 self.read(previous.as_ref().and_then(|previous| previous.origin), Usage::History, frame, span);
-                (previous.unwrap_or_else(|| Directory::at(value::unknown().into())), true)
+                (previous.unwrap_or_else(|| Directory::at(value::unknown())), true)
             }
             (_, Some(target)) => self.directory_after(target, frame, span),
             (_, None) => (Directory::at(self.scalar("HOME", frame, span).into()), true),
@@ -55,7 +55,7 @@ impl Interpreter<'_, '_> {
         }
         let from_base = std::mem::take(&mut self.unit.from_base);
         if let Some(setter) = self.current_setter() {
-            setter.path = Some(after.path.to_string());
+            setter.path = Some(after.path.clone());
             setter.from_base = from_base;
         }
         if builtin == "pushd" {

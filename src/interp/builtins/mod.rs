@@ -6,12 +6,12 @@ pub mod variables;
 use super::interpreter::{Diversion, Frame, Interpreter};
 use super::programs::code::ShellText;
 use super::programs::output;
-use super::state::shell::{Definition, Mode, Value, Which};
+use super::state::shell::{Binding, Definition, Mode, Which};
 use super::trace::NoteKind;
 use super::trace::call::{Access, Arg, CallKind};
 use super::trace::journal::{Topic, Usage};
 use crate::model::value::{self, WORD};
-use crate::model::{Effect, Span, path};
+use crate::model::{Effect, Span, Value, path};
 
 pub fn is_file_test(word: &str) -> bool {
     matches!(
@@ -113,7 +113,7 @@ impl Interpreter<'_, '_> {
             )
     }
 
-    pub fn builtin(&mut self, argv: Vec<Arg>, command: Span, frame: &Frame) -> String {
+    pub fn builtin(&mut self, argv: Vec<Arg>, command: Span, frame: &Frame) -> Value {
         let call = self.new_call(CallKind::Builtin, argv.clone(), command, frame);
         let span = call.span();
         let index = self.push_call(call);
@@ -149,11 +149,11 @@ impl Interpreter<'_, '_> {
                 return self.other_builtin(name, args, index, frame, span);
             }
         }
-        String::new()
+        Value::default()
     }
 
     /// The builtins that print, wait or look at something.
-    fn other_builtin(&mut self, name: &str, args: &[Arg], index: usize, frame: &Frame, span: Span) -> String {
+    fn other_builtin(&mut self, name: &str, args: &[Arg], index: usize, frame: &Frame, span: Span) -> Value {
         match name {
             "echo" => return output::echo(args),
             "printf" => {
@@ -162,9 +162,9 @@ impl Interpreter<'_, '_> {
                     return self.printf(args);
                 }
                 let text = self.printf(rest);
-                self.assign(&variable.value, Value::one(text), frame, span);
+                self.assign(&variable.value, Binding::one(text), frame, span);
             }
-            "pwd" | "dirs" => return self.scalar("PWD", frame, span) + "\n",
+            "pwd" | "dirs" => return self.scalar("PWD", frame, span).line(),
             "test" | "[" => {
                 let files = args.windows(2).filter(|pair| is_file_test(&pair[0].value)).map(|pair| &pair[1]);
                 files.for_each(|file| self.add_call_targets(index, Access::Stat, &file.value, file.span, frame));
@@ -174,7 +174,7 @@ impl Interpreter<'_, '_> {
             "let" => args.iter().for_each(|arg| self.arithmetic_text(&arg.value, frame, arg.span)),
             "getopts" => {
                 for variable in args.get(1).map(|arg| arg.value.as_str()).into_iter().chain(["OPTARG"]) {
-                    self.assign(variable, Value::one(value::unknown()), frame, span);
+                    self.assign(variable, Binding::one(value::unknown()), frame, span);
                 }
             }
             "shift" => {
@@ -202,7 +202,7 @@ impl Interpreter<'_, '_> {
                 if waits_for_all {
                     self.shell.modes.retain(|(mode, _)| *mode != Mode::Job(Which::FirstTask));
                 }
-                return format!("{}\n", value::PROCESS);
+                return Value::assembled(format!("{}\n", value::PROCESS));
             }
             "trap" => self.trap(args, index, frame),
             "history" | "enable" | "bind" if args.iter().any(is_option) => {
@@ -211,11 +211,11 @@ impl Interpreter<'_, '_> {
             "history" | "help" | "times" | "caller" | "compgen" => return value::unknown(),
             _ => {}
         }
-        String::new()
+        Value::default()
     }
 
     /// `type` and `command -v`, whose answer depends on `PATH`, functions and aliases.
-    fn look_up_programs(&mut self, builtin: &str, args: &[Arg], index: usize, frame: &Frame) -> String {
+    fn look_up_programs(&mut self, builtin: &str, args: &[Arg], index: usize, frame: &Frame) -> Value {
         if builtin == "hash" && args.iter().any(|arg| arg.value == "-p") {
             self.note_call(NoteKind::Unverifiable("`hash -p` makes one name run another program".into()), frame, index);
         }
@@ -226,11 +226,11 @@ impl Interpreter<'_, '_> {
         names.clone().for_each(|arg| {
             self.read(self.shell.functions.get(&arg.value).and_then(|found| found.origin), Usage::Named, frame, span)
         });
-        names.map(|arg| format!("/usr/bin/{}\n", arg.value)).collect()
+        Value::concat(names.map(|arg| format!("/usr/bin/{}\n", arg.value)))
     }
 
     /// `command`, `builtin` and `exec`.
-    fn run_prefixed(&mut self, name: &str, args: &[Arg], command: Span, frame: &Frame, span: Span) -> String {
+    fn run_prefixed(&mut self, name: &str, args: &[Arg], command: Span, frame: &Frame, span: Span) -> Value {
         let mut rest = args;
         while let [option, tail @ ..] = rest
             && is_option(option)
@@ -246,7 +246,7 @@ impl Interpreter<'_, '_> {
                 self.unit.impure = true;
                 self.set_mode(Mode::Descriptors, Topic::Setting);
             }
-            return String::new();
+            return Value::default();
         }
         let inner = frame.with(|context| context.replaces_shell |= name == "exec");
         let argv = rest.to_vec();
@@ -259,12 +259,12 @@ impl Interpreter<'_, '_> {
         })
     }
 
-    fn eval(&mut self, args: &[Arg], index: usize, frame: &Frame) -> String {
-        let Some(text) = ShellText::joined(args) else { return String::new() };
+    fn eval(&mut self, args: &[Arg], index: usize, frame: &Frame) -> Value {
+        let Some(text) = ShellText::joined(args) else { return Value::default() };
         self.calls.get_mut(index).into_iter().for_each(|call| call.add_effect(Effect::Execute));
         if text.text.contains(value::SETUP) {
             let written = self.calls.get(index).map(|call| call.line()).unwrap_or_default();
-            self.set_mode(Mode::Sourced(written), Topic::Sourced);
+            self.set_mode(Mode::Sourced(Value::assembled(written)), Topic::Sourced);
         } else if text.text.contains(value::UNKNOWN) && !text.text.contains([value::DOWNLOADED, value::DECODED]) {
             self.note_call(NoteKind::RunsComputed, frame, index);
         }
@@ -297,8 +297,11 @@ impl Interpreter<'_, '_> {
                 return self.set_positional(Some(first.into_iter().chain(rest).map(|arg| arg.value.clone()).collect()));
             };
             for letter in letters.chars() {
-                let name =
-                    if letter == 'o' { rest.next().map(|name| name.value.clone()) } else { Some(letter.to_string()) };
+                let name = if letter == 'o' {
+                    rest.next().map(|name| name.value.to_string())
+                } else {
+                    Some(letter.to_string())
+                };
                 if let Some(mode) = name.as_deref().and_then(set_option) {
                     self.switch_mode(mode, arg.value.starts_with('-'), frame, span);
                 }
@@ -322,7 +325,7 @@ impl Interpreter<'_, '_> {
         match name {
             "shopt" if options.contains(['s', 'u']) => {
                 for value in values {
-                    self.switch_mode(Mode::Globbing(value.value.clone()), options.contains('s'), frame, span);
+                    self.switch_mode(Mode::Globbing(value.value.to_string()), options.contains('s'), frame, span);
                 }
             }
             "umask" if !values.is_empty() => {
@@ -353,7 +356,7 @@ impl Interpreter<'_, '_> {
                     self.shell.aliases.insert(name, Definition { text: text.to_owned(), home: None, origin });
                     if let Some(setter) = self.current_setter() {
                         // The repair writes the alias out, which takes one name for each command.
-                        setter.path = (args.len() == 1).then(|| text.to_owned());
+                        setter.path = (args.len() == 1).then(|| Value::assembled(text));
                     }
                 }
                 _ if builtin == "unalias" => {

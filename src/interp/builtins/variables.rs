@@ -4,25 +4,25 @@ use std::sync::Arc;
 
 use crate::interp::interpreter::{Frame, Interpreter};
 use crate::interp::limits;
-use crate::interp::state::shell::{Mode, Value, Variable, Which};
+use crate::interp::state::shell::{Binding, Mode, Variable, Which};
 use crate::interp::trace::NoteKind;
 use crate::interp::trace::call::{Arg, Machine, Stdin};
 use crate::interp::trace::journal::{Topic, Usage};
-use crate::model::Span;
 use crate::model::value::{self, HOME, PROCESS, WORD};
+use crate::model::{Span, Value};
 use crate::syntax::Assignment;
 
 /// Starts an array that travels as one word, and each of its items. No shell value can hold it.
 const ITEM: char = '\0';
 
-pub fn pack_array(items: &[&str]) -> String {
-    std::iter::once(ITEM.to_string()).chain(items.iter().map(|item| format!("{item}{ITEM}"))).collect()
+pub fn pack_array(items: &[&str]) -> Value {
+    Value::concat(std::iter::once(ITEM.to_string()).chain(items.iter().map(|item| format!("{item}{ITEM}"))))
 }
 
-fn unpack(text: String) -> Value {
+fn unpack(text: Value) -> Binding {
     match text.strip_prefix(ITEM) {
-        Some(items) => Value::Array(items.split_terminator(ITEM).map(str::to_owned).collect()),
-        None => Value::one(text),
+        Some(items) => Binding::Array(items.split_terminator(ITEM).map(Value::assembled).collect()),
+        None => Binding::one(text),
     }
 }
 
@@ -42,7 +42,7 @@ fn holds_code(name: &str) -> bool {
 
 impl Interpreter<'_, '_> {
     /// The variable's value; `None` when it can only come from the executor's environment.
-    pub fn lookup(&mut self, name: &str, frame: &Frame, span: Span) -> Option<Value> {
+    pub fn lookup(&mut self, name: &str, frame: &Frame, span: Span) -> Option<Binding> {
         if self.exceeded.is_some() {
             return None;
         }
@@ -51,20 +51,20 @@ impl Interpreter<'_, '_> {
         // Trying each value multiplies through functions and loops, which a long script cannot afford.
         let is_short_of_work = self.work_left < self.allowed_work / 3 * 2;
         Some(match value {
-            Value::OneOf(texts) if texts.len() > 1 && is_short_of_work => {
-                Value::one(value::derived_from(texts.iter().map(String::as_str)))
+            Binding::OneOf(texts) if texts.len() > 1 && is_short_of_work => {
+                Binding::one(value::derived_from(texts.iter().map(Value::as_str)))
             }
             value => value,
         })
     }
 
-    fn value_of(&mut self, name: &str, frame: &Frame, span: Span) -> Option<Value> {
+    fn value_of(&mut self, name: &str, frame: &Frame, span: Span) -> Option<Binding> {
         let text = match name {
-            "@" | "*" => return self.shell.positional.as_deref().cloned().map(Value::Array),
-            "0" => return self.shell.name.as_deref().map(|name| Value::one(name.to_owned())),
+            "@" | "*" => return self.shell.positional.as_deref().cloned().map(Binding::Array),
+            "0" => return self.shell.name.as_deref().map(|name| Binding::one(Value::assembled(name))),
             "?" => {
                 self.read_result("$?", frame, span);
-                WORD.to_string()
+                Value::assembled(WORD)
             }
             "PIPESTATUS" => {
                 self.read_result("$PIPESTATUS", frame, span);
@@ -78,37 +78,37 @@ impl Interpreter<'_, '_> {
             }
             "!" => {
                 self.read_modes(Usage::Named, frame, span, |mode| *mode == Mode::Job(Which::Latest));
-                if self.shell.has_mode(&Mode::Job(Which::Latest)) { PROCESS } else { value::UNKNOWN }.to_string()
+                Value::assembled(if self.shell.has_mode(&Mode::Job(Which::Latest)) { PROCESS } else { value::UNKNOWN })
             }
             "$" | "RANDOM" | "SECONDS" | "BASHPID" | "EPOCHSECONDS" => {
                 self.unit.impure = true;
-                if name == "$" { PROCESS } else { WORD }.to_string()
+                Value::assembled(if name == "$" { PROCESS } else { WORD })
             }
-            "#" | "-" | "PPID" | "LINENO" => WORD.to_string(),
+            "#" | "-" | "PPID" | "LINENO" => Value::assembled(WORD),
             "PWD" => {
                 self.read_directory(frame, span);
                 let directory = self.shell.directory.clone();
                 let paths = std::iter::once(&directory.path).chain(&directory.fallbacks);
-                return Some(Value::OneOf(paths.map(|path| path.to_string()).collect()));
+                return Some(Binding::OneOf(paths.cloned().collect()));
             }
             "OLDPWD" => {
                 let previous = self.shell.previous_directory.clone()?;
                 self.read(self.shell.directory.origin, Usage::History, frame, span);
                 self.read(previous.origin, Usage::History, frame, span);
-                previous.path.to_string()
+                previous.path
             }
             _ => {
                 if let Ok(number) = name.parse::<usize>() {
                     let given = self.shell.positional.as_ref()?.get(number.checked_sub(1)?);
-                    return Some(given.map_or(Value::Unset, |text| Value::one(text.clone())));
+                    return Some(given.map_or(Binding::Unset, |text| Binding::one(text.clone())));
                 }
                 return self.named(name, frame, span);
             }
         };
-        Some(Value::one(text))
+        Some(Binding::one(text))
     }
 
-    fn named(&mut self, name: &str, frame: &Frame, span: Span) -> Option<Value> {
+    fn named(&mut self, name: &str, frame: &Frame, span: Span) -> Option<Binding> {
         if let Some(variable) = self.shell.variables.get(name).cloned() {
             let origin = variable.origin.and_then(|id| self.journal.get(id));
             // `export PATH=$PATH:x && a` in each step is how a plan for a stateless executor is written.
@@ -127,7 +127,7 @@ impl Interpreter<'_, '_> {
         }
         if let Some(environment) = self.shell.environment.clone().filter(|_| name == "VIRTUAL_ENV") {
             self.read(environment.origin, Usage::Named, frame, span);
-            return environment.venv().map(|path| Value::one(path.to_owned()));
+            return environment.venv().map(|path| Binding::one(Value::assembled(path)));
         }
         if let Some(environment) = &self.shell.environment
             && matches!(name, "CONDA_PREFIX" | "CONDA_DEFAULT_ENV")
@@ -136,10 +136,12 @@ impl Interpreter<'_, '_> {
         }
         let host = self.setup.host.filter(|_| frame.context.machine == Machine::Local);
         let usual = match name {
-            "IFS" => " \t\n".to_owned(),
-            "HOME" => host.and_then(|host| host.home()).map_or_else(|| HOME.to_string(), str::to_owned),
-            "USER" | "LOGNAME" | "UID" | "EUID" | "HOSTNAME" | "LANG" | "TERM" | "BASH_VERSION" => WORD.to_string(),
-            "SHELL" | "BASH" => "/bin/bash".to_owned(),
+            "IFS" => Value::assembled(" \t\n"),
+            "HOME" => host.and_then(|host| host.home()).map_or_else(|| Value::assembled(HOME), Value::clone),
+            "USER" | "LOGNAME" | "UID" | "EUID" | "HOSTNAME" | "LANG" | "TERM" | "BASH_VERSION" => {
+                Value::assembled(WORD)
+            }
+            "SHELL" | "BASH" => Value::assembled("/bin/bash"),
             "PATH" => value::unknown(),
             _ => {
                 let may_set_it = |file: &str| {
@@ -152,23 +154,23 @@ impl Interpreter<'_, '_> {
                     |mode| matches!(mode, Mode::Sourced(file) if may_set_it(file)),
                 );
                 self.read_modes(Usage::Inherited, frame, span, |mode| *mode == Mode::NoUnset);
-                return matches!(name, "EDITOR" | "VISUAL").then(|| Value::one("vi".to_owned()));
+                return matches!(name, "EDITOR" | "VISUAL").then(|| Binding::one(Value::assembled("vi")));
             }
         };
-        Some(Value::one(usual))
+        Some(Binding::one(usual))
     }
 
     /// The variable's value in the combination that is being tried.
-    pub fn scalar(&mut self, name: &str, frame: &Frame, span: Span) -> String {
+    pub fn scalar(&mut self, name: &str, frame: &Frame, span: Span) -> Value {
         match self.lookup(name, frame, span) {
-            Some(Value::OneOf(mut choices)) => choices.swap_remove(self.choose(name, choices.len())),
-            Some(other) => other.first().to_owned(),
+            Some(Binding::OneOf(mut choices)) => choices.swap_remove(self.choose(name, choices.len())),
+            Some(other) => Value::assembled(other.first()),
             None => value::unknown(),
         }
     }
 
-    pub fn assign(&mut self, name: &str, value: Value, frame: &Frame, span: Span) {
-        let old = self.shell.variables.get(name).map(|old| (old.exported, old.origin, old.value != Value::Unset));
+    pub fn assign(&mut self, name: &str, value: Binding, frame: &Frame, span: Span) {
+        let old = self.shell.variables.get(name).map(|old| (old.exported, old.origin, old.value != Binding::Unset));
         let exports_all = self.shell.has_mode(&Mode::AllExport);
         self.read_modes(Usage::Inherited, frame, span, |mode| *mode == Mode::AllExport);
         let was_exported = old.is_some_and(|(exported, _, is_set)| exported && is_set);
@@ -181,7 +183,7 @@ impl Interpreter<'_, '_> {
         self.store(name, value, was_exported || exports_all || is_standard(name), frame, span);
     }
 
-    fn store(&mut self, name: &str, value: Value, exported: bool, frame: &Frame, span: Span) {
+    fn store(&mut self, name: &str, value: Binding, exported: bool, frame: &Frame, span: Span) {
         if holds_code(name) && value.first().contains(['(', '`']) {
             self.note(NoteKind::Unverifiable(format!("the shell runs `{name}` as code")), frame, span, None);
         }
@@ -201,37 +203,41 @@ impl Interpreter<'_, '_> {
     }
 
     /// Every value that the right side of an assignment may have.
-    pub fn assigned_value(&mut self, assignment: &Assignment, frame: &Frame) -> Value {
+    pub fn assigned_value(&mut self, assignment: &Assignment, frame: &Frame) -> Binding {
         let Assignment { name, subscript, append, value: word, span } = assignment;
         if let Some(subscript) = subscript {
             self.arithmetic(subscript, frame);
         }
         let (first, mut others) = self.each_choice(frame, *span, |interp| {
             let text = interp.expand_text(word, frame);
-            if *append && !text.starts_with(ITEM) { interp.scalar(name, frame, *span) + &text } else { text }
+            if *append && !text.starts_with(ITEM) {
+                Value::concat([interp.scalar(name, frame, *span), text])
+            } else {
+                text
+            }
         });
         let is_array = first.starts_with(ITEM);
         others.insert(0, first);
         if !is_array && subscript.is_none() {
-            return Value::among(others);
+            return Binding::among(others);
         }
         let mut items = match self.lookup(name, frame, *span).filter(|_| *append || subscript.is_some()) {
-            Some(Value::Array(items) | Value::OneOf(items)) => items,
+            Some(Binding::Array(items) | Binding::OneOf(items)) => items,
             _ => Vec::new(),
         };
         self.spend(items.len());
         for text in others {
             match unpack(text) {
-                Value::Array(more) => items.extend(more),
+                Binding::Array(more) => items.extend(more),
                 // Which item it replaces is not followed, so any index may give anything.
-                other => items = vec![value::derived_from(items.iter().map(String::as_str).chain([other.first()])); 16],
+                other => items = vec![value::derived_from(items.iter().map(Value::as_str).chain([other.first()])); 16],
             }
         }
-        Value::Array(items)
+        Binding::Array(items)
     }
 
     /// Exports a variable for the length of one command or step, and returns what that hides.
-    pub fn shadow_variable(&mut self, name: &str, value: Value) -> (String, Option<Variable>) {
+    pub fn shadow_variable(&mut self, name: &str, value: Binding) -> (String, Option<Variable>) {
         let hidden = self.shell.variables.get(name).cloned();
         self.spend(hidden.as_ref().map_or(0, |hidden| limits::weight(hidden.value.texts())));
         self.spend(self.shell.variables.shared_weight());
@@ -264,12 +270,12 @@ impl Interpreter<'_, '_> {
             if has('f') {
                 let function = self.shell.functions.get(name).and_then(|function| function.origin);
                 self.read(function, Usage::Named, frame, *span);
-                self.set_mode(Mode::Sourced(format!("export -f {name}")), Topic::Function);
+                self.set_mode(Mode::Sourced(Value::assembled(format!("export -f {name}"))), Topic::Function);
                 continue;
             }
             if !value::is_identifier(name) {
                 // As in `export $(cat .env)`.
-                self.set_mode(Mode::Sourced(span.of(&frame.source.text).to_owned()), Topic::Sourced);
+                self.set_mode(Mode::Sourced(Value::assembled(span.of(&frame.source.text))), Topic::Sourced);
                 continue;
             }
             let is_local = builtin != "export" && builtin != "readonly" && !has('g');
@@ -289,15 +295,17 @@ impl Interpreter<'_, '_> {
                         *span,
                         None,
                     );
-                    Value::one(value::unknown())
+                    Binding::one(value::unknown())
                 }
-                Some(given) if appends => Value::one(self.scalar(name, frame, *span) + &given.replace(ITEM, " ")),
-                Some(given) => unpack(given.to_owned()),
-                None if builtin == "local" => Value::Unset,
+                Some(given) if appends => {
+                    Binding::one(Value::concat([&*self.scalar(name, frame, *span), &given.replace(ITEM, " ")]))
+                }
+                Some(given) => unpack(Value::assembled(given)),
+                None if builtin == "local" => Binding::Unset,
                 // An unset name that is exported counts as empty, so that a later assignment is exported too.
                 None => match self.lookup(name, frame, *span) {
-                    Some(Value::Unset) if builtin == "export" => Value::one(String::new()),
-                    value => value.unwrap_or_else(|| Value::one(value::unknown())),
+                    Some(Binding::Unset) if builtin == "export" => Binding::one(Value::default()),
+                    value => value.unwrap_or_else(|| Binding::one(value::unknown())),
                 },
             };
             if builtin == "export" || has('x') {
@@ -317,9 +325,9 @@ impl Interpreter<'_, '_> {
                 self.shell.functions.remove(name);
             } else if was_set_by_plan && !is_standard(name) {
                 // A new shell lacks it too, so there is nothing to carry.
-                self.shell.variables.insert(name, Variable { value: Value::Unset, exported: false, origin: None });
+                self.shell.variables.insert(name, Variable { value: Binding::Unset, exported: false, origin: None });
             } else {
-                self.store(name, Value::Unset, true, frame, *span);
+                self.store(name, Binding::Unset, true, frame, *span);
             }
         }
     }
@@ -346,10 +354,10 @@ impl Interpreter<'_, '_> {
         if matches!(frame.context.stdin, Stdin::Open) && !is_bounded && !frame.context.bounded {
             self.note_call(NoteKind::WaitsForInput, frame, index);
         }
-        let input = frame.context.stdin.text().map_or_else(value::unknown, str::to_owned);
+        let input = frame.context.stdin.text().map_or_else(value::unknown, Value::assembled);
         let lines = || {
-            let mut lines = input.lines().map(|line| line.trim().to_owned());
-            let mut told_apart: Vec<String> = lines.by_ref().take(limits::LINES_READ).collect();
+            let mut lines = input.lines().map(|line| Value::assembled(line.trim()));
+            let mut told_apart: Vec<Value> = lines.by_ref().take(limits::LINES_READ).collect();
             told_apart.extend(lines.next().map(|_| value::derived_from([input.as_str()])));
             told_apart
         };
@@ -358,16 +366,16 @@ impl Interpreter<'_, '_> {
                 break;
             }
             let value = match names.len() {
-                1 if is_array => Value::Array(lines()),
-                1 => Value::among(lines()),
-                _ => Value::one(value::derived_from([input.as_str()])),
+                1 if is_array => Binding::Array(lines()),
+                1 => Binding::among(lines()),
+                _ => Binding::one(value::derived_from([input.as_str()])),
             };
             self.assign(&name.value, value, frame, name.span);
         }
     }
 
     /// `set -- a b` and `shift`.
-    pub fn set_positional(&mut self, values: Option<Vec<String>>) {
+    pub fn set_positional(&mut self, values: Option<Vec<Value>>) {
         self.spend(limits::weight(values.iter().flatten()));
         self.shell.positional = values.map(Arc::new);
     }

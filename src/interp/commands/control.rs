@@ -1,13 +1,13 @@
 //! Lists, pipelines and compound commands. Each returns what it prints, as far as that is known.
 
 use crate::interp::interpreter::{Diversion, Frame, Interpreter};
-use crate::interp::state::shell::{Definition, Mode, Value, Which};
+use crate::interp::state::shell::{Binding, Definition, Mode, Which};
 use crate::interp::trace::call::{Sink, Stdin};
 use crate::interp::trace::journal::{Topic, Usage};
 use crate::interp::trace::source::Origin;
 use crate::interp::trace::{Job, NoteKind};
-use crate::model::Span;
 use crate::model::value::{self, WORD};
+use crate::model::{Span, Value};
 use crate::syntax::{Branch, Command, CommandKind, Item, Joiner, PartKind, Pipeline, Script, Word};
 
 /// Whether a command of the script can fail and another still run after it.
@@ -83,13 +83,13 @@ fn never_changes(condition: &Script, until: bool) -> bool {
 }
 
 impl Interpreter<'_, '_> {
-    pub fn script(&mut self, script: &Script, frame: &Frame) -> String {
+    pub fn script(&mut self, script: &Script, frame: &Frame) -> Value {
         self.nested(|interp| interp.items(script, frame, false))
     }
 
     /// `top` is for a step's own script, whose pipelines are the journal's units.
-    pub fn items(&mut self, script: &Script, frame: &Frame, top: bool) -> String {
-        let mut output = String::new();
+    pub fn items(&mut self, script: &Script, frame: &Frame, top: bool) -> Value {
+        let mut output = Value::default();
         let mut diverted = None;
         for (index, item) in script.items.iter().enumerate() {
             if self.exceeded.is_some() {
@@ -127,7 +127,7 @@ impl Interpreter<'_, '_> {
         }
     }
 
-    fn job(&mut self, item: &Item, ampersand: Span, frame: &Frame, top: bool) -> String {
+    fn job(&mut self, item: &Item, ampersand: Span, frame: &Frame, top: bool) -> Value {
         if top {
             self.begin_unit(item.span.to(ampersand));
         }
@@ -135,7 +135,7 @@ impl Interpreter<'_, '_> {
         let inner = frame.with(|context| {
             (context.background, context.must_succeed) = (true, false);
             if context.stdin.is_open() {
-                context.stdin = Stdin::fed(String::new());
+                context.stdin = Stdin::fed(Value::default());
             }
         });
         let output = self.in_subshell(|interp| interp.chain(item, &inner, true, false));
@@ -162,14 +162,14 @@ impl Interpreter<'_, '_> {
         output
     }
 
-    fn chain(&mut self, item: &Item, frame: &Frame, is_last: bool, top: bool) -> String {
+    fn chain(&mut self, item: &Item, frame: &Frame, is_last: bool, top: bool) -> Value {
         let pipelines = item.pipelines.as_slice();
         // In `a && b || exit`, the failure of either ends the script.
         let guard = pipelines.last().filter(|last| last.joiner == Some(Joiner::Or) && gives_up(last));
         let guarded = pipelines.len() - usize::from(guard.is_some());
         let last_or = pipelines.iter().take(guarded).rposition(|pipeline| pipeline.joiner == Some(Joiner::Or));
         let is_checked = guard.is_some() || is_last;
-        let mut output = String::new();
+        let mut output = Value::default();
         let mut earlier = None;
         let mut diverted = None;
         for (index, pipeline) in pipelines.iter().enumerate() {
@@ -231,7 +231,7 @@ impl Interpreter<'_, '_> {
     }
 
     /// The right side of `||`.
-    fn on_failure(&mut self, pipeline: &Pipeline, frame: &Frame, is_guard: bool) -> String {
+    fn on_failure(&mut self, pipeline: &Pipeline, frame: &Frame, is_guard: bool) -> Value {
         let (success, was_impure) = (self.shell.clone(), self.unit.impure);
         self.allow_for_failed_cd();
         let output = self.pipeline(pipeline, frame);
@@ -240,21 +240,21 @@ impl Interpreter<'_, '_> {
         }
         if self.diverted.take().is_some() {
             self.shell = success;
-            return String::new();
+            return Value::default();
         }
         let failure = std::mem::replace(&mut self.shell, success);
         self.merge(&failure);
         if output.is_empty() { output } else { value::derived_from([output.as_str()]) }
     }
 
-    fn pipeline(&mut self, pipeline: &Pipeline, frame: &Frame) -> String {
+    fn pipeline(&mut self, pipeline: &Pipeline, frame: &Frame) -> Value {
         if let [only] = pipeline.stages.as_slice() {
             return self.command(only, frame);
         }
         self.unit.impure = true;
         self.read_modes(Usage::Inherited, frame, pipeline.span, |mode| *mode == Mode::PipeFail);
         let sinks = super::readers::sinks(&pipeline.stages, frame.context.stdout);
-        let mut output = String::new();
+        let mut output = Value::default();
         for (index, (stage, sink)) in pipeline.stages.iter().zip(sinks).enumerate() {
             if self.exceeded.is_some() {
                 break;
@@ -273,9 +273,9 @@ impl Interpreter<'_, '_> {
         output
     }
 
-    pub fn command(&mut self, command: &Command, frame: &Frame) -> String {
+    pub fn command(&mut self, command: &Command, frame: &Frame) -> Value {
         if !self.spend(1 + self.shell.upkeep() + frame.context.stdin.text().map_or(0, str::len) / 1024) {
-            return String::new();
+            return Value::default();
         }
         if let CommandKind::Simple { assignments, words } = &command.kind {
             return self.simple(command, assignments, words, frame);
@@ -292,7 +292,7 @@ impl Interpreter<'_, '_> {
         self.finish_redirection(&redirection, output)
     }
 
-    fn compound(&mut self, command: &Command, frame: &Frame) -> String {
+    fn compound(&mut self, command: &Command, frame: &Frame) -> Value {
         match &command.kind {
             CommandKind::Subshell(body) => return self.in_subshell(|interp| interp.script(body, frame)),
             CommandKind::Group(body) => return self.script(body, frame),
@@ -342,7 +342,7 @@ impl Interpreter<'_, '_> {
             }
             CommandKind::Simple { .. } => {}
         }
-        String::new()
+        Value::default()
     }
 
     /// Expands words for what that reads and runs.
@@ -355,11 +355,11 @@ impl Interpreter<'_, '_> {
         }
     }
 
-    fn conditional(&mut self, branches: &[Branch], otherwise: Option<&Script>, frame: &Frame) -> String {
+    fn conditional(&mut self, branches: &[Branch], otherwise: Option<&Script>, frame: &Frame) -> Value {
         let test = frame.with(|context| context.must_succeed = false);
         let inner = frame.with(|context| (context.conditional, context.must_succeed) = (true, false));
         let mut endings = Vec::new();
-        let mut output = String::new();
+        let mut output = Value::default();
         for branch in branches {
             if self.exceeded.is_some() {
                 break;
@@ -389,9 +389,9 @@ impl Interpreter<'_, '_> {
         uncertain(output)
     }
 
-    fn alternatives<'s>(&mut self, bodies: impl Iterator<Item = &'s Script>, frame: &Frame) -> String {
+    fn alternatives<'s>(&mut self, bodies: impl Iterator<Item = &'s Script>, frame: &Frame) -> Value {
         let inner = frame.with(|context| (context.conditional, context.must_succeed) = (true, false));
-        let mut output = String::new();
+        let mut output = Value::default();
         for body in bodies {
             if self.exceeded.is_some() {
                 break;
@@ -406,8 +406,8 @@ impl Interpreter<'_, '_> {
         uncertain(output)
     }
 
-    fn for_loop(&mut self, variable: &str, words: Option<&[Word]>, body: &Script, span: Span, frame: &Frame) -> String {
-        let mut values: Vec<String> = match words {
+    fn for_loop(&mut self, variable: &str, words: Option<&[Word]>, body: &Script, span: Span, frame: &Frame) -> Value {
+        let mut values: Vec<Value> = match words {
             Some(words) => {
                 let (first, others) = self.each_choice(frame, span, |interp| interp.expand_words(words, frame));
                 first.into_iter().chain(others.into_iter().flatten()).map(|arg| arg.value).collect()
@@ -415,15 +415,15 @@ impl Interpreter<'_, '_> {
             None => self.shell.positional.as_deref().cloned().unwrap_or_else(|| vec![value::unknown()]),
         };
         if values.len() > crate::interp::limits::CHOICES && values.iter().all(|text| text.parse::<i64>().is_ok()) {
-            values = vec![WORD.to_string()];
+            values = vec![Value::assembled(WORD)];
         }
         let inner = frame.with(|context| (context.looped, context.must_succeed) = (true, false));
-        let (mut output, exits) = (String::new(), self.loop_exits);
+        let (mut output, exits) = (Value::default(), self.loop_exits);
         for text in values {
             if self.exceeded.is_some() {
                 break;
             }
-            self.assign(variable, Value::one(text), frame, span);
+            self.assign(variable, Binding::one(text), frame, span);
             let before = (self.loop_exits > exits).then(|| self.shell.clone());
             let printed = self.script(body, &inner);
             self.grow(&mut output, &printed);
@@ -444,10 +444,10 @@ impl Interpreter<'_, '_> {
         is_endless: bool,
         span: Span,
         frame: &Frame,
-    ) -> String {
+    ) -> Value {
         let inner =
             frame.with(|context| (context.looped, context.conditional, context.must_succeed) = (true, true, false));
-        let (mut output, exits) = (String::new(), self.loop_exits);
+        let (mut output, exits) = (Value::default(), self.loop_exits);
         for _ in 0..2 {
             if let Some(condition) = condition {
                 self.script(condition, &inner);
@@ -456,7 +456,7 @@ impl Interpreter<'_, '_> {
             let printed = self.script(body, &inner);
             self.grow(&mut output, &printed);
             if self.shell.directory.path != before.directory.path {
-                self.shell.directory.fallbacks.push(value::unknown().into());
+                self.shell.directory.fallbacks.push(value::unknown());
             }
             self.spend(before.variables.weight());
             let carries_over = self.shell.directory != before.directory
@@ -464,7 +464,7 @@ impl Interpreter<'_, '_> {
                     self.shell
                         .variables
                         .get(name)
-                        .is_some_and(|new| new.value != old.value && new.value.first() != WORD.to_string())
+                        .is_some_and(|new| new.value != old.value && !new.value.first().chars().eq([WORD]))
                 });
             self.merge(&before);
             if !carries_over {
@@ -486,6 +486,6 @@ impl Interpreter<'_, '_> {
 }
 
 /// Output of which only some parts are printed.
-fn uncertain(output: String) -> String {
+fn uncertain(output: Value) -> Value {
     if output.is_empty() { output } else { value::derived_from([output.as_str()]) }
 }

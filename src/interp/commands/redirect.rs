@@ -8,7 +8,7 @@ use crate::interp::programs::secrets;
 use crate::interp::state::shell::Mode;
 use crate::interp::trace::call::{Access, CallKind, Feed, Sink, Stdin, Target};
 use crate::interp::trace::journal::Usage;
-use crate::model::{Effect, Span, value};
+use crate::model::{Effect, Span, Value, value};
 use crate::syntax::{Descriptor, Redirect, RedirectKind};
 
 pub struct Redirection {
@@ -16,7 +16,7 @@ pub struct Redirection {
     pub frame: Frame,
     pub targets: Vec<Target>,
     /// The file that takes standard output, and whether it is appended to.
-    output: Option<(String, bool)>,
+    output: Option<(Value, bool)>,
     diverts_output: bool,
     /// Output goes to a network address through `/dev/tcp`.
     pub sends: bool,
@@ -56,14 +56,18 @@ impl Interpreter<'_, '_> {
             };
             let word = &redirect.target;
             let is_text = matches!(redirect.kind, RedirectKind::HereString | RedirectKind::HereDocument { .. });
-            let text = if is_text { self.expand_text(word, frame) } else { self.expand_fields(word, frame).join(" ") };
+            let text = if is_text {
+                self.expand_text(word, frame)
+            } else {
+                Value::assembled(self.expand_fields(word, frame).join(" "))
+            };
             let is_descriptor = text == "-" || text.trim_end_matches('-').parse::<u32>().is_ok();
             let context = &mut result.frame.context;
             match redirect.kind {
                 RedirectKind::HereString | RedirectKind::HereDocument { .. } => {
                     self.unit.impure = true;
                     if number.unwrap_or(0) == 0 {
-                        let text = if redirect.kind == RedirectKind::HereString { text + "\n" } else { text };
+                        let text = if redirect.kind == RedirectKind::HereString { text.line() } else { text };
                         let written = Some((frame.source.clone(), word.clone()));
                         context.stdin = Stdin::Fed(Rc::new(Feed { text, written, from_file: false }));
                     }
@@ -101,10 +105,10 @@ impl Interpreter<'_, '_> {
         }
         result.frame.context.stdin = match path {
             _ if path == "/dev/tty" || is_stdin(path) => frame.context.stdin,
-            "/dev/null" => Stdin::fed(String::new()),
-            _ if is_socket(path) => Stdin::fed(value::DOWNLOADED.to_string()),
+            "/dev/null" => Stdin::fed(Value::default()),
+            _ if is_socket(path) => Stdin::fed(Value::assembled(value::DOWNLOADED)),
             _ => {
-                let known = self.world.content(&frame.context.machine, path).map(str::to_owned);
+                let known = self.world.content(&frame.context.machine, path).map(Value::assembled);
                 let from_file = known.is_none();
                 let text = known.unwrap_or_else(|| secrets::unknown_content(path));
                 Stdin::Fed(Rc::new(Feed { text, written: None, from_file }))
@@ -182,10 +186,10 @@ impl Interpreter<'_, '_> {
     }
 
     /// Stores what the command printed, and returns what is left for the caller to see.
-    pub fn finish_redirection(&mut self, redirection: &Redirection, output: String) -> String {
+    pub fn finish_redirection(&mut self, redirection: &Redirection, output: Value) -> Value {
         if let Some((path, appends)) = &redirection.output {
             self.store_file(path, &output, *appends, &redirection.frame);
         }
-        if redirection.diverts_output { String::new() } else { output }
+        if redirection.diverts_output { Value::default() } else { output }
     }
 }

@@ -11,11 +11,11 @@ use crate::interp::trace::call::{Arg, CallKind};
 use crate::interp::trace::journal::Usage;
 use crate::interp::trace::source::{Origin, Source};
 use crate::model::value::{self, DECODED, DOWNLOADED, SETUP};
-use crate::model::{Effect, Span, path};
+use crate::model::{Effect, Span, Value, has_glob, path};
 use crate::syntax::{Assignment, Command, Word};
 
 impl Interpreter<'_, '_> {
-    pub fn simple(&mut self, command: &Command, assignments: &[Assignment], words: &[Word], frame: &Frame) -> String {
+    pub fn simple(&mut self, command: &Command, assignments: &[Assignment], words: &[Word], frame: &Frame) -> Value {
         let (first, others) = self.each_choice(frame, command.span, |interp| {
             (interp.expand_words(words, frame), interp.redirection(&command.redirects, frame))
         });
@@ -32,11 +32,7 @@ impl Interpreter<'_, '_> {
             self.merge(&ending);
         }
         outputs.dedup();
-        if outputs.len() == 1 {
-            outputs.swap_remove(0)
-        } else {
-            value::derived_from(outputs.iter().map(String::as_str))
-        }
+        if outputs.len() == 1 { outputs.swap_remove(0) } else { value::derived_from(outputs.iter().map(Value::as_str)) }
     }
 
     fn run_expanded(
@@ -45,7 +41,7 @@ impl Interpreter<'_, '_> {
         assignments: &[Assignment],
         alias: Option<&str>,
         command: Span,
-    ) -> String {
+    ) -> Value {
         let frame = &redirection.frame;
         if argv.is_empty() {
             for assignment in assignments {
@@ -57,7 +53,7 @@ impl Interpreter<'_, '_> {
                 let index = self.push_call(call);
                 self.attach_redirection(&redirection, index, "");
             }
-            return self.finish_redirection(&redirection, String::new());
+            return self.finish_redirection(&redirection, Value::default());
         }
         let mut hidden = Vec::new();
         for assignment in assignments {
@@ -88,18 +84,15 @@ impl Interpreter<'_, '_> {
     }
 
     /// Starts `argv`. A wrapper program sees no functions or builtins, which `in_shell` says.
-    pub fn invoke(&mut self, argv: Vec<Arg>, command: Span, frame: &Frame, in_shell: bool) -> String {
-        let Some(program) = argv.first().map(|arg| arg.value.as_str()) else { return String::new() };
+    pub fn invoke(&mut self, argv: Vec<Arg>, command: Span, frame: &Frame, in_shell: bool) -> Value {
+        let Some(program) = argv.first().map(|arg| arg.value.as_str()) else { return Value::default() };
         if !self.spend(1) {
-            return String::new();
+            return Value::default();
         }
         let name = path::file_name(program);
         let is_made_up = || program.contains(value::FRESH) && !name.contains(value::is_opaque);
         let is_found = value::holds(program, value::FOUND) && frame.parent.is_none();
-        if (!value::is_known(name) && !is_made_up())
-            || is_found
-            || (value::has_glob(name) && name != "[" && name != "[[")
-        {
+        if (!value::is_known(name) && !is_made_up()) || is_found || (has_glob(name) && name != "[" && name != "[[") {
             return self.computed(argv, command, frame);
         }
         if in_shell && let Some(function) = self.shell.functions.get(program).cloned() {
@@ -111,7 +104,7 @@ impl Interpreter<'_, '_> {
         self.program(argv, command, frame)
     }
 
-    fn computed(&mut self, argv: Vec<Arg>, command: Span, frame: &Frame) -> String {
+    fn computed(&mut self, argv: Vec<Arg>, command: Span, frame: &Frame) -> Value {
         self.unit.impure = true;
         let mut call = self.new_call(CallKind::Computed, argv, command, frame);
         call.add_effect(Effect::Execute);
@@ -131,7 +124,7 @@ impl Interpreter<'_, '_> {
         value::unknown()
     }
 
-    fn call_function(&mut self, function: &Definition, argv: Vec<Arg>, command: Span, frame: &Frame) -> String {
+    fn call_function(&mut self, function: &Definition, argv: Vec<Arg>, command: Span, frame: &Frame) -> Value {
         self.unit.impure = true;
         let call = self.new_call(CallKind::Function, argv, command, frame);
         let (name, span, mut args) = (call.program().to_owned(), call.span(), call.args().to_vec());
@@ -142,11 +135,11 @@ impl Interpreter<'_, '_> {
             0 => {}
             _ if frame.context.background || (self.subshells > 0 && !frame.context.conditional) => {
                 self.note(NoteKind::ForkBomb, frame, span, Some(index));
-                return String::new();
+                return Value::default();
             }
             _ if !frame.context.conditional && self.loop_exits == 0 => {
                 self.note(NoteKind::EndlessRecursion(name), frame, span, Some(index));
-                return String::new();
+                return Value::default();
             }
             // One more round, with arguments that stand for those of all later ones.
             1 => args.iter_mut().for_each(|arg| arg.value = value::unknown()),
@@ -158,9 +151,9 @@ impl Interpreter<'_, '_> {
         output
     }
 
-    fn run_definition(&mut self, definition: &Definition, args: &[Arg], at: Span, frame: &Frame) -> String {
+    fn run_definition(&mut self, definition: &Definition, args: &[Arg], at: Span, frame: &Frame) -> Value {
         if self.exceeded.is_some() {
-            return String::new();
+            return Value::default();
         }
         let script = match self.parse(&definition.text) {
             Ok(script) => script,

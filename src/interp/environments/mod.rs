@@ -8,21 +8,21 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::interpreter::{Frame, Interpreter};
-use super::state::shell::{Environment, EnvironmentKind, Mode, Value};
+use super::state::shell::{Binding, Environment, EnvironmentKind, Mode};
 use super::trace::NoteKind;
 use super::trace::call::{Access, Arg, Call};
 use super::trace::journal::{Journal, SetterId, Topic, Usage};
 use crate::catalog::ArgRef;
-use crate::model::{Effect, Span, path, value};
+use crate::model::{Effect, Span, Value, path, value};
 use crate::syntax::quote;
 
 /// `name` is an environment's name, or its path from `directory`.
 fn conda_runner(program: &str, name: &str, directory: &str) -> EnvironmentKind {
     let (selector, name) =
-        if name.contains('/') { ("-p", path::resolve(directory, name)) } else { ("-n", name.to_owned()) };
+        if name.contains('/') { ("-p", path::resolve(directory, name)) } else { ("-n", Value::assembled(name)) };
     let live_output = (path::file_name(program) == "conda").then_some("--no-capture-output");
     let words = [program, "run"].into_iter().chain(live_output).chain([selector, &name]);
-    EnvironmentKind::Runner(Arc::new(words.map(str::to_owned).collect()))
+    EnvironmentKind::Runner(Arc::new(words.map(Value::assembled).collect()))
 }
 
 /// Whether a path or a command is part of an installation of conda.
@@ -98,31 +98,32 @@ fn may_be_skipped(frame: &Frame) -> bool {
 }
 
 impl Interpreter<'_, '_> {
-    pub fn source(&mut self, args: &[Arg], index: usize, frame: &Frame) -> String {
-        let [file, rest @ ..] = args else { return String::new() };
+    pub fn source(&mut self, args: &[Arg], index: usize, frame: &Frame) -> Value {
+        let [file, rest @ ..] = args else { return Value::default() };
         self.calls.get_mut(index).into_iter().for_each(|call| call.add_effect(Effect::Execute));
         let resolved = path::resolve(&self.shell.directory.path, &file.value);
         if let Some(name) = rest.first().filter(|_| path::file_name(&file.value) == "activate") {
             if [file, name].iter().any(|arg| path::is_relative(&arg.value) && arg.value.contains('/')) {
                 self.read_directory(frame, file.span);
             }
-            let conda = if file.value.contains('/') { path::resolve(&resolved, "../conda") } else { "conda".into() };
+            let conda =
+                if file.value.contains('/') { path::resolve(&resolved, "../conda") } else { Value::assembled("conda") };
             self.activate(conda_runner(&conda, &name.value, &self.shell.directory.path), frame, file.span);
-            return String::new();
+            return Value::default();
         }
         self.add_call_targets(index, Access::Read, &file.value, file.span, frame);
         if let Some(venv) = resolved.strip_suffix("/bin/activate") {
-            self.activate(EnvironmentKind::Venv(venv.into()), frame, file.span);
-            return String::new();
+            self.activate(EnvironmentKind::Venv(Value::assembled(venv)), frame, file.span);
+            return Value::default();
         }
         if let Some(text) = frame.context.stdin.text().filter(|_| super::commands::redirect::is_stdin(&resolved)) {
-            return self.run_file_text(&resolved, text.to_owned(), index, frame);
+            return self.run_file_text(&resolved, Value::assembled(text), index, frame);
         }
         self.origin(Topic::Sourced);
         if let Some(setter) = self.current_setter().filter(|_| rest.is_empty()) {
             setter.path = Some(resolved.clone());
         }
-        let Some(content) = self.world.content(&frame.context.machine, &resolved).map(str::to_owned) else {
+        let Some(content) = self.world.content(&frame.context.machine, &resolved).map(Value::assembled) else {
             let was_impure = self.unit.impure;
             self.in_subshell(|interp| interp.glimpse_file(&resolved, Some("sh"), rest, index, frame));
             self.unit.impure = was_impure;
@@ -241,14 +242,19 @@ impl Interpreter<'_, '_> {
                 self.activate(EnvironmentKind::Venv(venv.into()), frame, span);
             }
             ("pyenv", [Some("shell" | "activate"), Some(version), None]) if value::is_known(version) => {
-                self.declare("export", &[Arg::implied(format!("PYENV_VERSION={version}"), span)], frame, span);
+                self.declare(
+                    "export",
+                    &[Arg::implied(Value::assembled(format!("PYENV_VERSION={version}")), span)],
+                    frame,
+                    span,
+                );
                 self.unit.replay = Some(format!("export PYENV_VERSION={}", quote(version)));
             }
             ("pyenv", [Some("deactivate"), None, _]) => {
                 let old = self.shell.variables.get("PYENV_VERSION").and_then(|variable| variable.origin);
                 self.read(old, Usage::Named, frame, span);
                 self.origin(Topic::Deactivation);
-                self.shadow_variable("PYENV_VERSION", Value::Unset);
+                self.shadow_variable("PYENV_VERSION", Binding::Unset);
             }
             (_, [action, ..]) => return self.choose_toolchain(call, action.unwrap_or_default(), frame),
         }

@@ -7,7 +7,7 @@ use crate::interp::state::shell::{Environment, EnvironmentKind, Mode};
 use crate::interp::state::world::{Venv, World};
 use crate::interp::trace::call::{Access, Call, CallKind, Machine};
 use crate::interp::trace::journal::Usage;
-use crate::model::{Effect, path, value};
+use crate::model::{Effect, Value, glob_matches, path, value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
@@ -120,24 +120,24 @@ pub fn removes(call: &Call<'_>, venv: &str) -> bool {
             && path::ancestors(venv).any(|folder| {
                 path::parent(folder) == path::parent(&target.path)
                     && (path::file_name(folder).starts_with('.') == path::file_name(&target.path).starts_with('.'))
-                    && value::glob_matches(path::file_name(&target.path), path::file_name(folder))
+                    && glob_matches(path::file_name(&target.path), path::file_name(folder))
             })
     })
 }
 
 /// The virtual environment in which a program such as `env/bin/pip` lies.
-pub fn venv_of_program(call: &Call<'_>) -> Option<String> {
+pub fn venv_of_program(call: &Call<'_>) -> Option<Value> {
     let directory = path::parent(call.program()).filter(|_| !call.is_installed_program())?;
-    path::resolve(&call.directory, directory).strip_suffix("/bin").map(str::to_owned)
+    path::resolve(&call.directory, directory).strip_suffix("/bin").map(Value::assembled)
 }
 
 /// The virtual environment that an installer's own place selects. uv pays no heed to where it lies.
-pub fn venv_of_installer(call: &Call<'_>) -> Option<String> {
+pub fn venv_of_installer(call: &Call<'_>) -> Option<Value> {
     venv_of_program(call).filter(|_| call.name() != "uv")
 }
 
 /// The virtual environment that the call makes.
-pub fn made_venv(call: &Call<'_>) -> Option<String> {
+pub fn made_venv(call: &Call<'_>) -> Option<Value> {
     let mut operands = call.operands();
     let made = match call.canonical_name() {
         "venv" | "virtualenv" => operands.next()?,
@@ -339,7 +339,7 @@ impl Interpreter<'_, '_> {
                 .parent
                 .and_then(|parent| self.calls.get(parent))
                 .filter(|parent| parent.name().starts_with("python"));
-            let active = call.environment.as_ref().and_then(Environment::venv).map(str::to_owned);
+            let active = call.environment.as_ref().and_then(Environment::venv).map(Value::assembled);
             let Some(venv) = venv_of_installer(launcher.unwrap_or(call)).or(active) else { return };
             let packages = &mut self.world.venv_mut(&venv).packages;
             for name in installed_packages(call) {

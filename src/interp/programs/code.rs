@@ -13,7 +13,7 @@ use crate::interp::trace::NoteKind;
 use crate::interp::trace::call::{Access, Arg, Machine, Stdin};
 use crate::interp::trace::source::{Origin, Source};
 use crate::model::value::{self, DECODED, DOWNLOADED, SETUP};
-use crate::model::{Effect, Span, path};
+use crate::model::{Effect, Span, Value, path};
 use crate::syntax::ParseErrorKind;
 
 /// A script on the machine that is longer than this counts as any local script does.
@@ -24,7 +24,7 @@ const FRAMEWORK_SCRIPTS: [&str; 6] = ["manage.py", "artisan", "setup.py", "conso
 
 /// Shell text to run.
 pub struct ShellText {
-    pub text: String,
+    pub text: Value,
     /// The words that spell it out.
     pub region: Option<Span>,
 }
@@ -33,7 +33,7 @@ impl ShellText {
     pub fn joined(args: &[Arg]) -> Option<Self> {
         let region = args.first()?.span.to(args.last()?.span);
         let text = args.iter().map(|arg| arg.value.as_str()).collect::<Vec<_>>().join(" ");
-        Some(Self { text, region: args.iter().all(|arg| arg.editable).then_some(region) })
+        Some(Self { text: Value::assembled(text), region: args.iter().all(|arg| arg.editable).then_some(region) })
     }
 }
 
@@ -73,8 +73,8 @@ fn untrusted(text: &str) -> Option<NoteKind> {
 
 impl Interpreter<'_, '_> {
     /// Runs shell text in the current shell, on behalf of call `index`.
-    pub fn run_text(&mut self, text: &ShellText, index: usize, frame: &Frame) -> String {
-        let Some(call) = self.calls.get(index) else { return String::new() };
+    pub fn run_text(&mut self, text: &ShellText, index: usize, frame: &Frame) -> Value {
+        let Some(call) = self.calls.get(index) else { return Value::default() };
         let parent = call.source.clone();
         let origin = match text.region {
             Some(region) => Origin::Words { parent, region, layout: OnceCell::new() },
@@ -83,7 +83,7 @@ impl Interpreter<'_, '_> {
         self.run_source(text.text.clone(), origin, index, frame)
     }
 
-    fn run_source(&mut self, text: String, origin: Origin, index: usize, frame: &Frame) -> String {
+    fn run_source(&mut self, text: Value, origin: Origin, index: usize, frame: &Frame) -> Value {
         if let Some(kind) = untrusted(&text) {
             self.note_call(kind, frame, index);
         }
@@ -93,7 +93,7 @@ impl Interpreter<'_, '_> {
         }
         match self.parse(&text) {
             Ok(script) => {
-                let source = Rc::new(Source { text, script, origin });
+                let source = Rc::new(Source { text: text.to_string(), script, origin });
                 self.script(
                     &source.script,
                     &Frame { source: source.clone(), context: frame.context.clone(), parent: Some(index) },
@@ -110,7 +110,7 @@ impl Interpreter<'_, '_> {
     }
 
     /// Runs the text of the file at `file` in the current shell.
-    pub fn run_file_text(&mut self, file: &str, text: String, index: usize, frame: &Frame) -> String {
+    pub fn run_file_text(&mut self, file: &str, text: Value, index: usize, frame: &Frame) -> Value {
         if self.running.iter().any(|running| running == file) {
             let kind = if frame.context.background {
                 NoteKind::ForkBomb
@@ -118,7 +118,7 @@ impl Interpreter<'_, '_> {
                 NoteKind::EndlessRecursion(value::display(file).into_owned())
             };
             self.note_call(kind, frame, index);
-            return String::new();
+            return Value::default();
         }
         self.running.push(file.to_owned());
         let output = self.run_text(&ShellText { text, region: None }, index, frame);
@@ -132,7 +132,7 @@ impl Interpreter<'_, '_> {
         // The table is copied, and then gone over.
         self.spend(2 * self.shell.variables.weight());
         self.shell = self.shell.child();
-        self.shell.name = name.map(Into::into);
+        self.shell.name = name.map(Value::assembled);
         self.set_positional(Some(args.iter().map(|arg| arg.value.clone()).collect()));
         if self.calls.get(index).is_some_and(|call| is_shell(call.name()) && call.has_option(&["-e"])) {
             self.shell.modes.push((crate::interp::state::shell::Mode::ErrExit, None));
@@ -140,16 +140,16 @@ impl Interpreter<'_, '_> {
     }
 
     /// Runs the shell text, scripts and embedded code of call `index`. Returns the output of shell text.
-    pub fn run_code(&mut self, index: usize, frame: &Frame) -> Option<String> {
+    pub fn run_code(&mut self, index: usize, frame: &Frame) -> Option<Value> {
         let call = self.calls.get(index)?;
         let reading = call.reading.as_ref()?;
         let (shell, scripts) = (captured_args(call, &Role::Shell), captured_args(call, &Role::Script));
         let (interpreter, command, stdin_role) = (call.name().to_owned(), call.command, reading.stdin);
-        let snippets: Vec<(Language, String)> = reading
+        let snippets: Vec<(Language, Value)> = reading
             .captures
             .iter()
             .filter_map(|capture| match capture.role {
-                Role::Code(language) => Some((*language, call.text(capture.arg).to_owned())),
+                Role::Code(language) => Some((*language, Value::assembled(call.text(capture.arg)))),
                 _ => None,
             })
             .collect();
@@ -165,7 +165,7 @@ impl Interpreter<'_, '_> {
         }
         for script in &scripts {
             if FRAMEWORK_SCRIPTS.contains(&path::file_name(&script.value)) {
-                let name = Arg::implied(path::file_name(&script.value), script.span);
+                let name = Arg::implied(Value::assembled(path::file_name(&script.value)), script.span);
                 let managed = frame.with(|context| context.managed = true);
                 self.program(std::iter::once(name).chain(rest.iter().cloned()).collect(), command, &managed);
             } else if script.value == "-" || is_stdin(&script.value) {
@@ -198,7 +198,7 @@ impl Interpreter<'_, '_> {
             }
             return;
         };
-        let inner = frame.with(|context| context.stdin = Stdin::fed(String::new()));
+        let inner = frame.with(|context| context.stdin = Stdin::fed(Value::default()));
         let is_unknown = feed.text.trim().chars().all(value::is_marker) && !feed.text.is_empty();
         let is_query = matches!(language, Some(Language::Sql | Language::Mongo));
         if feed.from_file || (is_unknown && is_query && !feed.text.contains(DOWNLOADED)) {
@@ -245,7 +245,7 @@ impl Interpreter<'_, '_> {
     fn run_file(&mut self, file: &str, interpreter: Option<&str>, args: &[Arg], index: usize, frame: &Frame) {
         self.add_effect(index, Effect::Execute);
         match self.world.content(&frame.context.machine, file).map(str::to_owned) {
-            Some(text) => self.run_file_with(file, text, interpreter, args, index, frame),
+            Some(text) => self.run_file_with(file, Value::assembled(text), interpreter, args, index, frame),
             None if interpreter.and_then(language_of) != Some(Language::Sql) && self.runs_unpacked(file, frame) => {
                 self.note_call(NoteKind::RunsDownloaded, frame, index)
             }
@@ -269,7 +269,7 @@ impl Interpreter<'_, '_> {
     fn run_file_with(
         &mut self,
         file: &str,
-        text: String,
+        text: Value,
         interpreter: Option<&str>,
         args: &[Arg],
         index: usize,
@@ -327,7 +327,7 @@ impl Interpreter<'_, '_> {
                 let file = if *machine == Machine::Local && file.starts_with(value::HOME) {
                     self.with_home(&file)
                 } else {
-                    file
+                    Value::assembled(file)
                 };
                 self.add_call_targets(index, access, &file, span, frame);
             }
@@ -344,12 +344,12 @@ impl Interpreter<'_, '_> {
                 self.add_effect(index, Effect::Execute);
                 self.in_subshell(|interp| {
                     interp.start_shell(None, &[], index);
-                    interp.run_text(&ShellText { text, region: None }, index, frame)
+                    interp.run_text(&ShellText { text: Value::assembled(text), region: None }, index, frame)
                 });
             }
             Action::Spawn(words) => {
                 self.add_effect(index, Effect::Execute);
-                let argv = words.into_iter().map(|word| Arg::implied(word, span)).collect();
+                let argv = words.into_iter().map(|word| Arg::implied(Value::assembled(word), span)).collect();
                 self.in_subshell(|interp| interp.invoke(argv, command, frame, false));
             }
             Action::RunComputed => self.note_call(NoteKind::RunsComputed, frame, index),

@@ -7,8 +7,8 @@ use crate::catalog::Role;
 use crate::interp::interpreter::{Frame, Interpreter};
 use crate::interp::state::shell::Shell;
 use crate::interp::trace::call::{Sink, Stdin};
-use crate::model::path;
 use crate::model::value::{self, HOME, UNKNOWN};
+use crate::model::{Value, path};
 
 const START_UP_FILES: [&str; 6] = [".bashrc", ".bash_profile", ".bash_login", ".profile", ".zshrc", "rc.local"];
 
@@ -117,7 +117,7 @@ impl Interpreter<'_, '_> {
         }
         let inner = frame.with(|context| {
             (context.glimpsed, context.managed, context.conditional, context.must_succeed) = (true, true, true, false);
-            (context.stdin, context.stdout, context.stderr) = (Stdin::fed(String::new()), Sink::File, Sink::File);
+            (context.stdin, context.stdout, context.stderr) = (Stdin::fed(Value::default()), Sink::File, Sink::File);
         });
         // Text that comes whole from elsewhere is stored here, which is not yet running it.
         for text in commands.into_iter().filter(|text| !text.trim().chars().all(value::is_marker)) {
@@ -125,9 +125,9 @@ impl Interpreter<'_, '_> {
             self.spend(world.size());
             self.in_subshell(|interp| {
                 let directory =
-                    if starts_at_home { HOME.to_string().into() } else { interp.shell.directory.path.clone() };
+                    if starts_at_home { Value::assembled(HOME) } else { interp.shell.directory.path.clone() };
                 interp.shell = Shell::new(directory);
-                interp.run_text(&ShellText { text, region: None }, index, &inner)
+                interp.run_text(&ShellText { text: Value::assembled(text), region: None }, index, &inner)
             });
             (self.world, self.facts.uses_directory) = (world, uses_directory);
         }

@@ -4,12 +4,13 @@ use crate::interp::interpreter::{Frame, Interpreter};
 use crate::interp::limits::BYTES_PER_WORK;
 use crate::interp::trace::NoteKind;
 use crate::interp::trace::call::{Access, Arg};
+use crate::model::Value;
 use crate::model::value::FOUND;
 
 /// One alternative of the expression, as far as it has been read.
 #[derive(Clone, Default)]
 struct Selection {
-    name: Option<String>,
+    name: Option<Value>,
     /// Some test other than the name narrows it.
     narrowed: bool,
     /// It takes only empty files and folders.
@@ -32,7 +33,7 @@ fn primary(word: &str) -> (usize, bool) {
 }
 
 /// The paths that the selections stand for. `ROOT/FOUND/*` is everything below the root.
-fn found(roots: &[Arg], selections: &[Selection], depth: Option<&str>) -> Vec<String> {
+fn found(roots: &[Arg], selections: &[Selection], depth: Option<&str>) -> Vec<Value> {
     let live = || selections.iter().filter(|selection| !selection.spent);
     let mut marker = [0; 4];
     let any_found = &*FOUND.encode_utf8(&mut marker);
@@ -44,15 +45,17 @@ fn found(roots: &[Arg], selections: &[Selection], depth: Option<&str>) -> Vec<St
         _ if selection.narrowed => [root, any_found].join("/"),
         _ => [root, any_found, "*"].join("/"),
     };
-    let mut paths: Vec<String> =
-        roots.iter().flat_map(|root| live().map(|selection| describe(&root.value, selection))).collect();
+    let mut paths: Vec<Value> = roots
+        .iter()
+        .flat_map(|root| live().map(|selection| Value::assembled(describe(&root.value, selection))))
+        .collect();
     paths.dedup();
     paths
 }
 
 impl Interpreter<'_, '_> {
-    pub fn find(&mut self, index: usize, frame: &Frame) -> String {
-        let Some(call) = self.calls.get(index) else { return String::new() };
+    pub fn find(&mut self, index: usize, frame: &Frame) -> Value {
+        let Some(call) = self.calls.get(index) else { return Value::default() };
         let (args, span) = (call.args().to_vec(), call.span());
         let leading = args
             .iter()
@@ -66,7 +69,7 @@ impl Interpreter<'_, '_> {
             .take_while(|arg| !arg.value.starts_with('-') && !matches!(arg.value.as_str(), "(" | "!"))
             .count();
         let (roots, mut rest) = args[leading..].split_at(count);
-        let here = roots.is_empty().then(|| Arg::implied(".", span));
+        let here = roots.is_empty().then(|| Arg::implied(Value::assembled("."), span));
         let roots = if roots.is_empty() { here.as_slice() } else { roots };
         let depth = rest.windows(2).find(|pair| pair[0].value == "-maxdepth").map(|pair| pair[1].value.as_str());
         for root in roots {
@@ -80,14 +83,14 @@ impl Interpreter<'_, '_> {
         }
         let is_conjunction = rest.iter().all(|arg| !matches!(arg.value.as_str(), "(" | "-o" | "-or" | ","));
         let mut selections = vec![Selection::default()];
-        let (mut negated, mut output, mut prints_paths) = (false, String::new(), true);
+        let (mut negated, mut output, mut prints_paths) = (false, Value::default(), true);
         let (root_bytes, mut name_bytes) = (roots.iter().map(|root| root.value.len()).sum::<usize>(), 0);
         while let [word, tail @ ..] = rest {
             rest = tail;
             name_bytes += tail.first().map_or(0, |next| next.value.len());
             let paths = roots.len() * selections.len();
             if !self.spend(paths + (root_bytes * selections.len() + name_bytes * roots.len()) / BYTES_PER_WORK) {
-                return String::new();
+                return Value::default();
             }
             let is_negated = std::mem::replace(&mut negated, matches!(word.value.as_str(), "!" | "-not"));
             let Some(current) = selections.last_mut() else { break };
@@ -139,10 +142,10 @@ impl Interpreter<'_, '_> {
                 }
             }
         }
-        if prints_paths { found(roots, &selections, depth).join("\n") + "\n" } else { output }
+        if prints_paths { Value::assembled(found(roots, &selections, depth).join("\n") + "\n") } else { output }
     }
 
-    fn run_on_found(&mut self, words: &[Arg], path: &str, index: usize, frame: &Frame) -> String {
+    fn run_on_found(&mut self, words: &[Arg], path: &str, index: usize, frame: &Frame) -> Value {
         let argv = self.fill_args(words, "{}", path);
         let command = self.calls.get(index).map(|call| call.command).unwrap_or_default();
         let inner =

@@ -15,12 +15,12 @@ use std::path::Path;
 
 use super::environments::python;
 use super::interpreter::{Frame, Interpreter};
-use super::state::shell::{Mode, Value, Which};
+use super::state::shell::{Binding, Mode, Which};
 use super::trace::call::{Access, Arg, Call, CallKind};
 use super::trace::journal::Usage;
 use crate::catalog::{ArgRef, Role, Trait};
-use crate::model::value::{self, PROCESS, glob_matches};
-use crate::model::{Effect, Span, path};
+use crate::model::value::{self, PROCESS};
+use crate::model::{Effect, Span, Value, glob_matches, path};
 
 /// Variables that change whether a program waits, or what else it runs.
 const STEERING: [&str; 24] = [
@@ -117,7 +117,7 @@ pub fn scoped_kind(call: &Call<'_>, kind: &str) -> String {
 }
 
 impl Interpreter<'_, '_> {
-    pub fn program(&mut self, argv: Vec<Arg>, command: Span, frame: &Frame) -> String {
+    pub fn program(&mut self, argv: Vec<Arg>, command: Span, frame: &Frame) -> Value {
         let mut call = self.new_call(CallKind::Program, argv, command, frame);
         call.reading = self.setup.catalog.read(call.name(), call.args()).filter(|_| !is_init_script(&call));
         call.effects = call.reading.as_ref().map_or_else(|| vec![Effect::Execute], |reading| reading.effects.to_vec());
@@ -126,7 +126,7 @@ impl Interpreter<'_, '_> {
         }
         if frame.parent.is_none() && self.change_environment(&call, frame) {
             self.push_call(call);
-            return String::new();
+            return Value::default();
         }
         self.unit.impure = true;
         if self.shell.variables.len() > 0 {
@@ -135,13 +135,13 @@ impl Interpreter<'_, '_> {
                     .shell
                     .variables
                     .get(name)
-                    .filter(|variable| variable.exported && variable.value != Value::Unset)?;
-                Some(((*name).to_owned(), variable.value.first().to_owned()))
+                    .filter(|variable| variable.exported && variable.value != Binding::Unset)?;
+                Some(((*name).to_owned(), Value::assembled(variable.value.first())))
             };
             call.steering = STEERING.iter().filter_map(exported).collect();
         }
         if !self.spend(self.search_work(&call)) {
-            return String::new();
+            return Value::default();
         }
         call.own = self.own_arguments(&call);
         call.in_own_clone = call.name() == "git" && self.is_in_own_clone(&call);
@@ -180,7 +180,7 @@ impl Interpreter<'_, '_> {
         let creates_files = call.effects.iter().any(|effect| *effect != Effect::Read);
         let steering: &[String] = call.reading.as_ref().map_or(&[], |reading| &reading.program.variables);
         let printed = if call.name() == "printenv" { call.args() } else { &[] };
-        let printed: Vec<String> = printed.iter().map(|arg| arg.value.clone()).collect();
+        let printed: Vec<Value> = printed.iter().map(|arg| arg.value.clone()).collect();
         let inherits_path = uses_environment
             && self.shell.directory.origin.is_some()
             && self
@@ -216,15 +216,15 @@ impl Interpreter<'_, '_> {
     }
 
     /// Standard input and the files that call `index` reads, in order.
-    fn all_input(&mut self, index: usize, frame: &Frame) -> String {
-        let Some(call) = self.calls.get(index) else { return String::new() };
+    fn all_input(&mut self, index: usize, frame: &Frame) -> Value {
+        let Some(call) = self.calls.get(index) else { return Value::default() };
         let files = call
             .targets
             .iter()
             .filter(|target| matches!(target.access, Access::Read | Access::Walk) && !target.after_failed_cd);
-        let files: Vec<String> = files.map(|target| target.path.clone()).collect();
+        let files: Vec<Value> = files.map(|target| target.path.clone()).collect();
         let reads_stdin = files.is_empty() || call.args().iter().any(|arg| arg.value == "-");
-        let mut input = String::new();
+        let mut input = Value::default();
         for file in &files {
             if self.exceeded.is_none() {
                 self.grow(&mut input, &self.content_of(file, &frame.context.machine));
@@ -272,7 +272,7 @@ impl Interpreter<'_, '_> {
     /// Over a session a clone comes to hold real work, so only a whole plan's clone counts.
     fn is_in_own_clone(&self, git: &Call<'_>) -> bool {
         let folders = git.captured(&Role::Directory).map(|piece| git.text(piece));
-        let directory = folders.fold(git.directory.to_string(), |directory, folder| path::resolve(&directory, folder));
+        let directory = folders.fold(git.directory.clone(), |directory, folder| path::resolve(&directory, folder));
         let machine = &git.context.machine;
         self.setup.memory.is_none()
             && self.shell.directory.fallbacks.is_empty()

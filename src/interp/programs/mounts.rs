@@ -2,7 +2,7 @@
 
 use crate::interp::interpreter::Interpreter;
 use crate::interp::trace::call::{Access, Call, Machine, Target};
-use crate::model::{path, value};
+use crate::model::{Value, glob_matches, path};
 
 /// Each target is compared with each mount, so further ones count as the container's own folders.
 const MOST_MOUNTS: usize = 64;
@@ -11,8 +11,8 @@ const MOST_MOUNTS: usize = 64;
 pub struct Mount {
     /// The machine that the folder is on.
     pub host: Machine,
-    outside: String,
-    inside: String,
+    outside: Value,
+    inside: Value,
     own: bool,
     in_start: bool,
 }
@@ -21,7 +21,7 @@ impl Mount {
     /// What a target in the container is on the host, if it lies in this mount or takes the mount along.
     pub fn on_host(&self, target: &Target) -> Option<Target> {
         let takes_tree = matches!(target.access, Access::DeleteTree | Access::PermissionsTree);
-        let holds_mount = || path::ancestors(&self.inside).any(|above| value::glob_matches(&target.path, above));
+        let holds_mount = || path::ancestors(&self.inside).any(|above| glob_matches(&target.path, above));
         let rest = path::below(&self.inside, &target.path).or_else(|| (takes_tree && holds_mount()).then_some(""))?;
         let path = path::resolve("/", &format!("{}/{rest}", self.outside));
         Some(Target { path, own: target.own || self.own, in_start: self.in_start, ..target.clone() })

@@ -5,17 +5,17 @@ use crate::interp::interpreter::Interpreter;
 use crate::interp::limits;
 use crate::interp::trace::call::{Access, Arg, Call};
 use crate::model::value::{self, DECODED, DOWNLOADED, FOUND, FRESH, PROCESS, SECRET, SETUP, WORD};
-use crate::model::{Effect, path};
+use crate::model::{Effect, Value, has_glob, path};
 use crate::syntax::decode_escapes;
 
 /// Escapes can spell a marker, which must not pass for a real one.
-fn decoded(text: &str) -> String {
+fn decoded(text: &str) -> Value {
     let result = decode_escapes(text);
     let markers = |text: &str| text.matches(value::is_marker).count();
-    if markers(&result) == markers(text) { result } else { value::derived_from([text]) }
+    if markers(&result) == markers(text) { Value::assembled(result) } else { value::derived_from([text]) }
 }
 
-pub fn echo(args: &[Arg]) -> String {
+pub fn echo(args: &[Arg]) -> Value {
     let is_option = |arg: &&Arg| {
         arg.value
             .strip_prefix('-')
@@ -24,34 +24,34 @@ pub fn echo(args: &[Arg]) -> String {
     let (options, words) = args.split_at(args.iter().take_while(is_option).count());
     let has = |letter| options.iter().any(|option| option.value.contains(letter));
     let text = words.iter().map(|word| word.value.as_str()).collect::<Vec<_>>().join(" ");
-    let text = if has('e') { decoded(&text) } else { text };
-    if has('n') { text } else { text + "\n" }
+    let text = if has('e') { decoded(&text) } else { Value::assembled(text) };
+    if has('n') { text } else { text.line() }
 }
 
 /// Stops soon after the output has passed the limit on a value.
-fn printf(args: &[Arg]) -> String {
+fn printf(args: &[Arg]) -> Value {
     let args = if args.first().is_some_and(|arg| arg.value == "--") { &args[1..] } else { args };
-    let Some((format, values)) = args.split_first() else { return String::new() };
+    let Some((format, values)) = args.split_first() else { return Value::default() };
     let format = decoded(&format.value);
     let mut values = values.iter().map(|arg| arg.value.as_str());
-    let mut output = String::new();
+    let mut output = Value::default();
     loop {
         let before = values.len();
         let mut rest = format.as_str();
         while let Some((text, directive)) = rest.split_once('%') {
-            output.push_str(text);
+            output.push(text);
             let end = directive
                 .find(|letter: char| letter.is_ascii_alphabetic() || letter == '%')
                 .map_or(directive.len(), |at| at + 1);
             match &directive[..end] {
-                "%" => output.push('%'),
-                "s" | "d" => output.push_str(values.next().unwrap_or_default()),
-                "b" => output.push_str(&decoded(values.next().unwrap_or_default())),
-                _ => output.push_str(&value::derived_from(values.next())),
+                "%" => output.push("%"),
+                "s" | "d" => output.push(values.next().unwrap_or_default()),
+                "b" => output.push(&decoded(values.next().unwrap_or_default())),
+                _ => output.push(&value::derived_from(values.next())),
             }
             rest = &directive[end..];
         }
-        output.push_str(rest);
+        output.push(rest);
         if output.len() > limits::VALUE_BYTES || values.len() == 0 || values.len() == before {
             return output;
         }
@@ -59,7 +59,7 @@ fn printf(args: &[Arg]) -> String {
 }
 
 /// The lines of a filter's input that name found files or the plan's processes, which its output may repeat.
-fn filtered(input: &str) -> String {
+fn filtered(input: &str) -> Value {
     let is_listing =
         !input.is_empty() && input.lines().all(|line| line.contains([FOUND, PROCESS]) || line.contains('*'));
     if !is_listing {
@@ -70,34 +70,33 @@ fn filtered(input: &str) -> String {
         line.strip_suffix("/*")
             .map_or_else(|| line.to_owned(), |folder| format!("{}/{FOUND}", folder.trim_end_matches([FOUND, '/'])))
     };
-    input.lines().map(|line| narrowed(line) + "\n").collect()
+    Value::concat(input.lines().map(|line| narrowed(line) + "\n"))
 }
 
-fn listed_paths(call: &Call<'_>) -> String {
-    let globs: String =
-        call.operands().filter(|operand| value::has_glob(operand)).map(|operand| format!("{operand}\n")).collect();
+fn listed_paths(call: &Call<'_>) -> Value {
+    let globs = Value::concat(call.operands().filter(|operand| has_glob(operand)).flat_map(|glob| [glob, "\n"]));
     match globs {
         _ if call.has_option(&["-l"]) => value::unknown(),
-        globs if globs.is_empty() => "*\n".to_owned(),
+        globs if globs.is_empty() => Value::assembled("*\n"),
         globs => globs,
     }
 }
 
 impl Interpreter<'_, '_> {
-    pub fn printf(&mut self, args: &[Arg]) -> String {
+    pub fn printf(&mut self, args: &[Arg]) -> Value {
         // The format is read again for each group of arguments, even where it prints nothing.
         let format = args.iter().find(|arg| arg.value != "--").map_or("", |arg| arg.value.as_str());
         let rounds = args.len() / (1 + format.replace("%%", "").matches('%').count());
-        let output = if self.spend_bytes(format.len() * rounds) { printf(args) } else { String::new() };
-        if self.admits_value(output.len()) { output } else { String::new() }
+        let output = if self.spend_bytes(format.len() * rounds) { printf(args) } else { Value::default() };
+        if self.admits_value(output.len()) { output } else { Value::default() }
     }
 
     /// What call `index` prints, given all that it read.
-    pub fn output_of(&mut self, index: usize, input: String) -> String {
-        let Some(call) = self.calls.get(index) else { return String::new() };
+    pub fn output_of(&mut self, index: usize, input: Value) -> Value {
+        let Some(call) = self.calls.get(index) else { return Value::default() };
         let operand = call.operands().next().unwrap_or_default();
         let has_options = call.reading.as_ref().is_some_and(|reading| !reading.options.is_empty());
-        let line = |text: &str| format!("{text}\n");
+        let line = |text: &str| Value::assembled(text).line();
         match call.name() {
             _ if !call.is_installed_program() && !call.is_known() => value::derived_from([input.as_str()]),
             "tee" => input,
@@ -115,29 +114,29 @@ impl Interpreter<'_, '_> {
                 line(&format!("{}/tmp.{FRESH}{}", folder.unwrap_or("/tmp"), index))
             }
             "yes" if call.args().len() < 2 => line(call.args().first().map_or("y", |arg| &arg.value)),
-            "crontab" if call.has_option(&["-l"]) => line(&value::CRON_TABLE.to_string()),
+            "crontab" if call.has_option(&["-l"]) => line(&Value::assembled(value::CRON_TABLE)),
             "which" => line(&format!("/usr/bin/{operand}")),
             "basename" if value::is_known(operand) && call.args().len() == 1 => line(path::file_name(operand)),
-            "basename" => line(&WORD.to_string()),
+            "basename" => line(&Value::assembled(WORD)),
             "dirname" if !operand.ends_with(value::is_marker) => line(path::parent(operand).unwrap_or(".")),
             "realpath" | "readlink" if !operand.is_empty() => line(&path::resolve(&call.directory, operand)),
             "date" | "whoami" | "hostname" | "id" | "uname" | "nproc" | "seq" | "wc" | "uuidgen" | "arch"
-            | "lsb_release" | "expr" => line(&WORD.to_string()),
+            | "lsb_release" | "expr" => line(&Value::assembled(WORD)),
             "ls" => listed_paths(call),
             "grep" | "rg" if call.has_option(&["-l"]) => {
                 let trees = call.targets.iter().filter(|target| matches!(target.access, Access::Walk | Access::Read));
-                trees.map(|target| format!("{}/{FOUND}\n", target.path)).collect()
+                Value::concat(trees.map(|target| format!("{}/{FOUND}\n", target.path)))
             }
             "pgrep" | "pidof" if call.is_local() && self.is_own_process(call.operands().last().unwrap_or_default()) => {
-                line(&PROCESS.to_string())
+                line(&Value::assembled(PROCESS))
             }
-            "lsof" if call.is_local() && self.names_own_port(call) => line(&PROCESS.to_string()),
+            "lsof" if call.is_local() && self.names_own_port(call) => line(&Value::assembled(PROCESS)),
             // The id of a new container, which is the plan's own as a process is.
             "docker" | "podman" if operand == "create" || (operand == "run" && call.has_option(&["-d"])) => {
-                line(&PROCESS.to_string())
+                line(&Value::assembled(PROCESS))
             }
-            "env" | "printenv" if operand.is_empty() => format!("{}{SECRET}", value::UNKNOWN),
-            _ if call.is(Trait::PrintsSetup) => SETUP.to_string(),
+            "env" | "printenv" if operand.is_empty() => Value::assembled(format!("{}{SECRET}", value::UNKNOWN)),
+            _ if call.is(Trait::PrintsSetup) => Value::assembled(SETUP),
             _ if call.is(Trait::Filter) => filtered(&input),
             _ => {
                 let arguments = call.args().iter().map(|arg| arg.value.as_str());
@@ -148,7 +147,7 @@ impl Interpreter<'_, '_> {
                     (call.is(Trait::Decodes), DECODED),
                     (call.is(Trait::PrintsSecrets), SECRET),
                 ];
-                output.extend(taints.iter().filter(|(applies, _)| *applies).map(|(_, taint)| taint));
+                taints.into_iter().filter(|(applies, _)| *applies).for_each(|(_, taint)| output.mark(taint));
                 output
             }
         }
@@ -170,6 +169,6 @@ impl Interpreter<'_, '_> {
     }
 }
 
-fn drops_tables() -> String {
-    format!("DROP TABLE; -- {}\n", value::UNKNOWN)
+fn drops_tables() -> Value {
+    Value::assembled(format!("DROP TABLE; -- {}\n", value::UNKNOWN))
 }

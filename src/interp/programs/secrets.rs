@@ -1,7 +1,7 @@
 //! Which files hold credentials.
 
-use crate::model::path;
 use crate::model::value::{self, SECRET};
+use crate::model::{Value, path};
 
 const FILES: [&str; 13] = [
     ".netrc",
@@ -50,10 +50,10 @@ pub fn is_secret(file: &str) -> bool {
 }
 
 /// The text of a file that the plan did not write.
-pub fn unknown_content(file: &str) -> String {
+pub fn unknown_content(file: &str) -> Value {
     let mut content = value::unknown();
     if is_secret(file) {
-        content.push(SECRET);
+        content.mark(SECRET);
     }
     content
 }

@@ -10,7 +10,7 @@ use crate::interp::limits;
 use crate::interp::trace::NoteKind;
 use crate::interp::trace::call::{Access, Call, Machine, Sink, Target};
 use crate::model::value::{self, DOWNLOADED, SECRET};
-use crate::model::{Effect, Span, path};
+use crate::model::{Effect, Span, Value, has_glob, path};
 
 /// The kind of thing that a file is when the plan made it to be formatted.
 const BLANK: &str = "blank";
@@ -89,12 +89,11 @@ impl Interpreter<'_, '_> {
         self.spend((1 + directory.fallbacks.len()) * (2 + bytes / limits::BYTES_PER_WORK))
     }
 
-    fn through_host_links(&self, machine: &Machine, file: &str, fully: bool) -> Option<String> {
+    fn through_host_links(&self, machine: &Machine, file: &str, fully: bool) -> Option<Value> {
         let host =
             self.setup.host.filter(|_| *machine == Machine::Local && file.starts_with('/') && !is_stream(file))?;
-        let mut known = path::ancestors(file)
-            .skip(usize::from(!fully))
-            .filter(|above| value::is_known(above) && !value::has_glob(above));
+        let mut known =
+            path::ancestors(file).skip(usize::from(!fully)).filter(|above| value::is_known(above) && !has_glob(above));
         let (above, real) = known.find_map(|above| Some((above, host.real_path(Path::new(above))?)))?;
         // Links above the plan's own directory are how it is reached, and `/etc` is judged by its usual names.
         let is_usual = path::below(above, &self.start).is_some()
@@ -123,7 +122,7 @@ impl Interpreter<'_, '_> {
     pub fn resolve_roles(&mut self, index: usize, frame: &Frame) {
         let Some(call) = self.calls.get(index) else { return };
         let Some(reading) = &call.reading else { return };
-        let mut files: Vec<(Access, String, Span, Option<ArgRef>)> = Vec::new();
+        let mut files: Vec<(Access, Value, Span, Option<ArgRef>)> = Vec::new();
         for capture in &reading.captures {
             let text = call.text(capture.arg);
             let found = match capture.role {
@@ -134,10 +133,12 @@ impl Interpreter<'_, '_> {
                 role => access(role).map(|access| (access, text)),
             };
             files.extend(
-                found.map(|(access, file)| (access, file.to_owned(), call.span_of(capture.arg), Some(capture.arg))),
+                found.map(|(access, file)| {
+                    (access, Value::assembled(file), call.span_of(capture.arg), Some(capture.arg))
+                }),
             );
         }
-        files.extend(reading.implied.and_then(access).map(|access| (access, ".".to_owned(), call.span(), None)));
+        files.extend(reading.implied.and_then(access).map(|access| (access, Value::assembled("."), call.span(), None)));
         for (access, file, span, piece) in files {
             let first = self.calls.get(index).map_or(0, |call| call.targets.len());
             self.add_call_targets(index, access, &file, span, frame);
@@ -146,7 +147,7 @@ impl Interpreter<'_, '_> {
                 call.targets.get(first).and_then(|target| self.world.content(&frame.context.machine, &target.path));
             if let Some((piece, text)) = piece.zip(content) {
                 let bytes = text.len();
-                call.known_files.push((piece, text.to_owned()));
+                call.known_files.push((piece, Value::assembled(text)));
                 if !self.spend_bytes(bytes) {
                     return;
                 }
@@ -166,12 +167,12 @@ impl Interpreter<'_, '_> {
     }
 
     /// What is in the file at this resolved path, as far as that is known.
-    pub fn content_of(&self, file: &str, machine: &Machine) -> String {
+    pub fn content_of(&self, file: &str, machine: &Machine) -> Value {
         match self.world.content(machine, file) {
-            _ if file == "/dev/null" => String::new(),
-            Some(text) if secrets::is_secret(file) => format!("{text}{SECRET}"),
-            Some(text) if self.world.is_whole(machine, file) => text.to_owned(),
-            Some(text) => format!("{}\n{text}", value::UNKNOWN),
+            _ if file == "/dev/null" => Value::default(),
+            Some(text) if secrets::is_secret(file) => Value::assembled(format!("{text}{SECRET}")),
+            Some(text) if self.world.is_whole(machine, file) => Value::assembled(text),
+            Some(text) => Value::assembled(format!("{}\n{text}", value::UNKNOWN)),
             None => secrets::unknown_content(file),
         }
     }
@@ -181,8 +182,8 @@ impl Interpreter<'_, '_> {
         let Some(to) = call.captured(&Role::To).last() else { return };
         let (destination, span) = (call.text(to).to_owned(), call.span_of(to));
         let pieces = call.captured(&Role::From).chain(call.captured(&Role::MoveFrom));
-        let sources: Vec<(String, bool)> =
-            pieces.map(|piece| (call.text(piece).to_owned(), is_remote(call, call.text(piece)))).collect();
+        let sources: Vec<(Value, bool)> =
+            pieces.map(|piece| (Value::assembled(call.text(piece)), is_remote(call, call.text(piece)))).collect();
         let moves = call.captured(&Role::MoveFrom).next().is_some();
         let (links, directory, machine) = (call.name() == "ln", call.directory.clone(), frame.context.machine.clone());
         if is_remote(call, &destination) {
@@ -217,11 +218,11 @@ impl Interpreter<'_, '_> {
             let name = path::file_name(source.rsplit(':').next().unwrap_or(source));
             let inside = format!("{destination}/{name}");
             // A glob or a folder's content may land on anything there, which is not plainly an overwrite.
-            let is_one = value::is_known(name) && !value::has_glob(name) && !source.ends_with(['/', '.']);
+            let is_one = value::is_known(name) && !has_glob(name) && !source.ends_with(['/', '.']);
             self.add_call_targets(index, if is_one { Access::Write } else { Access::Create }, &inside, span, frame);
             let from = path::resolve(&directory, source);
             let content = if *is_remote { None } else { self.copied_content(&from, &machine) };
-            self.spend_bytes(content.as_ref().map_or(0, String::len));
+            self.spend_bytes(content.as_ref().map_or(0, |text| text.len()));
             let inside = path::resolve(&directory, &inside);
             for landing in [Some(&inside), (!is_folder).then_some(&resolved)].into_iter().flatten() {
                 if content.is_some() || self.world.content(&machine, landing).is_some() {
@@ -240,7 +241,7 @@ impl Interpreter<'_, '_> {
     }
 
     /// What a copy of the file holds, if there is anything to know.
-    fn copied_content(&self, file: &str, machine: &Machine) -> Option<String> {
+    fn copied_content(&self, file: &str, machine: &Machine) -> Option<Value> {
         Some(self.content_of(file, machine)).filter(|text| !text.chars().eq([value::UNKNOWN]))
     }
 
@@ -264,7 +265,7 @@ impl Interpreter<'_, '_> {
         if appends || (frame.context.conditional && !frame.context.must_succeed) {
             self.world.append(machine, file, text);
         } else {
-            self.world.write(machine, file, Some(text.to_owned()));
+            self.world.write(machine, file, Some(Value::assembled(text)));
         }
     }
 
@@ -296,7 +297,7 @@ impl Interpreter<'_, '_> {
         let is_clone = is_fresh && call.name() == "git";
         let (is_tee, is_mount) = (call.name() == "tee", call.name() == "mount");
         let makes_blank = matches!(call.canonical_name(), "dd" | "fallocate" | "truncate");
-        let mut changes: Vec<(Access, String)> = call
+        let mut changes: Vec<(Access, Value)> = call
             .targets
             .iter()
             .filter(|target| !target.after_failed_cd && target.access.effect() != Effect::Read)
@@ -330,7 +331,7 @@ impl Interpreter<'_, '_> {
                     }
                 }
                 Access::Write | Access::Edit if is_tee => self.store_file(&file, input, access == Access::Edit, frame),
-                Access::Write if downloads => self.store_file(&file, &DOWNLOADED.to_string(), false, frame),
+                Access::Write if downloads => self.store_file(&file, &Value::assembled(DOWNLOADED), false, frame),
                 Access::Write | Access::Edit | Access::Create if is_copy => {}
                 Access::Write | Access::Edit => {
                     let derived = value::derived_from([input]);
@@ -398,7 +399,7 @@ fn writes_nothing(calls: &[Call<'_>]) -> bool {
 }
 
 /// The link that `ln -s TARGET LINK` makes, and where it leads.
-fn symbolic_link(call: &Call<'_>) -> Option<(String, String)> {
+fn symbolic_link(call: &Call<'_>) -> Option<(Value, Value)> {
     let mut operands = (call.name() == "ln" && call.has_option(&["-s"])).then(|| call.operands())?;
     let (Some(target), Some(given), None) = (operands.next(), operands.next(), operands.next()) else { return None };
     let is_folder = ["/", ".", "/bin", "-enabled"].iter().any(|ending| given.ends_with(ending));

@@ -5,10 +5,10 @@ use std::rc::Rc;
 use super::code::ShellText;
 use crate::catalog::{Role, Trait};
 use crate::interp::interpreter::{Frame, Interpreter};
-use crate::interp::state::shell::{Directory, Mode, Shell, Table, Value};
+use crate::interp::state::shell::{Binding, Directory, Mode, Shell, Table};
 use crate::interp::trace::call::{Arg, Call, Machine, Sink, Stdin};
 use crate::model::value::{self, HOME, SECRET, START, UNKNOWN};
-use crate::model::{Effect, path};
+use crate::model::{Effect, Value, path};
 
 /// More input lines than this are followed as one unknown line.
 const MOST_RUNS: usize = 64;
@@ -18,24 +18,24 @@ pub fn captured_args(call: &Call<'_>, role: &Role) -> Vec<Arg> {
     let pieces = call.captured(role).filter_map(|piece| Some((piece, call.args().get(piece.index)?)));
     pieces
         .map(|(piece, arg)| Arg {
-            value: call.text(piece).to_owned(),
+            value: Value::assembled(call.text(piece)),
             span: arg.span,
             editable: arg.editable && piece.start == 0,
         })
         .collect()
 }
 
-fn first_value(call: &Call<'_>, role: &Role) -> Option<String> {
-    call.captured(role).last().map(|piece| call.text(piece).to_owned())
+fn first_value(call: &Call<'_>, role: &Role) -> Option<Value> {
+    call.captured(role).last().map(|piece| Value::assembled(call.text(piece)))
 }
 
 impl Interpreter<'_, '_> {
     /// Follows all that call `index` runs. Returns what that prints, if it is the call's whole output.
-    pub fn follow_carried(&mut self, index: usize, frame: &Frame) -> Option<String> {
+    pub fn follow_carried(&mut self, index: usize, frame: &Frame) -> Option<Value> {
         self.run_program_file(index, frame);
         let call = self.calls.get(index)?;
         if super::is_init_script(call) && call.args().iter().all(|arg| arg.value != "status") {
-            let words = ["service", call.name()].map(|word| Arg::implied(word, call.span()));
+            let words = ["service", call.name()].map(|word| Arg::implied(Value::assembled(word), call.span()));
             let argv = words.into_iter().chain(call.args().iter().cloned()).collect();
             return Some(self.program(argv, call.command, &Frame { parent: Some(index), ..frame.clone() }));
         }
@@ -71,13 +71,13 @@ impl Interpreter<'_, '_> {
             context.must_succeed = false;
             // `at` reads its commands before it detaches.
             if call.reading.as_ref().is_none_or(|reading| reading.stdin.is_none()) {
-                context.stdin = Stdin::fed(String::new());
+                context.stdin = Stdin::fed(Value::default());
             }
         }
         let is_container = call.is(Trait::Container);
         if is_container || call.is(Trait::Remote) {
-            let named = first_value(call, &Role::Host).or_else(|| call.operands().nth(1).map(str::to_owned));
-            let name: Rc<str> = named.unwrap_or_else(|| call.name().to_owned()).into();
+            let named = first_value(call, &Role::Host).or_else(|| call.operands().nth(1).map(Value::assembled));
+            let name: Rc<str> = named.unwrap_or_else(|| Value::assembled(call.name())).as_str().into();
             context.machine = if is_container { Machine::Container(name) } else { Machine::Remote(name) };
             (context.elevated, context.managed, context.replaces_shell) = (false, false, false);
             if is_container
@@ -85,14 +85,14 @@ impl Interpreter<'_, '_> {
                 && !matches!(call.canonical_name(), "lxc" | "lxc-attach" | "qm")
                 && !call.operands().any(|word| matches!(word, "compose" | "rsh"))
             {
-                context.stdin = Stdin::fed(String::new());
+                context.stdin = Stdin::fed(Value::default());
             }
             let mounts = if is_container { self.mounts_of(call) } else { Vec::new() };
             let mounted_start =
                 call.option_value("--workdir").filter(|folder| mounts.iter().any(|mount| mount.holds(folder)));
             self.start = match mounted_start {
                 Some(folder) => path::resolve("/", folder).into(),
-                None => if is_container { START } else { HOME }.to_string().into(),
+                None => Value::assembled(if is_container { START } else { HOME }),
             };
             context.mounts = (!mounts.is_empty()).then(|| mounts.into());
             self.shell = Shell::new(self.start.clone());
@@ -105,7 +105,7 @@ impl Interpreter<'_, '_> {
             }
             self.shell.environment.iter_mut().for_each(|environment| environment.cleared = true);
             if is_login {
-                self.shell.directory = Directory::at(HOME.to_string().into());
+                self.shell.directory = Directory::at(Value::assembled(HOME));
             }
         } else if call.name() == "env" && call.has_option(&["-i"]) {
             (self.shell.variables, self.shell.environment) = (Table::default(), None);
@@ -117,7 +117,7 @@ impl Interpreter<'_, '_> {
         Some(inner)
     }
 
-    fn run_carried(&mut self, index: usize, frame: &Frame) -> Option<String> {
+    fn run_carried(&mut self, index: usize, frame: &Frame) -> Option<Value> {
         let call = self.calls.get(index)?;
         let command = call.command;
         let (mut argv, module) = (captured_args(call, &Role::Command), captured_args(call, &Role::Module));
@@ -147,20 +147,20 @@ impl Interpreter<'_, '_> {
         let count = argv.iter().take_while(is_assignment).count();
         for assignment in argv.drain(..count) {
             let (name, text) = assignment.value.split_once('=')?;
-            self.shadow_variable(name, Value::one(text.to_owned()));
+            self.shadow_variable(name, Binding::one(Value::assembled(text)));
         }
         if let Some(package) = argv.first_mut().filter(|_| fetches) {
             let name = path::file_name(&package.value);
             let name = name.split(['@', '=']).next().unwrap_or(name).to_owned();
-            package.editable &= name == package.value;
-            package.value = name;
+            package.editable &= package.value == *name;
+            package.value = Value::assembled(name);
         }
         Some(self.invoke(argv, command, frame, false))
     }
 
     /// `xargs` and `parallel`.
-    fn run_for_each_input(&mut self, index: usize, frame: &Frame) -> String {
-        let Some(call) = self.calls.get(index) else { return String::new() };
+    fn run_for_each_input(&mut self, index: usize, frame: &Frame) -> Value {
+        let Some(call) = self.calls.get(index) else { return Value::default() };
         let (command, span, is_parallel) = (call.command, call.span(), call.name() == "parallel");
         let mut argv: Vec<Arg> =
             [Role::Command, Role::Shell].iter().flat_map(|role| captured_args(call, role)).collect();
@@ -175,15 +175,18 @@ impl Interpreter<'_, '_> {
         let by_line = is_parallel || marker.is_some() || call.has_option(&["-0", "-d"]);
         let input = match call.option_value("-a") {
             Some(file) => self.content_of(&path::resolve(&call.directory, file), &frame.context.machine),
-            None => frame.context.stdin.text().map_or_else(value::unknown, str::to_owned),
+            None => frame.context.stdin.text().map_or_else(value::unknown, Value::assembled),
         };
-        let mut items: Vec<String> = match listed {
+        let mut items: Vec<Value> = match listed {
             Some(listed) if listed.iter().all(|arg| arg.value != "::::") => {
                 listed.into_iter().map(|arg| arg.value).filter(|text| text != ":::").collect()
             }
             Some(_) => vec![value::unknown()],
-            None if by_line => input.split(['\n', '\0']).filter(|line| !line.is_empty()).map(str::to_owned).collect(),
+            None if by_line => {
+                input.split(['\n', '\0']).filter(|line| !line.is_empty()).map(Value::assembled).collect()
+            }
             None => shell_words::split(&input.replace('#', "\\#"))
+                .map(|words| words.into_iter().map(Value::assembled).collect())
                 .unwrap_or_else(|_| vec![value::derived_from([input.as_str()])]),
         };
         if items.len() > MOST_RUNS && (marker.is_some() || is_parallel) {
@@ -191,15 +194,15 @@ impl Interpreter<'_, '_> {
         }
         self.spend(items.len());
         let inner = frame.with(|context| {
-            (context.stdin, context.looped, context.must_succeed) = (Stdin::fed(String::new()), true, false);
+            (context.stdin, context.looped, context.must_succeed) = (Stdin::fed(Value::default()), true, false);
         });
-        let runs: Vec<&[String]> =
+        let runs: Vec<&[Value]> =
             if marker.is_some() || is_parallel { items.chunks(1).collect() } else { vec![&items] };
-        let mut output = String::new();
+        let mut output = Value::default();
         for run in runs {
             let argv = match (marker.as_deref().filter(|marker| !marker.is_empty()), run) {
                 (Some(marker), [item]) => self.fill_args(&argv, marker, item),
-                _ => argv.iter().cloned().chain(run.iter().map(|text| Arg::implied(text, span))).collect(),
+                _ => argv.iter().cloned().chain(run.iter().map(|text| Arg::implied(text.clone(), span))).collect(),
             };
             let printed = match ShellText::joined(&argv).filter(|_| is_parallel) {
                 Some(text) => self.run_text(&ShellText { region: None, ..text }, index, &inner),

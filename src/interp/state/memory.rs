@@ -5,13 +5,13 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::shell::{Directory, Mode, Shell, Value};
+use super::shell::{Binding, Directory, Mode, Shell};
 use super::world::World;
 use crate::interp::limits;
 use crate::interp::trace::Trace;
 use crate::interp::trace::journal::{Journal, Topic};
 use crate::model::path::Route;
-use crate::model::{Host, value};
+use crate::model::{Host, Value, value};
 
 /// What earlier steps of a session left behind. Its size is bounded.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -70,8 +70,8 @@ impl Memory {
         let mut memory = self.clone();
         let (Some(host), Some(shell)) = (host, &mut memory.shell) else { return memory };
         let is_missing = |path: &str| path.starts_with('/') && value::is_known(path) && !host.exists(Path::new(path));
-        if *shell.kept_directory != *host.directory() || shell.directory.origin.is_none() {
-            shell.kept_directory = host.directory().into();
+        if shell.kept_directory != *host.directory() || shell.directory.origin.is_none() {
+            shell.kept_directory = host.directory().clone();
             shell.directory = Directory::at(shell.kept_directory.clone());
         } else if is_missing(&shell.directory.path) {
             let previous = shell.previous_directory.take().filter(|previous| !is_missing(&previous.path));
@@ -92,7 +92,7 @@ fn bound_shell(shell: &mut Shell) {
     shell.variables.change_each(|variable| {
         let texts = variable.value.texts();
         if texts.iter().map(|text| text.len() + 1).sum::<usize>() > limits::REMEMBERED_BYTES {
-            variable.value = Value::one(value::derived_from(texts.iter().map(String::as_str)));
+            variable.value = Binding::one(value::derived_from(texts.iter().map(Value::as_str)));
         }
     });
     for table in [&mut shell.functions, &mut shell.aliases] {
@@ -101,7 +101,7 @@ fn bound_shell(shell: &mut Shell) {
         table.change_each(|definition| {
             definition.home = None;
             if definition.text.len() > limits::REMEMBERED_BYTES || !take(&mut room) {
-                definition.text = value::unknown();
+                definition.text = value::UNKNOWN_TEXT.to_owned();
             }
         });
     }

@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::interp::limits;
 use crate::interp::trace::journal::SetterId;
-use crate::model::value;
+use crate::model::{Value, value};
 
 /// Cloning is cheap: a subshell copies a table only when it changes it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Shell {
     pub directory: Directory,
     /// Where the executor starts the next step.
-    pub kept_directory: Arc<str>,
+    pub kept_directory: Value,
     pub previous_directory: Option<Directory>,
     /// What `pushd` saved, and the `pushd` that did.
     pub directory_stack: Vec<(Directory, Option<SetterId>)>,
@@ -24,9 +24,9 @@ pub struct Shell {
     pub modes: Vec<(Mode, Option<SetterId>)>,
     pub environment: Option<Environment>,
     /// `None` when `$1` and the rest are unknown.
-    pub positional: Option<Arc<Vec<String>>>,
+    pub positional: Option<Arc<Vec<Value>>>,
     /// `$0`, where it is known.
-    pub name: Option<Arc<str>>,
+    pub name: Option<Value>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -56,25 +56,25 @@ impl Entry for Variable {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Directory {
-    pub path: Arc<str>,
+    pub path: Value,
     /// Where the shell is if a `cd` failed.
-    pub fallbacks: Vec<Arc<str>>,
+    pub fallbacks: Vec<Value>,
     pub origin: Option<SetterId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Variable {
-    pub value: Value,
+    pub value: Binding,
     pub exported: bool,
     pub origin: Option<SetterId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Value {
+pub enum Binding {
     Unset,
     /// Never empty; usually one value.
-    OneOf(Vec<String>),
-    Array(Vec<String>),
+    OneOf(Vec<Value>),
+    Array(Vec<Value>),
 }
 
 /// A function or an alias.
@@ -101,7 +101,7 @@ pub enum Mode {
     /// A `ulimit` with these options.
     Limit(String),
     /// A file or tool that may have set anything; the text tells one from another.
-    Sourced(String),
+    Sourced(Value),
     /// A version of Node chosen with nvm.
     Node,
     /// What this other manager of tools, such as rvm, has chosen.
@@ -139,9 +139,9 @@ pub struct Environment {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum EnvironmentKind {
     /// A virtual environment at this path.
-    Venv(Arc<str>),
+    Venv(Value),
     /// These words run a program in it, as `conda run -n NAME` does. Paths among them are resolved.
-    Runner(Arc<Vec<String>>),
+    Runner(Arc<Vec<Value>>),
     /// The shell that a tool such as poetry opened for the project in this directory.
     Project(String, Directory),
 }
@@ -155,28 +155,28 @@ impl Environment {
     }
 }
 
-impl Value {
-    pub fn one(value: String) -> Self {
+impl Binding {
+    pub fn one(value: Value) -> Self {
         Self::OneOf(vec![value])
     }
 
     pub fn first(&self) -> &str {
         match self {
             Self::Unset => "",
-            Self::OneOf(values) | Self::Array(values) => values.first().map_or("", String::as_str),
+            Self::OneOf(values) | Self::Array(values) => values.first().map_or("", Value::as_str),
         }
     }
 
-    pub fn texts(&self) -> &[String] {
+    pub fn texts(&self) -> &[Value] {
         match self {
             Self::Unset => &[],
             Self::OneOf(values) | Self::Array(values) => values,
         }
     }
 
-    fn choices(&self) -> Vec<String> {
+    fn choices(&self) -> Vec<Value> {
         match self {
-            Self::Unset => vec![String::new()],
+            Self::Unset => vec![Value::default()],
             Self::OneOf(values) => values.clone(),
             Self::Array(_) => vec![value::unknown()],
         }
@@ -185,7 +185,7 @@ impl Value {
     /// Either of two values.
     fn or(&self, other: &Self) -> Self {
         if let (Self::Array(mine), Self::Array(theirs)) = (self, other) {
-            let known: FxHashSet<&String> = mine.iter().collect();
+            let known: FxHashSet<&Value> = mine.iter().collect();
             let extra = theirs.iter().filter(|item| !known.contains(item));
             return Self::Array(mine.iter().chain(extra).cloned().collect());
         }
@@ -195,14 +195,14 @@ impl Value {
     }
 
     /// One of `choices`, or unknown when they are too many to follow.
-    pub fn among(choices: Vec<String>) -> Self {
-        let mut distinct: Vec<String> = Vec::new();
+    pub fn among(choices: Vec<Value>) -> Self {
+        let mut distinct: Vec<Value> = Vec::new();
         for choice in &choices {
             if !distinct.contains(choice) {
                 distinct.push(choice.clone());
             }
             if distinct.len() > limits::CHOICES {
-                return Self::one(value::derived_from(choices.iter().map(String::as_str)));
+                return Self::one(value::derived_from(choices.iter().map(Value::as_str)));
             }
         }
         if distinct.is_empty() { Self::Unset } else { Self::OneOf(distinct) }
@@ -291,7 +291,7 @@ impl<T: Entry> Table<T> {
 }
 
 impl Directory {
-    pub fn at(path: Arc<str>) -> Self {
+    pub fn at(path: Value) -> Self {
         Self { path, fallbacks: Vec::new(), origin: None }
     }
 
@@ -303,13 +303,13 @@ impl Directory {
             }
         }
         if self.fallbacks.len() > limits::CHOICES {
-            self.fallbacks = vec![value::unknown().into()];
+            self.fallbacks = vec![value::unknown()];
         }
     }
 }
 
 impl Shell {
-    pub fn new(directory: Arc<str>) -> Self {
+    pub fn new(directory: Value) -> Self {
         Self {
             directory: Directory::at(directory.clone()),
             kept_directory: directory,
@@ -364,7 +364,7 @@ impl Shell {
         self.directory.or(&other.directory);
         self.directory.origin = self.directory.origin.max(other.directory.origin);
         if !self.variables.is_same(&other.variables) {
-            let inherited = Value::one(value::unknown());
+            let inherited = Binding::one(value::unknown());
             let mut widened = Vec::new();
             for (name, mine) in self.variables.apart_from(&other.variables) {
                 let theirs = other.variables.get(name);
@@ -393,7 +393,7 @@ impl Shell {
                     },
                     None => theirs.clone(),
                 };
-                work += 1 + limits::weight([&either.text]);
+                work += 1 + either.text.len() / limits::BYTES_PER_WORK;
                 self.functions.insert(name, either);
             }
         }

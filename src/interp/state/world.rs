@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::interp::limits;
 use crate::interp::trace::call::Machine;
-use crate::model::path;
 use crate::model::value::{self, FRESH};
+use crate::model::{Value, has_glob, path};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct World {
@@ -25,7 +25,7 @@ pub struct World {
     /// The command lines that it started in the background.
     pub processes: Vec<String>,
     /// Virtual environments that it made or installed into, by path.
-    pub venvs: BTreeMap<String, Venv>,
+    pub venvs: BTreeMap<Value, Venv>,
     venvs_seen: u64,
 }
 
@@ -33,15 +33,15 @@ pub struct World {
 struct Entry {
     /// It cannot have been there before.
     own: bool,
-    content: Option<String>,
+    content: Option<Value>,
     /// `content` is all that the file holds, and not just what was appended to it.
     whole: bool,
-    link: Option<String>,
+    link: Option<Value>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Venv {
-    pub path: String,
+    pub path: Value,
     /// Ascending in the order of the plan.
     number: u64,
     /// The plan made it, so it holds only what the plan installed.
@@ -71,7 +71,7 @@ fn below(root: &str) -> Range<String> {
 /// Whether the value names one thing, the same each time.
 fn is_definite(name: &str) -> bool {
     !name.contains(|character| value::is_opaque(character) || matches!(character, value::FOUND | value::WORD))
-        && !value::has_glob(name)
+        && !has_glob(name)
 }
 
 impl World {
@@ -132,7 +132,7 @@ impl World {
 
     /// How much work a copy is.
     pub fn size(&self) -> usize {
-        let text: usize = self.entries.values().filter_map(|entry| entry.content.as_ref()).map(String::len).sum();
+        let text: usize = self.entries.values().filter_map(|entry| entry.content.as_ref()).map(|text| text.len()).sum();
         self.entries.len() + self.installed.len() + self.things.len() + self.processes.len() + text / 64
     }
 
@@ -140,7 +140,7 @@ impl World {
         !self.entries.is_empty()
     }
 
-    pub fn write(&mut self, machine: &Machine, path: &str, content: Option<String>) {
+    pub fn write(&mut self, machine: &Machine, path: &str, content: Option<Value>) {
         if is_definite(path) {
             let entry = self.entry_mut(machine, path);
             (entry.content, entry.whole) = (content, true);
@@ -149,18 +149,18 @@ impl World {
 
     pub fn append(&mut self, machine: &Machine, path: &str, addition: &str) {
         if is_definite(path) {
-            self.entry_mut(machine, path).content.get_or_insert_default().push_str(addition);
+            self.entry_mut(machine, path).content.get_or_insert_default().push(addition);
         }
     }
 
-    pub fn link(&mut self, machine: &Machine, path: &str, target: String) {
+    pub fn link(&mut self, machine: &Machine, path: &str, target: Value) {
         if is_definite(path) {
             self.entry_mut(machine, path).link = Some(target);
         }
     }
 
     /// `path` with a link that the plan made replaced by its target; the last name only if `fully`.
-    pub fn through_links(&self, machine: &Machine, path: &str, fully: bool) -> Option<String> {
+    pub fn through_links(&self, machine: &Machine, path: &str, fully: bool) -> Option<Value> {
         if self.entries.is_empty() {
             return None;
         }
@@ -181,9 +181,12 @@ impl World {
         }
         if *machine == Machine::Local {
             let folder = path.trim_end_matches('/');
-            let inside = self.venvs.range(format!("{folder}/")..format!("{folder}0")).map(|(venv, _)| venv.clone());
-            let inside: Vec<String> = inside.filter(|venv| path::below(folder, venv).is_some()).collect();
-            for venv in inside.iter().map(String::as_str).chain([folder]) {
+            let inside = self
+                .venvs
+                .range(Value::concat([folder, "/"])..Value::concat([folder, "0"]))
+                .map(|(venv, _)| venv.clone());
+            let inside: Vec<Value> = inside.filter(|venv| path::below(folder, venv).is_some()).collect();
+            for venv in inside.iter().map(Value::as_str).chain([folder]) {
                 self.venvs.remove(venv);
             }
         }
@@ -215,9 +218,9 @@ impl World {
     }
 
     pub fn venv_mut(&mut self, path: &str) -> &mut Venv {
-        self.venvs.entry(path.to_owned()).or_insert_with(|| {
+        self.venvs.entry(Value::assembled(path)).or_insert_with(|| {
             self.venvs_seen += 1;
-            Venv { path: path.to_owned(), number: self.venvs_seen, ..Venv::default() }
+            Venv { path: Value::assembled(path), number: self.venvs_seen, ..Venv::default() }
         })
     }
 

@@ -1,21 +1,19 @@
 //! The resolved view that every check sees.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use super::source::Source;
 use crate::catalog::{ArgRef, Reading, Role, Trait};
 use crate::interp::environments::python::Need;
 use crate::interp::programs::mounts::Mount;
 use crate::interp::state::shell::Environment;
-use crate::model::{Effect, Place, Span, path, value};
+use crate::model::{Effect, Place, Span, Value, path, value};
 use crate::syntax::Word;
 
 /// One word of a call, after expansion.
 #[derive(Clone, Debug)]
 pub struct Arg {
-    /// May hold the markers of `value`.
-    pub value: String,
+    pub value: Value,
     /// The word that it came from, in the call's source.
     pub span: Span,
     /// The word gives this argument and no other, so editing the word edits the argument.
@@ -24,8 +22,8 @@ pub struct Arg {
 
 impl Arg {
     /// An argument that no word spells out; `span` is what it stems from.
-    pub fn implied(value: impl Into<String>, span: Span) -> Self {
-        Self { value: value.into(), span, editable: false }
+    pub fn implied(value: Value, span: Span) -> Self {
+        Self { value, span, editable: false }
     }
 }
 
@@ -63,13 +61,13 @@ pub struct Call<'c> {
     /// The whole simple command, with its assignments, wrappers and redirects.
     pub command: Span,
     pub context: Context,
-    pub directory: Arc<str>,
+    pub directory: Value,
     /// The Python environment that is active for it, or was until `sudo` cleared it.
     pub environment: Option<Environment>,
     /// How it depends on that environment.
     pub need: Option<Need>,
     /// Variables that the plan exported to it and that steer programs in general, such as `PAGER`.
-    pub steering: Vec<(String, String)>,
+    pub steering: Vec<(String, Value)>,
     pub effects: Vec<Effect>,
     pub targets: Vec<Target>,
     /// Arguments that name something of the plan's own, or a service that it installed.
@@ -77,7 +75,7 @@ pub struct Call<'c> {
     /// It is git, and works only on a repository that the plan cloned.
     pub in_own_clone: bool,
     /// For each file that it reads and that the plan wrote: the argument and the file's text.
-    pub known_files: Vec<(ArgRef, String)>,
+    pub known_files: Vec<(ArgRef, Value)>,
 }
 
 /// The circumstances that a call inherits from what surrounds it.
@@ -128,7 +126,7 @@ pub enum Stdin {
 
 #[derive(Debug)]
 pub struct Feed {
-    pub text: String,
+    pub text: Value,
     /// The here-document or here-string that spells the text out.
     pub written: Option<(Rc<Source>, Word)>,
     /// It is a local file that the plan did not write.
@@ -136,7 +134,7 @@ pub struct Feed {
 }
 
 impl Stdin {
-    pub fn fed(text: String) -> Self {
+    pub fn fed(text: Value) -> Self {
         Self::Fed(Rc::new(Feed { text, written: None, from_file: false }))
     }
 
@@ -173,7 +171,7 @@ pub enum Sink {
 pub struct Target {
     pub access: Access,
     /// Resolved; it may hold globs and markers.
-    pub path: String,
+    pub path: Value,
     pub span: Span,
     /// It cannot have been there before the plan.
     pub own: bool,

@@ -1,11 +1,10 @@
 //! The commands that set shell state, and the later commands that count on it.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Place, Span};
+use crate::model::{Place, Span, Value};
 
 /// Ascending in the order of the plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -38,9 +37,9 @@ pub struct Setter {
     #[serde(skip)]
     pub outdated_in: Option<usize>,
     /// The directory from which it and the setters that it needs work, if that matters.
-    pub base: Option<Arc<str>>,
+    pub base: Option<Value>,
     /// The file that it sources or the directory that it enters.
-    pub path: Option<String>,
+    pub path: Option<Value>,
     /// Its own step reads it, so it cannot be taken out.
     pub used: bool,
     /// Its own step hands it to a program, so it was meant for that step unless a later one plainly reads it.

@@ -7,14 +7,13 @@ pub mod source;
 
 use std::ops::Range;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use self::call::Call;
 use self::journal::{Journal, Read, SetterId};
 use self::source::Source;
 use super::state::shell::Shell;
 use super::state::world::World;
-use crate::model::{Place, Span};
+use crate::model::{Place, Span, Value};
 use crate::syntax::ParseError;
 
 #[derive(Debug)]
@@ -42,9 +41,9 @@ pub struct StepTrace {
     pub calls: Range<usize>,
     pub setters: Range<SetterId>,
     /// The directory in which the executor starts it.
-    pub base: Arc<str>,
+    pub base: Value,
     /// The directory in which its author expects it to start.
-    pub meant_directory: Arc<str>,
+    pub meant_directory: Value,
     /// The lost `cd` that leads there.
     pub lost_cd: Option<SetterId>,
     pub uses_directory: bool,
@@ -86,7 +85,7 @@ pub enum NoteKind {
     /// A tool that is a shell function, which nothing has loaded; and the shell that would load it.
     NotLoaded(String),
     /// `popd` or `cd -`, back over a move that the executor kept without its history; and where that leads.
-    LostHistory(Arc<str>),
+    LostHistory(Value),
 }
 
 /// A list that ends in `&`.

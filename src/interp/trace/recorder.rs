@@ -1,13 +1,11 @@
 //! Keeps the journal: which top-level command set each piece of state, and which ones read it.
 
-use std::sync::Arc;
-
 use rustc_hash::FxHashSet;
 
 use super::journal::{Read, Setter, SetterId, Topic, Usage};
 use crate::interp::interpreter::{Frame, Interpreter};
 use crate::interp::state::shell::{Mode, Which};
-use crate::model::{Executor, Span};
+use crate::model::{Executor, Span, Value};
 
 /// The top-level pipeline that is being followed.
 #[derive(Debug, Default)]
@@ -24,7 +22,7 @@ pub struct Unit {
     /// The variables that it reads and the plan has not set.
     pub outside_names: Vec<String>,
     /// Where it starts, if it takes no lost `cd` to get there.
-    directory: Option<Arc<str>>,
+    directory: Option<Value>,
     /// It builds a value on the old one, so running it twice gives another.
     pub accumulates: bool,
     /// It does work besides setting state, which its replay leaves out.

@@ -6,20 +6,20 @@ use super::braces::{self, Atom};
 use crate::interp::commands::control;
 use crate::interp::interpreter::{Frame, Interpreter};
 use crate::interp::limits;
-use crate::interp::state::shell::{Mode, Value};
+use crate::interp::state::shell::{Binding, Mode};
 use crate::interp::trace::NoteKind;
 use crate::interp::trace::call::{Arg, Sink, Stdin};
 use crate::interp::trace::journal::Usage;
 use crate::interp::trace::source::{Origin, Source};
 use crate::model::value::{self, HOME, WORD};
-use crate::model::{Span, path};
+use crate::model::{Span, Value, has_glob, path};
 use crate::syntax::{CommandKind, Part, PartKind, Quoting, RedirectKind, Script, Word};
 
 /// The fields of one word, as they are built.
 #[derive(Default)]
 pub struct Fields {
-    done: Vec<String>,
-    current: Option<String>,
+    done: Vec<Value>,
+    current: Option<Value>,
     /// The word is one string whatever it holds, as in an assignment.
     whole: bool,
 }
@@ -29,7 +29,7 @@ impl Fields {
         self.done.extend(self.current.take());
     }
 
-    fn finish(mut self) -> Vec<String> {
+    fn finish(mut self) -> Vec<Value> {
         self.end_field();
         self.done
     }
@@ -47,7 +47,7 @@ impl Interpreter<'_, '_> {
             let plain = control::literal(word)
                 .filter(|text| !text.bytes().any(|byte| matches!(byte, b'{' | b'~' | b'*' | b'?' | b'[')));
             if let Some(text) = plain {
-                args.push(Arg { value: text.to_owned(), span: word.span, editable: true });
+                args.push(Arg { value: Value::assembled(text), span: word.span, editable: true });
                 continue;
             }
             let is_assignment = declares
@@ -66,13 +66,13 @@ impl Interpreter<'_, '_> {
     }
 
     /// The word as one string, with no splitting and no braces.
-    pub fn expand_text(&mut self, word: &Word, frame: &Frame) -> String {
+    pub fn expand_text(&mut self, word: &Word, frame: &Frame) -> Value {
         let mut fields = Fields { whole: true, ..Fields::default() };
         self.add_word(word, &mut fields, frame);
-        fields.finish().join(" ")
+        Value::assembled(fields.finish().join(" "))
     }
 
-    pub fn expand_fields(&mut self, word: &Word, frame: &Frame) -> Vec<String> {
+    pub fn expand_fields(&mut self, word: &Word, frame: &Frame) -> Vec<Value> {
         let mut fields = Fields::default();
         if self.exceeded.is_some() {
             return Vec::new();
@@ -89,8 +89,8 @@ impl Interpreter<'_, '_> {
             self.exceed(format!("a brace expansion gives more than {} words", limits::BRACE_WORDS));
         }
         let fields = fields.finish();
-        let globs = word.parts.iter().any(|part| part.quoting == Quoting::None)
-            && fields.iter().any(|field| value::has_glob(field));
+        let globs =
+            word.parts.iter().any(|part| part.quoting == Quoting::None) && fields.iter().any(|field| has_glob(field));
         if globs {
             self.read_modes(Usage::Inherited, frame, word.span, |mode| matches!(mode, Mode::Globbing(_)));
             if fields.iter().any(|field| path::is_relative(field) && field.contains('*')) {
@@ -139,23 +139,23 @@ impl Interpreter<'_, '_> {
             "" => self.scalar("HOME", frame, span),
             "+" => self.scalar("PWD", frame, span),
             "-" => self.scalar("OLDPWD", frame, span),
-            "root" => "/root".to_owned(),
-            _ if value::is_identifier(&user.replace(['-', '.'], "_")) => format!("/home/{user}"),
-            _ => format!("~{user}"),
+            "root" => Value::assembled("/root"),
+            _ if value::is_identifier(&user.replace(['-', '.'], "_")) => Value::assembled(format!("/home/{user}")),
+            _ => Value::assembled(format!("~{user}")),
         };
         self.add_quoted(&format!("{lead}{home}{rest}"), fields);
     }
 
     /// `path` with a leading `~`, as a tool's arguments may have it, expanded.
-    pub fn with_home(&self, path: &str) -> String {
+    pub fn with_home(&self, path: &str) -> Value {
         match path.strip_prefix('~').or_else(|| path.strip_prefix(HOME)) {
             Some(rest) if rest.is_empty() || rest.starts_with('/') => {
                 match self.setup.host.and_then(|host| host.home()) {
-                    Some(home) => format!("{home}{rest}"),
-                    None => format!("{HOME}{rest}"),
+                    Some(home) => Value::assembled(format!("{home}{rest}")),
+                    None => Value::assembled(format!("{HOME}{rest}")),
                 }
             }
-            _ => path.to_owned(),
+            _ => Value::assembled(path),
         }
     }
 
@@ -183,7 +183,7 @@ impl Interpreter<'_, '_> {
     }
 
     /// The items of `"$@"` or `"${array[@]}"`, each a field of its own.
-    pub fn add_items(&mut self, items: &[String], quoting: Quoting, fields: &mut Fields, frame: &Frame, span: Span) {
+    pub fn add_items(&mut self, items: &[Value], quoting: Quoting, fields: &mut Fields, frame: &Frame, span: Span) {
         if items.is_empty() && fields.current.as_deref() == Some("") {
             fields.current = None;
         }
@@ -214,11 +214,11 @@ impl Interpreter<'_, '_> {
                 let content = self.substitute(script, Sink::Pipe, if *writes { &fed } else { frame });
                 let name = format!("/dev/fd/{}", 10 + self.calls.len() % 54);
                 self.world.write(&frame.context.machine, &name, Some(content));
-                name
+                Value::assembled(name)
             }
             PartKind::Arithmetic(word) => {
                 self.arithmetic(word, frame);
-                WORD.to_string()
+                Value::assembled(WORD)
             }
             PartKind::Array(words) => {
                 let items = self.nested(|interp| interp.expand_words(words, frame));
@@ -229,21 +229,25 @@ impl Interpreter<'_, '_> {
         self.add_value(&text, part.quoting, fields, frame, part.span);
     }
 
-    fn substitute(&mut self, script: &Script, sink: Sink, frame: &Frame) -> String {
+    fn substitute(&mut self, script: &Script, sink: Sink, frame: &Frame) -> Value {
         self.unit.impure = true;
         let inner = frame.with(|context| (context.stdout, context.must_succeed) = (sink, false));
-        let mut output = self.in_subshell(|interp| match lone_input(script) {
-            Some(redirects) => {
-                interp.redirection(redirects, &inner).frame.context.stdin.text().unwrap_or_default().to_owned()
-            }
+        let output = self.in_subshell(|interp| match lone_input(script) {
+            Some(redirects) => interp
+                .redirection(redirects, &inner)
+                .frame
+                .context
+                .stdin
+                .text()
+                .map(Value::assembled)
+                .unwrap_or_default(),
             None => interp.script(script, &inner),
         });
-        output.truncate(output.trim_end_matches('\n').len());
-        output
+        Value::assembled(output.trim_end_matches('\n'))
     }
 
     /// Follows an arithmetic expression's reads and assignments, and returns its text.
-    pub fn arithmetic(&mut self, word: &Word, frame: &Frame) -> String {
+    pub fn arithmetic(&mut self, word: &Word, frame: &Frame) -> Value {
         let text = self.nested(|interp| interp.expand_text(word, frame));
         self.arithmetic_text(&text, frame, word.span);
         text
@@ -271,7 +275,7 @@ impl Interpreter<'_, '_> {
             }
             if is_replaced || is_updated {
                 self.unit.impure = true;
-                self.assign(name, Value::one(WORD.to_string()), frame, span);
+                self.assign(name, Binding::one(Value::assembled(WORD)), frame, span);
             }
         }
     }

@@ -2,10 +2,11 @@
 
 use super::expand::Fields;
 use crate::interp::interpreter::{Frame, Interpreter};
-use crate::interp::state::shell::Value;
+use crate::interp::state::shell::Binding;
 use crate::interp::trace::NoteKind;
-use crate::model::value::{self, WORD, glob_matches};
-use crate::syntax::{Parameter, Part};
+use crate::model::value::{self, WORD};
+use crate::model::{Value, glob_matches, has_glob};
+use crate::syntax::{Parameter, Part, Word};
 
 /// Longer values are not searched for patterns, which takes quadratic time.
 const LONGEST_SEARCHED: usize = 512;
@@ -20,14 +21,14 @@ impl Interpreter<'_, '_> {
             let target = held.as_ref().map(|held| held.first().to_owned()).unwrap_or_default();
             self.refuse_code_in_subscript(&target, frame, span);
             let is_direct = value::is_identifier(&target) && subscript.is_none();
-            held = if is_direct { self.lookup(&target, frame, span) } else { Some(Value::one(value::unknown())) };
+            held = if is_direct { self.lookup(&target, frame, span) } else { Some(Binding::one(value::unknown())) };
         }
         let is_inherited = held.is_none();
-        let is_unset = held == Some(Value::Unset);
-        let items: Vec<String> = match held.unwrap_or_else(|| Value::one(value::unknown())) {
-            Value::Unset => Vec::new(),
-            Value::OneOf(mut choices) => vec![choices.swap_remove(self.choose(name, choices.len()))],
-            Value::Array(items) => match subscript.as_deref() {
+        let is_unset = held == Some(Binding::Unset);
+        let items: Vec<Value> = match held.unwrap_or_else(|| Binding::one(value::unknown())) {
+            Binding::Unset => Vec::new(),
+            Binding::OneOf(mut choices) => vec![choices.swap_remove(self.choose(name, choices.len()))],
+            Binding::Array(items) => match subscript.as_deref() {
                 Some("@" | "*") => items,
                 None if matches!(name.as_str(), "@" | "*") => items,
                 index => match index.unwrap_or("0").parse::<usize>() {
@@ -37,20 +38,22 @@ impl Interpreter<'_, '_> {
             },
         };
         if *prefix == Some('#') {
-            return self.add_value(&WORD.to_string(), part.quoting, fields, frame, span);
+            return self.add_value(&Value::assembled(WORD), part.quoting, fields, frame, span);
         }
-        let is_missing = is_inherited || is_unset || (operator.starts_with(':') && items.iter().all(String::is_empty));
+        let is_missing =
+            is_inherited || is_unset || (operator.starts_with(':') && items.iter().all(|item| item.is_empty()));
         let items = match operator.trim_start_matches(':') {
             _ if operator.is_empty() => items,
             // A variable that the plan never sets is taken to be missing here, as its author expects.
             "-" if is_missing => return self.add_word(operand, fields, frame),
             "=" if is_missing => {
                 let default = self.expand_text(operand, frame);
-                self.assign(name, Value::one(default.clone()), frame, span);
+                self.assign(name, Binding::one(default.clone()), frame, span);
                 vec![default]
             }
             "+" if !is_missing || is_inherited => return self.add_word(operand, fields, frame),
             kind => {
+                let is_plain = is_plain_pattern(operand, frame);
                 let operand = self.expand_text(operand, frame);
                 if *operator == "@" && operand == "P" {
                     self.note(NoteKind::RunsComputed, frame, span, None);
@@ -60,8 +63,8 @@ impl Interpreter<'_, '_> {
                 match kind {
                     "-" | "=" | "?" => items,
                     "+" => Vec::new(),
-                    _ if items.len() > 1 && *operator == ":" => {
-                        vec![value::derived_from(items.iter().map(String::as_str))]
+                    _ if !is_plain || (items.len() > 1 && *operator == ":") => {
+                        vec![value::derived_from(items.iter().map(Value::as_str))]
                     }
                     _ => items.iter().map(|item| self.transformed(item, operator, &operand)).collect(),
                 }
@@ -74,7 +77,7 @@ impl Interpreter<'_, '_> {
         }
     }
 
-    fn transformed(&mut self, text: &str, operator: &str, operand: &str) -> String {
+    fn transformed(&mut self, text: &str, operator: &str, operand: &str) -> Value {
         let is_searchable =
             text.len() <= LONGEST_SEARCHED && operand.len() <= LONGEST_SEARCHED && value::is_known(operand);
         // Taking an ending off a path keeps its unknown start.
@@ -88,29 +91,35 @@ impl Interpreter<'_, '_> {
     }
 }
 
-fn transform(text: &str, operator: &str, operand: &str) -> Option<String> {
+/// Quotes and backslashes make a pattern's signs literal, and `(` may be extglob. None of that is followed.
+fn is_plain_pattern(operand: &Word, frame: &Frame) -> bool {
+    let written = operand.span.of(&frame.source.text);
+    !(written.contains(['\\', '\'', '"', '(']) && written.contains(['*', '?', '[', '$', '@', '+', '!']))
+}
+
+fn transform(text: &str, operator: &str, operand: &str) -> Option<Value> {
     let mut cuts = text.char_indices().map(|(at, _)| at).chain([text.len()]);
     let heads = |at: &usize| glob_matches(operand, &text[..*at]);
     let tails = |at: &usize| glob_matches(operand, &text[*at..]);
     Some(match operator {
-        "#" => text[cuts.find(heads).unwrap_or(0)..].to_owned(),
-        "##" => text[cuts.rfind(heads).unwrap_or(0)..].to_owned(),
-        "%" => text[..cuts.rfind(tails).unwrap_or(text.len())].to_owned(),
-        "%%" => text[..cuts.find(tails).unwrap_or(text.len())].to_owned(),
-        "^^" if operand.is_empty() => text.to_uppercase(),
-        ",," if operand.is_empty() => text.to_lowercase(),
+        "#" => Value::assembled(&text[cuts.find(heads).unwrap_or(0)..]),
+        "##" => Value::assembled(&text[cuts.rfind(heads).unwrap_or(0)..]),
+        "%" => Value::assembled(&text[..cuts.rfind(tails).unwrap_or(text.len())]),
+        "%%" => Value::assembled(&text[..cuts.find(tails).unwrap_or(text.len())]),
+        "^^" if operand.is_empty() => Value::assembled(text.to_uppercase()),
+        ",," if operand.is_empty() => Value::assembled(text.to_lowercase()),
         "/" | "//" => {
             let (from, to) = operand.split_once('/').unwrap_or((operand, ""));
-            if from.is_empty() || value::has_glob(from) || from.starts_with(['#', '%']) || to.contains(['/', '&']) {
+            if from.is_empty() || has_glob(from) || from.starts_with(['#', '%']) || to.contains(['/', '&']) {
                 return None;
             }
-            text.replacen(from, to, if operator == "/" { 1 } else { usize::MAX })
+            Value::assembled(text.replacen(from, to, if operator == "/" { 1 } else { usize::MAX }))
         }
         ":" => {
             let (start, length) =
                 operand.split_once(':').map_or((operand, None), |(start, length)| (start, Some(length)));
             let length = length.map_or(Ok(usize::MAX), |length| length.trim().parse()).ok()?;
-            text.chars().skip(start.trim().parse().ok()?).take(length).collect()
+            Value::assembled(text.chars().skip(start.trim().parse().ok()?).take(length).collect::<String>())
         }
         _ => return None,
     })

@@ -6,7 +6,7 @@ use crate::checks::Scene;
 use crate::interp::environments::python::{self, Need};
 use crate::interp::{Call, CallKind, EnvironmentKind, Read, Setter, Topic};
 use crate::model::path::{self, Route};
-use crate::model::{Edit, value};
+use crate::model::{Edit, Value, value};
 use crate::repair::{insert_after, insert_before, replace_arg, venv};
 use crate::syntax::quote;
 
@@ -41,7 +41,7 @@ pub fn edits(scene: &Scene<'_, '_>, read: &Read, setter: &Setter) -> Option<Vec<
         // The other user has neither the tool on `PATH` nor its environments.
         _ if environment.cleared => None,
         EnvironmentKind::Runner(words) => {
-            let written = |word: &String| match word.contains('/') {
+            let written = |word: &Value| match word.contains('/') {
                 true => route(call, word).map(|route| as_path(&route)),
                 false => value::is_known(word).then(|| quote(word).into_owned()),
             };

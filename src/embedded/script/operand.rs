@@ -9,7 +9,7 @@ pub const MAX_TEXT: usize = 4096;
 const HOME_NAMES: &str = "os.environ.HOME process.env.HOME $ENV.HOME ENV.HOME $_ENV.HOME $_SERVER.HOME Dir.home";
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Value {
+pub enum Operand {
     #[default]
     Unknown,
     Text(String),
@@ -22,7 +22,7 @@ pub enum Value {
     Table(Vec<(String, String)>),
 }
 
-impl Value {
+impl Operand {
     pub fn text(&self) -> String {
         match self {
             Self::Text(text) | Self::Path(text) => text.clone(),
@@ -70,37 +70,37 @@ impl Value {
 /// The items between a pair of brackets.
 #[derive(Default)]
 pub struct Arguments {
-    pub positional: Vec<Value>,
-    pub named: Vec<(String, Value)>,
+    pub positional: Vec<Operand>,
+    pub named: Vec<(String, Operand)>,
 }
 
 impl Arguments {
-    pub fn into_single(mut self) -> Value {
+    pub fn into_single(mut self) -> Operand {
         self.positional.pop().filter(|_| self.positional.is_empty()).unwrap_or_default()
     }
 
     /// The argument at this position, or else the one with any of these space-separated names.
-    pub fn get(&self, position: usize, names: &str) -> Option<&Value> {
+    pub fn get(&self, position: usize, names: &str) -> Option<&Operand> {
         let by_name = || self.named.iter().find(|(name, _)| is_among(name, names)).map(|(_, value)| value);
         self.positional.get(position).or_else(by_name)
     }
 
     pub fn text(&self, position: usize, names: &str) -> String {
-        self.get(position, names).unwrap_or(&Value::Unknown).text()
+        self.get(position, names).unwrap_or(&Operand::Unknown).text()
     }
 
     /// All positional arguments, with lists flattened.
     pub fn texts(&self) -> Vec<String> {
-        self.positional.iter().flat_map(Value::texts).collect()
+        self.positional.iter().flat_map(Operand::texts).collect()
     }
 
     /// A named argument, or an entry of a table of options.
     pub fn option(&self, wanted: &str) -> Option<String> {
-        let in_table = |value: &Value| match value {
-            Value::Table(entries) => entries.iter().find(|(key, _)| key == wanted).map(|(_, text)| text.clone()),
+        let in_table = |value: &Operand| match value {
+            Operand::Table(entries) => entries.iter().find(|(key, _)| key == wanted).map(|(_, text)| text.clone()),
             _ => None,
         };
-        self.get(usize::MAX, wanted).map(Value::setting).or_else(|| self.positional.iter().find_map(in_table))
+        self.get(usize::MAX, wanted).map(Operand::setting).or_else(|| self.positional.iter().find_map(in_table))
     }
 }
 

@@ -1,5 +1,5 @@
 //! Validates `rules/*.toml` and `rules/analyses/*.toml`, and compiles them into the tables that
-//! `src/catalog/built_in.rs` embeds.
+//! `src/catalog/built_in.rs` embeds. The lists in `rules/lists` become constants.
 #![allow(dead_code, reason = "the modules shared with the library hold more than compiling needs")]
 
 #[path = "src/catalog"]
@@ -37,7 +37,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     println!("cargo::rerun-if-changed=rules");
     let mut definitions = Definitions::default();
     let mut valid = true;
-    for path in rule_files()? {
+    for path in toml_files(&["rules", "rules/analyses"])? {
         let text = fs::read_to_string(&path).map_err(|error| format!("{path}: {error}"))?;
         for mistake in definitions.add_file(&path, &text, Origin::BuiltIn) {
             let line = text.bytes().take(mistake.span.start).filter(|&byte| byte == b'\n').count() + 1;
@@ -55,13 +55,16 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         records.hash(&mut hasher);
         fs::write(out.join(name), table::encode(&records))?;
     }
+    let lists = lists()?;
+    lists.hash(&mut hasher);
+    fs::write(out.join("lists.rs"), lists)?;
     println!("cargo::rustc-env=PLANLINT_CATALOG_VERSION={:016x}", hasher.finish());
     Ok(ExitCode::SUCCESS)
 }
 
-fn rule_files() -> io::Result<Vec<String>> {
+fn toml_files(folders: &[&str]) -> io::Result<Vec<String>> {
     let mut paths = Vec::new();
-    for folder in ["rules", "rules/analyses"] {
+    for folder in folders {
         for entry in fs::read_dir(folder)? {
             paths.push(format!("{folder}/{}", entry?.file_name().to_string_lossy()));
         }
@@ -69,6 +72,33 @@ fn rule_files() -> io::Result<Vec<String>> {
     paths.retain(|path| path.ends_with(".toml"));
     paths.sort();
     Ok(paths)
+}
+
+/// Rust source with a module for each file of `rules/lists`, and a constant for each of its lists or tables.
+fn lists() -> Result<String, Box<dyn Error>> {
+    fn literal(item: &toml::Value) -> Option<String> {
+        if let Some(text) = item.as_str() {
+            // `model::value::HOME`
+            return Some(format!(
+                "{:?}",
+                text.strip_prefix("~/").map_or(text.into(), |rest| format!("\u{FDD1}/{rest}"))
+            ));
+        }
+        Some(format!("&[{}]", item.as_array()?.iter().map(literal).collect::<Option<Vec<_>>>()?.join(", ")))
+    }
+    let mut source = String::new();
+    for path in toml_files(&["rules/lists"])? {
+        source += &format!("pub mod {} {{\n", path.trim_start_matches("rules/lists/").trim_end_matches(".toml"));
+        for (name, list) in
+            fs::read_to_string(&path)?.parse::<toml::Table>().map_err(|error| format!("{path}: {error}"))?
+        {
+            let item = if list.get(0).is_some_and(toml::Value::is_array) { "&[&str]" } else { "&str" };
+            let items = literal(&list).ok_or_else(|| format!("{path}: `{name}` is not a list of strings"))?;
+            source += &format!("pub const {}: &[{item}] = {items};\n", name.to_uppercase());
+        }
+        source += "}\n";
+    }
+    Ok(source)
 }
 
 type Records = Vec<Vec<u8>>;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lazy::Lazy;
 use super::pattern::Pattern;
-use super::vocabulary::{Role, Style, Trait, Wait};
+use super::vocabulary::{Packages, Role, Runs, Style, Trait, Wait};
 use crate::model::{Effect, FixKind, Risk, Severity};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -17,9 +17,29 @@ pub struct Program {
     pub style: Style,
     pub effects: Vec<Effect>,
     pub traits: Vec<Trait>,
+    pub language: Option<Runs>,
+    pub packages: Option<Packages>,
+    pub environment: Option<Box<EnvironmentTool>>,
+    /// Traits that hold only for a call that fits the pattern.
+    pub(super) when: Vec<(Trait, Pattern)>,
     pub(super) options: Vec<DeclaredOption>,
     pub(super) forms: Vec<Form>,
     pub(super) dry_run: Vec<Pattern>,
+}
+
+/// A program's `environment` table: how it changes the shell that calls it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct EnvironmentTool {
+    /// By the name that it is called by, shell that defines it as a function.
+    pub loaders: Vec<(String, String)>,
+    /// What the path or text of anything that defines it holds.
+    pub loaded_by: Vec<String>,
+    /// The programs that are known to depend on its choice.
+    pub tools: Vec<String>,
+    /// Shell that activates the environment in which it would open a shell.
+    pub activation: Option<String>,
+    /// Where it keeps virtual environments by name.
+    pub folder: Option<String>,
 }
 
 impl Program {
@@ -80,7 +100,26 @@ pub struct Rule {
     pub severity: Option<Severity>,
     pub waits: Option<Wait>,
     pub fix: Option<RuleFix>,
+    pub quiet_if: QuietIf,
+    /// No setting lowers it.
+    pub mandatory: bool,
+    /// It needs a whole command and its shell, so it says nothing of text in a doc that may not be one.
+    pub whole_commands: bool,
+    /// Its level in a doc that is written for people.
+    pub for_people: Option<Severity>,
     pub(super) unless: Vec<Pattern>,
+}
+
+/// What quietens a rule but is not among the call's words, which are all that its patterns see.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct QuietIf {
+    pub variable: Option<String>,
+    /// The plan calls this program.
+    pub program: Option<String>,
+    /// The call runs on one of these families of distributions.
+    pub targets: Vec<Packages>,
+    /// The caller of planlint-sh may be sending it input.
+    pub caller_feeds: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

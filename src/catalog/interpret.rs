@@ -57,6 +57,10 @@ pub fn read<'c>(
         matches.iter_mut().for_each(|found| end_subcommand_before_captures(found, matched, &operands));
     }
 
+    let fitting = program.when.iter().filter(|(_, pattern)| matcher.run(pattern, &own, Purpose::Describe).is_some());
+    let traits =
+        program.traits.iter().chain(form.iter().flat_map(|form| &form.traits)).chain(fitting.map(|(it, _)| it));
+    let traits = traits.fold(0, |bits, it| bits | it.bit());
     let Scan { mut options, mut operands, mut captures, .. } = scanned;
     options.retain(|option| option.index < rest);
     operands.retain(|&index| index < rest && (index + 1 < rest || rest == args.len() || args[index] != "--"));
@@ -80,7 +84,7 @@ pub fn read<'c>(
         dry_run,
         help,
         unsure,
-        form_traits: form.map_or(&[], |form| &form.traits),
+        traits,
         matches,
     };
     if dry_run { only_reading(reading) } else { reading }

@@ -7,6 +7,10 @@ mod built_in;
 mod entry;
 mod interpret;
 mod lazy;
+/// The lists in `rules/lists`, which say what each is.
+pub mod lists {
+    include!(concat!(env!("OUT_DIR"), "/lists.rs"));
+}
 mod matcher;
 mod names;
 mod option_test;
@@ -118,6 +122,11 @@ impl Catalog {
             }));
         let args: Vec<&str> = args.iter().map(AsRef::as_ref).collect();
         Some(interpret::read(description, candidates, &args))
+    }
+
+    /// The language of the files that the program with this base name runs.
+    pub fn language(&self, name: &str) -> Option<Runs> {
+        self.program(name)?.language
     }
 
     /// The description of the program with this base name.

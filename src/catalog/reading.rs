@@ -55,7 +55,8 @@ pub struct Reading<'c> {
     pub help: bool,
     /// An unknown operand stands where a form, or a rule with a `risk`, wants one of its leading words: `git $X`.
     pub unsure: bool,
-    pub(super) form_traits: &'c [Trait],
+    /// A bit for each trait of the program, its form and the `when` patterns that fit.
+    pub(super) traits: u128,
     /// The rules that match.
     pub matches: Vec<RuleMatch<'c>>,
 }
@@ -106,9 +107,8 @@ pub(super) fn without_dashes(spelling: &str) -> &str {
 }
 
 impl<'c> Reading<'c> {
-    /// Whether the program or the form has this trait.
     pub fn is(&self, wanted: Trait) -> bool {
-        self.program.traits.contains(&wanted) || self.form_traits.contains(&wanted)
+        self.traits & wanted.bit() != 0
     }
 
     /// The given options that have this spelling (`-r`, `--force`), under any of their spellings.

@@ -94,6 +94,74 @@ pub enum Trait {
     OwnEnvironment,
     FetchesCommand,
     IgnoresCase,
+    PrintsInput,
+    PrintsWord,
+    PrintsTemporaryPath,
+    PrintsDrops,
+    PrintsCronTable,
+    PrintsProgramPath,
+    PrintsBaseName,
+    PrintsParent,
+    PrintsRealPath,
+    PrintsListing,
+    PrintsMatchingFiles,
+    PrintsPids,
+    PrintsPortOwners,
+    PrintsContainerId,
+    PrintsEnvironment,
+    PrintsAnswers,
+    PrintsProse,
+    ReadsToEnd,
+    StopsEarly,
+    Editor,
+    Pager,
+    LocalPaths,
+    Unpacks,
+    MakesBlankFile,
+    KeepsInput,
+    ChangesRoot,
+    ProjectScript,
+    UsesProject,
+    Builds,
+    AddsRepository,
+    ControlsServices,
+    ReloadsItself,
+    ReadsActivation,
+    RunsPerInput,
+    Activates,
+    Deactivates,
+    OpensEnvironment,
+    ChangesShell,
+    NeedsLoader,
+    OnlyFunction,
+}
+
+impl Trait {
+    pub(super) fn bit(self) -> u128 {
+        1 << self as u32
+    }
+}
+
+/// What a program installs, when it is a package manager.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Packages {
+    Debian,
+    Rpm,
+    Alpine,
+    Suse,
+    Arch,
+    /// For the whole system, from a source of which planlint has no list.
+    System,
+    Python,
+    Node,
+}
+
+/// The language of the files that a program runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Runs {
+    Shell,
+    Code(Language),
 }
 
 /// Why a command never ends.

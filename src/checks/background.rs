@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::Scene;
 use crate::catalog::{Trait, Wait};
-use crate::interp::programs::secrets;
+use crate::interp::programs::credentials;
 use crate::interp::{Access, Call, CallKind, Job, Sink};
 use crate::model::{Edit, Effect, Executor, Finding, FixKind, Severity, Shell, Span, value};
 use crate::syntax::quote;
@@ -163,7 +163,9 @@ fn awaited_port(scene: &Scene<'_, '_>, server: &Call<'_>) -> Option<u16> {
         .filter(|call| call.context.machine == server.context.machine)
         .flat_map(Call::args);
     addresses
-        .filter(|arg| value::is_known(&arg.value) && !arg.value.starts_with('/') && secrets::is_loopback(&arg.value))
+        .filter(|arg| {
+            value::is_known(&arg.value) && !arg.value.starts_with('/') && credentials::is_loopback(&arg.value)
+        })
         .find_map(|arg| {
             let port = arg.value.rsplit_once(':')?.1.split('/').next()?.parse().ok()?;
             (given.is_empty() || given.contains(&port)).then_some(port)
@@ -203,7 +205,7 @@ pub fn move_to_background(scene: &Scene<'_, '_>, server: &Call<'_>) -> Option<Ve
     }
     let program =
         chain.iter().rev().find(|link| !link.is(Trait::Elevates) && !link.is(Trait::Assigns)).unwrap_or(&call);
-    let nohup = if chain.iter().any(|link| link.name() == "nohup") { "" } else { "nohup " };
+    let nohup = if chain.iter().any(|link| link.canonical_name() == "nohup") { "" } else { "nohup " };
     let input = if outermost.context.stdin.is_open() { " </dev/null" } else { "" };
     let (start, end) = (program.span().start, call.command.end);
     let tail = format!("{input}{} &", redirects(scene, outermost, server));

@@ -25,7 +25,7 @@ fn is_activation_script(path: &str) -> bool {
 fn executed_activation(scene: &Scene<'_, '_>, call: &Call<'_>) -> Option<Finding> {
     let script = match call.argv.as_slice() {
         [script] => script,
-        [_, script] if matches!(call.name(), "bash" | "sh") && call.captured(&Role::Script).next().is_some() => script,
+        [_, script] if call.is_shell() && call.captured(&Role::Script).next().is_some() => script,
         _ => return None,
     };
     if call.kind != CallKind::Program || !is_activation_script(&script.value) {

@@ -5,6 +5,7 @@ use std::path::Path;
 use rustc_hash::FxHashSet;
 
 use super::Scene;
+use crate::catalog::Trait;
 use crate::interp::{Access, Call, CallKind};
 use crate::model::{Distribution, Edit, Effect, Executor, Finding, FixKind, PlanKind, Severity, Span, path, value};
 use crate::repair::venv::run_before;
@@ -51,7 +52,7 @@ impl<'a> WrittenFiles<'a> {
         if call.has_effect(Effect::Permissions) {
             self.plain.clear();
         }
-        let only_prints = matches!(call.name(), "cat" | "echo" | "printf" | "tee");
+        let only_prints = call.only_prints();
         for target in call.targets.iter().filter(|target| target.access.effect() != Effect::Read) {
             let file = target.path.as_str();
             self.is_bashrc_edited |= !only_prints && file.ends_with("/.bashrc");
@@ -84,8 +85,7 @@ fn repeated_cd(scene: &Scene<'_, '_>, cd: &Call<'_>, since: &[Call<'_>]) -> Opti
         None => since.first().is_some_and(|latest| opens_chain(latest) && latest.line() == cd.line()),
     };
     let may_make_it = |call: &Call<'_>| {
-        matches!(call.name(), "tar" | "unzip" | "7z")
-            || call.args().iter().any(|arg| arg.value.contains(path::file_name(name)))
+        call.is(Trait::Unpacks) || call.args().iter().any(|arg| arg.value.contains(path::file_name(name)))
     };
     if !is_missing
         || since.iter().filter(|call| call.name() != "cd").any(may_make_it)

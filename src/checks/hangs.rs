@@ -1,13 +1,11 @@
 //! Commands that wait for ever, and the other rules of the catalogue that carry no risk.
 
 use super::{Scene, background, walks};
-use crate::catalog::{Rule, RuleFix, RuleMatch, Wait};
-use crate::interp::commands::readers;
+use crate::catalog::{Rule, RuleFix, RuleMatch, Trait, Wait};
 use crate::interp::{Access, Call, NoteKind, Sink, Stdin};
-use crate::model::{Distribution, Effect, Executor, Finding, FixKind, PlanKind, Severity};
+use crate::model::{Effect, Executor, Finding, FixKind, PlanKind, Severity};
+use crate::packages::{Family, System};
 use crate::repair::rule_edits;
-
-const EDITORS: [&str; 10] = ["vi", "vim", "nvim", "nano", "pico", "emacs", "micro", "joe", "view", "editor"];
 
 pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
     for (index, call) in scene.trace.calls.iter().enumerate().filter(|(_, call)| !call.context.glimpsed) {
@@ -49,22 +47,14 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
     }
 }
 
-/// What quietens a rule but is not among the call's words, which are all that its patterns see.
 fn is_answered(scene: &Scene<'_, '_>, call: &Call<'_>, rule: &Rule) -> bool {
-    match rule.id.as_str() {
-        // The caller may send data to a command, but never code or answers.
-        "filter-without-input" => matches!(call.context.stdin, Stdin::Caller),
-        "package-settings-dialog" => {
-            let is_preset = |other: &Call<'_>| other.name() == "debconf-set-selections";
-            call.steering.iter().any(|(name, _)| name == "DEBIAN_FRONTEND")
-                || scene.trace.calls.iter().take(4096).any(is_preset)
-        }
-        // There it is another name for `useradd`, which asks nothing.
-        "adduser-questions" => scene.target.is_some_and(|target| {
-            call.is_local() && matches!(target.distribution, Distribution::Fedora | Distribution::RedHat)
-        }),
-        _ => false,
-    }
+    let quiet = &rule.quiet_if;
+    let is_called = |name: &String| scene.trace.calls.iter().take(4096).any(|other| other.canonical_name() == name);
+    let family = scene.target.filter(|_| call.is_local()).map(|target| System::of_target(target).family);
+    (quiet.caller_feeds && matches!(call.context.stdin, Stdin::Caller))
+        || call.steering.iter().any(|(name, _)| Some(name) == quiet.variable.as_ref())
+        || quiet.program.as_ref().is_some_and(is_called)
+        || quiet.targets.iter().any(|kind| family.is_some() && Family::of(*kind) == family)
 }
 
 /// As in `tr -dc a-z </dev/urandom`, which the patterns of the catalogue cannot see.
@@ -72,7 +62,7 @@ fn reads_endless_device(call: &Call<'_>) -> bool {
     let mut read = call.targets.iter().filter(|target| target.access == Access::Read);
     read.any(|target| matches!(target.path.as_str(), "/dev/zero" | "/dev/urandom" | "/dev/random"))
         && !background::waits(call, Wait::Flood)
-        && readers::reads_to_end(call.name(), &call.args().iter().map(|arg| arg.value.as_str()).collect::<Vec<_>>())
+        && call.is(Trait::ReadsToEnd)
 }
 
 fn from_rule(
@@ -138,7 +128,7 @@ pub fn severity(scene: &Scene<'_, '_>, call: &Call<'_>, wait: Wait) -> Option<Se
         || scene.trace.wrappers(call).any(|wrapper| wrapper.is_local() && wrapper.has_option(&["-t"]));
     let is_at_terminal = scene.executor == Executor::Aoss || scene.host.is_some_and(|host| host.has_terminal());
     let has_terminal = is_at_terminal && (call.is_local() || asks_for_terminal());
-    let is_set = |ending: &str, is_harmless: fn(&str) -> bool| {
+    let is_set = |ending: &str, is_harmless: &dyn Fn(&str) -> bool| {
         let mut variables = call.steering.iter().filter(|(name, _)| name.ends_with(ending));
         variables.any(|(_, command)| is_harmless(command.split(' ').next().unwrap_or_default()))
     };
@@ -148,11 +138,15 @@ pub fn severity(scene: &Scene<'_, '_>, call: &Call<'_>, wait: Wait) -> Option<Se
         Wait::Input => context.stdin.is_open() && !context.bounded,
         Wait::Password => true,
         Wait::Screen => !(context.background && context.stdout == Sink::File),
-        Wait::Editor => EDITORS.contains(&call.name()) || !is_set("EDITOR", |editor| !EDITORS.contains(&editor)),
+        Wait::Editor => {
+            call.is(Trait::Editor)
+                || !is_set("EDITOR", &|editor| {
+                    scene.catalog.program(editor).is_none_or(|it| !it.traits.contains(&Trait::Editor))
+                })
+        }
         Wait::Terminal => !has_terminal,
         Wait::Pager => {
-            let is_switched_off =
-                !matches!(call.name(), "less" | "more") && is_set("PAGER", |pager| matches!(pager, "" | "cat"));
+            let is_switched_off = !call.is(Trait::Pager) && is_set("PAGER", &|pager| matches!(pager, "" | "cat"));
             let pages = context.stdout == Sink::Step && !is_switched_off;
             if pages && !has_terminal && scene.kind == PlanKind::Doc {
                 return Some(Severity::Warning);

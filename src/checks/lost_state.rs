@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Scene;
+use crate::catalog::Trait;
 use crate::interp::{NoteKind, Read, Setter, SetterId, Topic, Trace, Usage};
 use crate::model::path::{self, Route};
 use crate::model::{Edit, Effect, Executor, Finding, FixKind, Place, PlanKind, Severity};
@@ -79,7 +80,7 @@ pub fn step_only_state(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
             trace.journal.setters.range(step.setters.clone()).map(|(_, setter)| setter).filter(|setter| setter.local);
         let is_bare = next.setters.is_empty()
             && follower.command.start == follower.span().start
-            && (follower.has_effect(Effect::Execute) || matches!(follower.name(), "npm" | "yarn" | "pnpm"));
+            && (follower.has_effect(Effect::Execute) || follower.is(Trait::UsesProject));
         let is_wanted = |setter: &&Setter| match (setter.topic, &setter.path) {
             (Topic::Directory, Some(folder)) => {
                 step.leaves_directory

@@ -17,6 +17,7 @@ mod text;
 pub mod user_switch;
 mod walks;
 
+use crate::catalog::Catalog;
 use crate::interp::{StepText, Trace};
 use crate::model::{Executor, Finding, FixKind, Host, PlanKind, Settings, Shell, Target};
 
@@ -36,6 +37,7 @@ pub struct Scene<'a, 'c> {
     /// Steps arrive one at a time, so what follows is not known.
     pub one_at_a_time: bool,
     pub settings: &'a Settings,
+    pub catalog: &'a Catalog,
 }
 
 /// Everything that would keep the plan from running unattended, apart from lost state.

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::Scene;
+use crate::catalog::Trait;
 use crate::interp::{Access, Call, CallKind, Target};
 use crate::model::{Finding, Severity, Span, path, value};
 
@@ -17,8 +18,7 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
             let mut files = stages(&calls[..=index]).flat_map(|stage| stage.targets.iter().take(REACH));
             files.any(|file| file.access == Access::Read && file.path == output.path)
         };
-        let has_other_root =
-            || scene.trace.wrappers(call).any(|wrapper| matches!(wrapper.name(), "chroot" | "nsenter"));
+        let has_other_root = || scene.trace.wrappers(call).any(|wrapper| wrapper.is(Trait::ChangesRoot));
         if let Some(output) = outputs.into_iter().find(is_read).filter(|_| !has_other_root()) {
             let name = value::display(path::file_name(&output.path));
             let message = format!("`{name}` is emptied for the output before it is read, so its content is lost.");
@@ -37,7 +37,7 @@ fn is_emptied_first(call: &Call<'_>, target: &Target) -> bool {
         && !target
             .path
             .contains(|character| value::is_opaque(character) || [value::WORD, value::FOUND].contains(&character))
-        && (call.name() == "tee"
+        && (call.canonical_name() == "tee"
             || Span::new(0, target.span.start).of(&call.source.text).trim_end_matches([' ', '|']).ends_with('>'))
 }
 

@@ -3,16 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::{Scene, background, hangs};
+use crate::catalog::lists::services;
 use crate::catalog::{Role, Wait};
-use crate::interp::programs::secrets;
+use crate::interp::programs::credentials;
 use crate::interp::{Call, CallKind, NoteKind};
 use crate::model::{Effect, Finding, FixKind, Severity, path, value};
-
-/// A program with one of these in its name does a job and ends, or starts its server in the background.
-const JOB_WORDS: [&str; 14] = [
-    "build", "check", "client", "config", "deploy", "generate", "init", "install", "migrat", "seed", "setup", "start",
-    "test", "train",
-];
 
 pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
     if !scene.trace.calls.iter().any(|call| call.has_effect(Effect::Execute)) {
@@ -76,7 +71,7 @@ fn local_port(address: &str) -> Option<u16> {
     }
     let rest = address.split_once("://").map_or(address, |(_, rest)| rest);
     let (host, port) = rest.split(['/', '?', '#']).next()?.rsplit_once(':')?;
-    port.parse().ok().filter(|_| !host.is_empty() && secrets::is_loopback(address))
+    port.parse().ok().filter(|_| !host.is_empty() && credentials::is_loopback(address))
 }
 
 /// Whether it runs a project's program. Shell scripts are left out, since they mostly start a server and return.
@@ -88,7 +83,7 @@ fn runs_application(call: &Call<'_>) -> bool {
         _ if !call.is_known() && !call.is_installed_program() => Some(call.program()),
         _ => None,
     };
-    let names_job = |word: &str| JOB_WORDS.iter().any(|job| path::file_name(word).contains(job));
+    let names_job = |word: &str| services::JOB_WORDS.iter().any(|job| path::file_name(word).contains(job));
     program.is_some_and(|program| {
         value::is_known(path::file_name(program)) && !program.ends_with(".sh") && !names_job(program)
     }) && !call.args().iter().any(|arg| names_job(&arg.value) && !arg.value.contains(['-', '.']))

@@ -5,7 +5,8 @@ mod users;
 use std::path::Path;
 
 use super::Scene;
-use crate::catalog::{Role, Trait};
+use crate::catalog::lists::packages;
+use crate::catalog::{Packages, Role, Trait};
 use crate::checks::python::users::Known;
 use crate::interp::environments::python::{self, Need};
 use crate::interp::{Call, CallKind, EnvironmentKind};
@@ -14,10 +15,6 @@ use crate::model::{
 };
 use crate::repair::venv::{self, call_from_variable, call_from_venv};
 use crate::repair::{insert_after, is_same_command, remove_options};
-
-/// The `python3-*` packages that add nothing to import in a virtual environment.
-const PYTHON_ITSELF: [&str; 11] =
-    ["pip", "venv", "dev", "full", "minimal", "setuptools", "wheel", "virtualenv", "distutils", "tk", "doc"];
 
 /// What the plan has installed of Python with apt so far.
 #[derive(Default)]
@@ -42,7 +39,7 @@ impl<'a, 'c> SystemPython<'a, 'c> {
             }
             self.has_pip |= is_pip;
             self.has_libraries |=
-                name.strip_prefix("python3-").is_some_and(|library| !PYTHON_ITSELF.contains(&library));
+                name.strip_prefix("python3-").is_some_and(|library| !packages::PYTHON_ITSELF.contains(&library));
             self.has_venv |= name.ends_with("venv") || (name.starts_with("python3") && name.ends_with("-full"));
         }
     }
@@ -108,10 +105,10 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
             let old = std::mem::replace(latest, Some(known).filter(|known| !known.path.contains(value::is_opaque)));
             displaced = old.filter(|old| old.is_repair).or(displaced.take());
         };
-        if matches!(call.name(), "apt" | "apt-get") && call.has_effect(Effect::Install) {
+        if call.packages() == Some(Packages::Debian) && call.has_effect(Effect::Install) {
             system.note(call);
         } else if let Some(made) = python::made_venv(call) {
-            unseeded = Some(call).filter(|call| call.name() == "uv" && !call.has_option(&["--seed"]));
+            unseeded = Some(call).filter(|call| call.canonical_name() == "uv" && !call.has_option(&["--seed"]));
             out.extend(system.lacking_venv().and_then(|(apt, at)| without_venv_package(scene, call, apt, at)));
             turn_to(&mut latest, made);
             latest.iter_mut().for_each(|known| known.needs_sudo = call.context.elevated);
@@ -161,7 +158,7 @@ fn without_venv_package(scene: &Scene<'_, '_>, maker: &Call<'_>, apt: &Call<'_>,
     let python = launcher(scene, maker);
     let is_split = matches!(scene.target?.distribution, Distribution::Debian | Distribution::Ubuntu);
     let is_system = python.is_installed_program() && python.environment.is_none() && !python.context.managed;
-    if !is_split || !is_system || maker.name() != "venv" || maker.has_option(&["--without-pip"]) {
+    if !is_split || !is_system || maker.canonical_name() != "venv" || maker.has_option(&["--without-pip"]) {
         return None;
     }
     let message = "The plan goes on to run `python3 -m venv`, which takes the package `python3-venv`.";

@@ -39,7 +39,7 @@ fn opener(calls: &[Call<'_>]) -> Option<Opener> {
     match last.name() {
         _ if carries => None,
         "su" => Some(Opener::TakesCommand),
-        "bash" | "sh" if first.name() == "sudo" => Some(Opener::TakesCommand),
+        _ if last.is_shell() && first.name() == "sudo" => Some(Opener::TakesCommand),
         "sudo" if last.has_option(&["-i"]) => Some(Opener::SudoLogin(user.unwrap_or_else(|| "root".to_owned()))),
         "sudo" if last.has_option(&["-s"]) => Some(Opener::SudoShell(user)),
         "newgrp" => last.args().last().map(|group| Opener::Group(group.value.to_string())),

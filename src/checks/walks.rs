@@ -2,11 +2,10 @@
 
 use super::Scene;
 use crate::catalog::RuleMatch;
+use crate::catalog::lists::places;
 use crate::interp::{Access, Call, Target};
 use crate::model::{Edit, Finding, FixKind, Severity, value};
 use crate::repair::{insert_after, insert_before, rule_edits};
-
-const ROOTS_OF_MOUNTS: [&str; 7] = ["", "/mnt", "/media", "/net", "/run/media", "/Volumes", "/proc"];
 
 /// The limit that a repair sets where staying on one file system would change the answer.
 const TIME_LIMIT: &str = "timeout 60";
@@ -21,9 +20,9 @@ pub fn check(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>, found: &RuleM
         || (is_find && call.args().iter().any(|arg| matches!(arg.value.as_str(), "-xdev" | "-mount")));
     let mut walked = call.targets.iter().filter(|target| target.access == Access::Walk && !target.after_failed_cd);
     let names_mounts =
-        |target: &Target| target.path.strip_suffix("/*").is_some_and(|root| ROOTS_OF_MOUNTS.contains(&root));
+        |target: &Target| target.path.strip_suffix("/*").is_some_and(|root| places::ROOTS_OF_MOUNTS.contains(&root));
     let crosses = |target: &&Target| {
-        names_mounts(target) || (!stays_on_one && ROOTS_OF_MOUNTS.contains(&target.path.trim_end_matches('/')))
+        names_mounts(target) || (!stays_on_one && places::ROOTS_OF_MOUNTS.contains(&target.path.trim_end_matches('/')))
     };
     let finding = |target: &Target, severity, what| {
         let message = format!("`{}` walks `{}`, {what}", call.name(), value::display(&target.path));

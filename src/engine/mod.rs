@@ -151,6 +151,7 @@ impl Case<'_> {
             host: self.situation.host,
             one_at_a_time: self.situation.memory.is_some(),
             settings,
+            catalog: self.catalog,
         }
     }
 }

@@ -8,10 +8,6 @@ use crate::policy;
 /// A repaired step that is longer than this is not repeated in each of its findings.
 pub const LONGEST_RESULT: usize = 16 << 10;
 
-/// Rules that need a whole command, or the shell that it runs in. A doubtful step shows neither.
-const IDLE_WHEN_DOUBTFUL: [&str; 5] =
-    ["syntax-error", "unterminated-heredoc", "needs-root", "pip-outside-venv", "venv-tool-called-bare"];
-
 #[derive(Clone, Debug)]
 pub struct Placed {
     pub finding: Finding,
@@ -70,7 +66,8 @@ impl Placer<'_> {
         }
         if step.and_then(|step| plan.steps.get(step)).is_some_and(|step| step.doubtful) {
             // Text that may not be a command at all earns no complaint about its syntax or its unknown parts.
-            is_suppressed |= IDLE_WHEN_DOUBTFUL.contains(&&*finding.rule) || finding.severity == Severity::Approval;
+            is_suppressed |= scene.catalog.rule(&finding.rule).is_some_and(|rule| rule.whole_commands)
+                || finding.severity == Severity::Approval;
             finding.severity = Severity::Warning;
         }
         (!is_suppressed).then_some(Placed { finding, step, span, fix: None })

@@ -1,6 +1,9 @@
 //! Runs every example in `rules/` through the whole checker.
 
+use std::collections::BTreeSet;
+
 use clap::ValueEnum;
+use regex::Regex;
 
 use super::Checker;
 use crate::catalog::{Catalog, ExampleSettings};
@@ -97,5 +100,44 @@ fn program_examples_have_their_risk() {
             }
         }
     }
+    assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults.join("\n"));
+}
+
+/// Some aliases are no more than relatives, of which the distributions' own facts differ.
+const FACTS_OF_ONE_NAME: [&str; 2] = ["wrong-package-manager", "program-not-installed"];
+
+#[test]
+fn every_example_gets_the_same_verdict_under_every_alias() {
+    let catalog = Catalog::default();
+    let of_rules = catalog.rules().filter(|(_, notes)| notes.with.input_format.is_none()).flat_map(|(_, notes)| {
+        let repaired = notes.repairs.iter().map(|(before, _)| before.lines().map(str::to_owned).collect()).collect();
+        [notes.fires, notes.quiet, repaired].concat().into_iter().map(move |steps| (steps, notes.with.clone()))
+    });
+    let of_programs = catalog.programs().flat_map(|(_, notes)| [notes.reads, notes.changes, notes.stops].concat());
+    let (mut compared, mut faults) = (0, Vec::new());
+    for (steps, with) in of_rules.chain(of_programs.map(|steps| (steps, ExampleSettings::default()))) {
+        let checker = checker(&with);
+        let report = checker.check_commands(&steps);
+        let names: BTreeSet<&String> =
+            report.steps.iter().flat_map(|step| &step.calls).map(|call| &call.argv[0]).collect();
+        for name in names {
+            let word = Regex::new(&format!(r"(^|[ (]){}($| )", regex::escape(name))).unwrap();
+            // Where the name stands twice, one of them may be an argument.
+            if steps.iter().map(|step| step.matches(name.as_str()).count()).sum::<usize>() != 1 {
+                continue;
+            }
+            for alias in catalog.program(name).iter().flat_map(|program| program.names()).filter(|it| !it.contains('*'))
+            {
+                let renamed: Vec<_> = steps.iter().map(|step| word.replace(step, format!("${{1}}{alias}$2"))).collect();
+                let other = checker.check_commands(&renamed);
+                let is_special = found(&report).iter().chain(&found(&other)).any(|id| FACTS_OF_ONE_NAME.contains(id));
+                compared += 1;
+                if (other.verdict, other.risk_level) != (report.verdict, report.risk_level) && !is_special {
+                    faults.push(format!("{renamed:?} is {:?}, and {:?} with {name}", other.verdict, report.verdict));
+                }
+            }
+        }
+    }
+    assert!(compared > 5000, "{compared}");
     assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults.join("\n"));
 }

@@ -1,6 +1,7 @@
 //! A distribution, as far as it is known, and how its package names map to another's.
 
 use super::table::{DEBIAN_PACKAGES, EQUIVALENTS, SYSTEMS, UBUNTU};
+use crate::catalog::Packages;
 use crate::model::{Distribution, Target};
 
 /// Distributions that share a package manager and, for the most part, package names.
@@ -15,8 +16,19 @@ pub enum Family {
 }
 
 impl Family {
+    pub fn of(packages: Packages) -> Option<Self> {
+        match packages {
+            Packages::Debian => Some(Self::Debian),
+            Packages::Rpm => Some(Self::Rpm),
+            Packages::Alpine => Some(Self::Alpine),
+            Packages::Suse => Some(Self::Suse),
+            Packages::Arch => Some(Self::Arch),
+            Packages::System | Packages::Python | Packages::Node => None,
+        }
+    }
+
     /// The first part of its keys in `systems.txt`.
-    fn key(self) -> &'static str {
+    pub fn key(self) -> &'static str {
         match self {
             Self::Debian => "debian",
             Self::Rpm => "rpm",

@@ -9,9 +9,9 @@ use crate::model::{Exception, Executor, Finding, Level, PlanKind, Policy, Risk, 
 pub fn grade(mut finding: Finding, policy: Policy, scene: &Scene<'_, '_>) -> Option<Finding> {
     let settings = scene.settings;
     let is_for_people = scene.kind == PlanKind::Doc && scene.executor == Executor::Human;
-    let own = match (finding.risk, finding.severity) {
-        // Telling a person how to format a disk is a runbook's job, and the person picks the disk.
-        _ if is_for_people && finding.rule == "wrecks-disk" => Level::Approval,
+    let rule = scene.catalog.rule(&finding.rule);
+    let for_people = rule.and_then(|rule| rule.for_people).filter(|_| is_for_people);
+    let own = match (finding.risk.filter(|_| for_people.is_none()), for_people.unwrap_or(finding.severity)) {
         (Some(Risk::Critical), _) | (None, Severity::Error) => Level::Error,
         (Some(Risk::High), _) | (None, Severity::Approval) => Level::Approval,
         (Some(Risk::Medium), _) if policy == Policy::Production => Level::Approval,
@@ -21,8 +21,8 @@ pub fn grade(mut finding: Finding, policy: Policy, scene: &Scene<'_, '_>) -> Opt
     let strictest = |levels: &[(String, Level)]| {
         levels.iter().filter(|(pattern, _)| glob_matches(pattern, &finding.rule)).map(|(_, level)| *level).max()
     };
-    // Text that cannot be read is never allowed, whatever the settings say.
-    let floor = if is_unread(&finding) { own } else { Level::Off };
+
+    let floor = if rule.is_some_and(|rule| rule.mandatory) { own } else { Level::Off };
     let minimum = strictest(&settings.minimum_levels).unwrap_or(Level::Off).max(floor);
     let mut level = strictest(&settings.levels).unwrap_or(own);
     let mut exceptions = settings.exceptions.iter().filter(|exception| covers(exception, &finding, scene));
@@ -38,10 +38,6 @@ pub fn grade(mut finding: Finding, policy: Policy, scene: &Scene<'_, '_>) -> Opt
         Level::Error => Severity::Error,
     };
     Some(finding)
-}
-
-fn is_unread(finding: &Finding) -> bool {
-    finding.rule == "syntax-error"
 }
 
 fn covers(exception: &Exception, finding: &Finding, scene: &Scene<'_, '_>) -> bool {

@@ -3,6 +3,7 @@
 //! Positions index `Call::argv`, so 0 is the program. Inserted text is shell, already quoted.
 
 use super::removal::{remove_commands, with_attendants};
+use crate::catalog::Trait;
 use crate::interp::{Call, Trace};
 use crate::model::{Edit, Span};
 
@@ -82,7 +83,7 @@ pub fn remove_options(call: &Call<'_>, spellings: &[impl AsRef<str>]) -> Option<
 /// Removes the whole command that starts `call`, with its wrappers. A step with nothing left is dropped.
 pub fn remove_call(trace: &Trace<'_>, call: &Call<'_>) -> Option<Vec<Edit>> {
     let mut wrappers = trace.wrappers(call).take_while(|wrapper| is_same_command(wrapper, call));
-    if wrappers.any(|wrapper| matches!(wrapper.name(), "find" | "xargs" | "parallel")) {
+    if wrappers.any(|wrapper| wrapper.is(Trait::RunsPerInput)) {
         return None;
     }
     if call.context.looped && !call.argv.iter().all(|arg| arg.editable) {

@@ -19,7 +19,8 @@ const SECURE_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sb
 pub fn wanders(trace: &Trace<'_>, call: &Call<'_>) -> bool {
     let calls = trace.calls_of(call.step);
     let enters_folders = |wrapper: &Call<'_>| {
-        wrapper.name() == "find" && wrapper.args().iter().any(|arg| matches!(arg.value.as_str(), "-execdir" | "-okdir"))
+        wrapper.canonical_name() == "find"
+            && wrapper.args().iter().any(|arg| matches!(arg.value.as_str(), "-execdir" | "-okdir"))
     };
     let is_elsewhere = |other: &Call<'_>| {
         other.command == call.command && other.directory != call.directory && other.span() == call.span()

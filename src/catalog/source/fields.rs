@@ -72,7 +72,12 @@ impl<'a> Field<'a> {
 
     /// One of the fixed words of `T`, which is called `kind` in messages.
     pub fn word<T: DeserializeOwned>(self, kind: &str) -> Option<T> {
-        T::deserialize(StrDeserializer::<WordError>::new(self.text()?))
+        self.named(kind, self.text()?)
+    }
+
+    /// Like `word`, for the `name` of the key that has this value.
+    pub fn named<T: DeserializeOwned>(self, kind: &str, name: &str) -> Option<T> {
+        T::deserialize(StrDeserializer::<WordError>::new(name))
             .inspect_err(|error| self.reject(error.to_string().replacen("variant", kind, 1)))
             .ok()
     }
@@ -138,6 +143,10 @@ impl<'a> Fields<'a> {
 
     pub fn string(&self, key: &str) -> Option<String> {
         self.get(key)?.string()
+    }
+
+    pub fn flag(&self, key: &str) -> bool {
+        self.get(key).and_then(Field::boolean).unwrap_or(false)
     }
 
     pub fn strings(&self, key: &str) -> Vec<String> {

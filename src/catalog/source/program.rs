@@ -3,12 +3,14 @@
 use super::fields::{Field, Fields};
 use super::grammar::{self, Roles};
 use super::{DefinedProgram, Taken, read_pattern};
-use crate::catalog::entry::{DeclaredOption, Form, Program, ProgramNotes};
-use crate::catalog::vocabulary::{Role, Trait};
+use crate::catalog::entry::{DeclaredOption, EnvironmentTool, Form, Program, ProgramNotes};
+use crate::catalog::pattern::Pattern;
+use crate::catalog::vocabulary::{Role, Runs, Trait};
 use crate::model::Effect;
 
 pub fn read(fields: &Fields, taken: &mut Taken) -> Option<DefinedProgram> {
-    fields.allow_only("name aliases about style options effect forms dry_run traits variables reads changes stops");
+    fields.allow_only("name aliases about style options effect forms dry_run traits when language packages environment variables reads \
+         changes stops");
     let mut claim = |value: Field| {
         let name = taken.claim("program", value, fields.file.path)?;
         if name.is_empty() || name.contains(|c: char| c == '/' || c.is_whitespace()) {
@@ -38,6 +40,10 @@ pub fn read(fields: &Fields, taken: &mut Taken) -> Option<DefinedProgram> {
         style: fields.word("style").unwrap_or_default(),
         effects,
         traits: traits(fields),
+        when: conditional_traits(fields),
+        language: fields.get("language").and_then(language),
+        packages: fields.word("packages"),
+        environment: fields.get("environment").and_then(Field::table).map(|table| Box::new(environment(&table))),
         options: options(fields),
         forms,
         dry_run: fields.list("dry_run", |value| read_pattern(value, Roles::Known)),
@@ -69,6 +75,31 @@ fn effects(fields: &Fields) -> Option<Vec<Effect>> {
 
 fn traits(fields: &Fields) -> Vec<Trait> {
     fields.list("traits", |value| value.word("trait"))
+}
+
+fn conditional_traits(fields: &Fields) -> Vec<(Trait, Pattern)> {
+    let mut found = Vec::new();
+    for (name, patterns) in fields.get("when").and_then(Field::table).iter().flat_map(Fields::entries) {
+        let Some(wanted) = patterns.named("trait", name) else { continue };
+        found.extend(patterns.items().into_iter().filter_map(|text| Some((wanted, read_pattern(text, Roles::Any)?))));
+    }
+    found
+}
+
+fn language(value: Field) -> Option<Runs> {
+    if value.text()? == "shell" { Some(Runs::Shell) } else { value.word("language").map(Runs::Code) }
+}
+
+fn environment(fields: &Fields) -> EnvironmentTool {
+    fields.allow_only("loaders loaded_by tools activation folder");
+    let loaders = fields.get("loaders").and_then(Field::table).map(|table| table.entries()).unwrap_or_default();
+    EnvironmentTool {
+        loaders: loaders.into_iter().filter_map(|(name, text)| Some((name.to_owned(), text.string()?))).collect(),
+        loaded_by: fields.strings("loaded_by"),
+        tools: fields.strings("tools"),
+        activation: fields.string("activation"),
+        folder: fields.string("folder"),
+    }
 }
 
 fn options(fields: &Fields) -> Vec<DeclaredOption> {

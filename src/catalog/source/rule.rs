@@ -4,11 +4,14 @@ use super::compile::{by_program, compile};
 use super::fields::{Field, Fields};
 use super::grammar::{self, Roles};
 use super::{DefinedRule, Origin, Taken, read_pattern};
-use crate::catalog::entry::{ExampleSettings, Rule, RuleFix, RuleNotes};
+use crate::catalog::entry::{ExampleSettings, QuietIf, Rule, RuleFix, RuleNotes};
 use crate::catalog::pattern::Pattern;
 
 pub fn read(fields: &Fields, origin: Origin, taken: &mut Taken) -> Option<DefinedRule> {
-    fields.allow_only("id match unless why safer risk effect waits severity fix fires quiet repairs with");
+    fields.allow_only(
+        "id match unless quiet_if why safer risk effect waits severity mandatory whole_commands for_people fix fires \
+         quiet repairs with",
+    );
     let id = fields.require("id").and_then(|value| id(value, fields.file.path, origin, taken));
     let patterns: Vec<_> = fields.list("match", match_patterns).into_iter().flatten().collect();
     let notes = notes(fields, &patterns);
@@ -30,6 +33,10 @@ pub fn read(fields: &Fields, origin: Origin, taken: &mut Taken) -> Option<Define
         severity: fields.word("severity"),
         waits: fields.word("waits"),
         fix: fields.get("fix").and_then(Field::table).map(|table| fix(&table)).filter(|_| may_fix),
+        quiet_if: fields.get("quiet_if").and_then(Field::table).map(|table| quiet_if(&table)).unwrap_or_default(),
+        mandatory: fields.flag("mandatory"),
+        whole_commands: fields.flag("whole_commands"),
+        for_people: fields.word("for_people"),
         unless: fields.list("unless", |value| read_pattern(value, Roles::Any)),
         why: fields.require("why").and_then(why)?,
         id: id?,
@@ -65,6 +72,16 @@ fn match_patterns(value: Field) -> Option<Vec<(String, Pattern)>> {
     Some(programs?.into_iter().map(|(name, terms)| (name, compile(&terms))).collect())
 }
 
+fn quiet_if(fields: &Fields) -> QuietIf {
+    fields.allow_only("variable program targets caller_feeds");
+    QuietIf {
+        variable: fields.string("variable"),
+        program: fields.string("program"),
+        targets: fields.list("targets", |value| value.word("family")),
+        caller_feeds: fields.flag("caller_feeds"),
+    }
+}
+
 fn fix(fields: &Fields) -> RuleFix {
     fields.allow_only("kind add add_first append remove rename replace env unwrap");
     if fields.entries().iter().all(|(key, _)| *key == "kind") {
@@ -79,7 +96,7 @@ fn fix(fields: &Fields) -> RuleFix {
         rename: fields.string("rename"),
         replace: fields.string("replace"),
         env: fields.string("env"),
-        unwrap: fields.get("unwrap").and_then(Field::boolean).unwrap_or(false),
+        unwrap: fields.flag("unwrap"),
     }
 }
 
@@ -109,6 +126,6 @@ fn example_settings(fields: &Fields) -> ExampleSettings {
         target: fields.string("target"),
         input_format: fields.string("input_format"),
         protected_path: fields.string("protected_path"),
-        one_call_per_turn: fields.get("one_call_per_turn").and_then(|value| value.boolean()).unwrap_or_default(),
+        one_call_per_turn: fields.flag("one_call_per_turn"),
     }
 }

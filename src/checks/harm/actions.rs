@@ -1,26 +1,10 @@
 //! The harm in what a call does to services, processes and other things that are not files.
 
 use super::files::Harm;
-use crate::catalog::{Capture, Reading, Role};
+use crate::catalog::lists::services;
+use crate::catalog::{Capture, Reading, Role, Trait};
 use crate::interp::{Call, Trace};
 use crate::model::{Effect, Risk, value};
-
-const REMOTE_ACCESS: [&str; 7] =
-    ["ssh", "sshd", "networking", "network", "NetworkManager", "systemd-networkd", "tailscaled"];
-const DATABASES: [&str; 12] = [
-    "postgres",
-    "mysql",
-    "mariadb",
-    "mongo",
-    "redis",
-    "valkey",
-    "etcd",
-    "elasticsearch",
-    "opensearch",
-    "cassandra",
-    "clickhouse",
-    "influx",
-];
 
 /// Whether the captures name things, and all of those are the plan's own.
 pub fn all_own(call: &Call<'_>, captures: &[Capture<'_>]) -> bool {
@@ -32,10 +16,11 @@ pub fn all_own(call: &Call<'_>, captures: &[Capture<'_>]) -> bool {
 pub fn enables_firewall_safely(trace: &Trace<'_>, index: usize) -> bool {
     const CALLS_BACK: usize = 256;
     let Some((call, earlier)) = trace.calls.get(..=index).and_then(<[_]>::split_last) else { return false };
-    if call.name() != "ufw" || !call.operands().eq(["enable"]) {
+    if call.canonical_name() != "ufw" || !call.operands().eq(["enable"]) {
         return false;
     }
-    let is_same_firewall = |other: &&Call<'_>| other.name() == "ufw" && other.context.machine == call.context.machine;
+    let is_same_firewall =
+        |other: &&Call<'_>| other.canonical_name() == "ufw" && other.context.machine == call.context.machine;
     let decide = |other: &Call<'_>| match other.operands().collect::<Vec<_>>().as_slice() {
         ["allow" | "limit", "22" | "22/tcp" | "ssh" | "OpenSSH", ..] if other.context.must_succeed => Some(true),
         ["allow" | "limit" | "default" | "status" | "logging", ..] => None,
@@ -63,7 +48,7 @@ pub fn judge(call: &Call<'_>, reading: &Reading<'_>, is_installed: impl Fn(&str)
         }
         if effect == Effect::Restart
             && is_installed(call.name().trim_end_matches("ctl"))
-            && matches!(call.name(), "nginx" | "apachectl" | "apache2ctl" | "caddy")
+            && call.is(Trait::ReloadsItself)
         {
             return None;
         }
@@ -91,8 +76,8 @@ pub fn judge(call: &Call<'_>, reading: &Reading<'_>, is_installed: impl Fn(&str)
 fn service(call: &Call<'_>, effect: Effect, unit: &str, is_installed: bool) -> Option<Harm> {
     let name = unit.trim_end_matches(".service").trim_end_matches(".socket");
     let only_reloads = call.args().iter().any(|arg| arg.value == "reload");
-    let gives_access = REMOTE_ACCESS.contains(&name);
-    let is_database = DATABASES.iter().any(|database| name.starts_with(database));
+    let gives_access = services::REMOTE_ACCESS.contains(&name);
+    let is_database = services::DATABASES.iter().any(|database| name.starts_with(database));
     if effect == Effect::Restart && is_installed && (only_reloads || !(gives_access || is_database)) {
         return None;
     }

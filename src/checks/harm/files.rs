@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::zones::{self, emptied};
-use crate::catalog::Role;
+use crate::catalog::lists::places;
+use crate::catalog::{Role, Trait};
 use crate::checks::Scene;
 use crate::interp::{Access, Call, Target};
 use crate::model::path::{self, below};
@@ -181,7 +182,7 @@ impl Judged<'_, '_> {
             }
             Access::Permissions | Access::PermissionsTree => self.permissions(),
             _ if zones::controls_access(path)
-                && !(access == Access::Create && self.call.name() == "mkdir")
+                && !(access == Access::Create && self.call.canonical_name() == "mkdir")
                 && !zones::is_standard_directory(path) =>
             {
                 Some((
@@ -193,7 +194,7 @@ impl Judged<'_, '_> {
             // An archive or a folder's content lands on the files that are there.
             Access::Create
                 if zones::is_service_data(path)
-                    && matches!(self.call.canonical_name(), "tar" | "unzip" | "cp" | "rsync") =>
+                    && (self.call.is(Trait::Unpacks) || self.call.captured(&Role::From).next().is_some()) =>
             {
                 Some(("changes-system-files", Risk::High, "which holds a service's data"))
             }
@@ -211,13 +212,10 @@ impl Judged<'_, '_> {
             _ if zones::is_service_data(path) || zones::is_installed_software(path) => {
                 Some(("changes-system-files", Risk::High, "which belongs to a package or a service"))
             }
-            Access::Write
-                if zones::is_personal(path)
-                    || matches!(path, "/etc/hosts" | "/etc/resolv.conf" | "/etc/crontab" | "/etc/profile") =>
-            {
+            Access::Write if zones::is_personal(path) || places::SHARED_SETTINGS.contains(&path) => {
                 Some(("overwrites-settings", Risk::High, "and all that was in it is lost"))
             }
-            Access::Write if self.call.name() == "ssh-keygen" && self.is_outside_work() => {
+            Access::Write if self.call.canonical_name() == "ssh-keygen" && self.is_outside_work() => {
                 Some(("overwrites-settings", Risk::High, "a private key that cannot be made again"))
             }
             Access::Write if zones::is_live_database(path) && self.is_outside_work() && !self.keeps_old_file() => {
@@ -238,7 +236,7 @@ impl Judged<'_, '_> {
             let host = self.scene.host.filter(|_| self.is_local && self.target.path.starts_with('/'));
             host.is_some_and(|host| value::is_known(&self.target.path) && !host.exists(Path::new(&self.target.path)))
         };
-        let is_copy = matches!(self.call.canonical_name(), "cp" | "mv" | "install" | "rsync");
+        let is_copy = self.call.captured(&Role::To).next().is_some();
         (is_copy && self.call.has_option(&["--no-clobber", "--ignore-existing", "-b", "--backup"])) || is_absent()
     }
 
@@ -246,7 +244,7 @@ impl Judged<'_, '_> {
         let is_home = zones::is_home(whole);
         match self.target.access {
             // Handing a user their own home directory is routine.
-            Access::PermissionsTree if is_home && whole != "/root" && self.call.name() == "chown" => None,
+            Access::PermissionsTree if is_home && whole != "/root" && self.call.canonical_name() == "chown" => None,
             Access::PermissionsTree if is_home => {
                 Some(("changes-permissions", Risk::High, "a whole home directory, keys included"))
             }
@@ -259,9 +257,7 @@ impl Judged<'_, '_> {
     fn is_build_folder_here(&self) -> bool {
         let directory = &*self.call.directory;
         let top = below(directory, &self.target.path).and_then(|rest| rest.split('/').next());
-        matches!(top, Some("dist" | "build" | "_build" | "target" | "coverage"))
-            && self.is_local
-            && zones::holds_source(directory)
+        top.is_some_and(|top| places::BUILD_FOLDERS.contains(&top)) && self.is_local && zones::holds_source(directory)
     }
 
     fn deletion(&self) -> Option<Judgement> {

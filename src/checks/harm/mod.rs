@@ -113,7 +113,7 @@ fn judge(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec<Fin
             .map(|harm| finding(harm.at_most(ceiling), call.place())),
     );
     // What a wrapper is told to run is judged as a call of its own.
-    let is_wrapper = call.name() == "env" && scene.trace.carried_by(index).is_some();
+    let is_wrapper = call.canonical_name() == "env" && scene.trace.carried_by(index).is_some();
     if reading.unsure && !(has_rule || is_wrapper || names_revisions(call)) {
         let message = format!("What `{}` is told to do comes from a value that the plan does not show.", call.name());
         out.push(finding(Harm { rule: "unverifiable", risk: Risk::High, message }, call.place()));
@@ -126,7 +126,7 @@ fn names_revisions(call: &Call<'_>) -> bool {
         let written = arg.span.of(&call.source.text).to_ascii_lowercase();
         ["branch", "commit", "sha", "tag", "ref", "rev-parse", "version"].iter().any(|word| written.contains(word))
     };
-    call.name() == "git"
+    call.canonical_name() == "git"
         && matches!(call.operands().next(), Some("checkout" | "push"))
         && call.args().iter().all(|arg| value::is_known(&arg.value) || is_revision(arg))
 }

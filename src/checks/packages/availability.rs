@@ -5,12 +5,10 @@ use rustc_hash::FxHashSet;
 use super::request::{Action, Request};
 use super::{Plan, listed, runs_script};
 use crate::catalog::Trait;
+use crate::catalog::lists::places;
 use crate::interp::{Call, CallKind};
 use crate::model::{Edit, Effect, Finding, FixKind, Severity, path, value};
 use crate::packages::{self, Family, Installed, Judgement, System};
-
-/// Only root can add to these, though what is in them often belongs to others.
-const ROOTS_FOLDERS: [&str; 6] = ["/mnt", "/opt", "/srv", "/var/lib", "/var/log", "/var/www"];
 
 pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
     if let Some(target) = plan.target {
@@ -31,7 +29,7 @@ pub fn probed<'a>(call: &'a Call<'_>) -> impl Iterator<Item = &'a str> {
 
 fn missing_programs(plan: &Plan<'_>, target: System<'_>, findings: &mut Vec<Finding>) {
     let comes_from_system = |call: &&Call<'_>| {
-        let is_python_module = plan.trace.wrappers(call).next().is_some_and(|it| it.name().starts_with("python"));
+        let is_python_module = plan.trace.wrappers(call).next().is_some_and(|it| it.is_python());
         call.kind == CallKind::Program
             && call.is_local()
             && call.is_installed_program()
@@ -116,7 +114,7 @@ fn missing_root(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
     }
     let handed_over = calls.iter().filter(|call| call.has_effect(Effect::Permissions)).flat_map(|call| &call.targets);
     let handed_over: FxHashSet<&str> = handed_over.map(|target| target.path.as_str()).collect();
-    let made_by_root = calls.iter().filter(|call| call.name() == "mkdir" && call.context.elevated);
+    let made_by_root = calls.iter().filter(|call| call.canonical_name() == "mkdir" && call.context.elevated);
     let made_by_root: FxHashSet<&str> = made_by_root
         .filter(|call| !call.has_option(&["-m"]) && plan.trace.wrappers(call).any(|wrapper| becomes_root(&wrapper)))
         .flat_map(|call| &call.targets)
@@ -126,7 +124,9 @@ fn missing_root(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
         let parent = path::parent(file).unwrap_or_default();
         let is_closed = ["/etc/", "/usr/", "/boot/"].iter().any(|top| file.starts_with(top))
             || made_by_root.contains(parent)
-            || call.name() == "mkdir" && ROOTS_FOLDERS.contains(&parent) && !made_by_root.contains(file);
+            || call.canonical_name() == "mkdir"
+                && places::ROOTS_FOLDERS.contains(&parent)
+                && !made_by_root.contains(file);
         is_closed && !path::ancestors(file).any(|above| handed_over.contains(above))
     };
     for call in calls.iter().filter(|call| !call.context.elevated && call.context.machine == sudo.context.machine) {

@@ -4,14 +4,11 @@ use std::rc::Rc;
 
 use super::request::Request;
 use super::rewrite::{Change, Fault};
+use crate::catalog::lists::packages;
 use crate::interp::{Call, Trace};
 use crate::model::{Edit, Effect, Span};
 use crate::repair;
 use crate::syntax::{self, Command, CommandKind, Part, Script, Visitor, quote};
-
-/// What may stand beside the install, since it only announces the package, looks for it, or handles a failure.
-const COMPANIONS: [&str; 12] =
-    ["echo", "printf", "which", "command", "type", "dpkg", "dpkg-query", "rpm", "grep", "continue", "exit", "true"];
 
 /// `faults` are those of every round of the loop.
 pub fn list_edits(trace: &Trace<'_>, request: &Request<'_>, faults: &[&Fault<'_>]) -> Option<Vec<Edit>> {
@@ -24,8 +21,9 @@ pub fn list_edits(trace: &Trace<'_>, request: &Request<'_>, faults: &[&Fault<'_>
     let is_beside = |other: &&Call<'_>| {
         Rc::ptr_eq(&other.source, &call.source) && whole.contains(other.command) && other.command != call.command
     };
-    let only_looks =
-        |other: &Call<'_>| COMPANIONS.contains(&other.name()) && other.effects.iter().all(|it| *it == Effect::Read);
+    let only_looks = |other: &Call<'_>| {
+        packages::COMPANIONS.contains(&other.name()) && other.effects.iter().all(|it| *it == Effect::Read)
+    };
     let spells = |word: &str, fault: &Fault<'_>| word.trim_matches(['"', '\'']) == fault.name.text;
     let is_listed = |fault: &&Fault<'_>| words.iter().any(|word| spells(word.of(text), fault));
     if !faults.iter().all(is_listed) || !trace.calls_of(call.step).iter().filter(is_beside).all(only_looks) {

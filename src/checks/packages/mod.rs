@@ -13,6 +13,7 @@ mod system;
 mod wrong_manager;
 
 use super::Scene;
+use crate::catalog::Catalog;
 use crate::interp::{Call, NoteKind, Trace};
 use crate::model::{Effect, Executor, Finding, Host, Target};
 use crate::packages::{Family, System};
@@ -21,6 +22,7 @@ use request::Request;
 /// A plan, with its calls of package managers picked out.
 struct Plan<'a> {
     trace: &'a Trace<'a>,
+    catalog: &'a Catalog,
     requests: Vec<Request<'a>>,
     target: Option<&'a Target>,
     host: Option<&'a dyn Host>,
@@ -49,6 +51,7 @@ impl<'a> Plan<'a> {
 pub fn check(scene: &Scene<'_, '_>, findings: &mut Vec<Finding>) {
     let plan = Plan {
         trace: scene.trace,
+        catalog: scene.catalog,
         requests: Request::all(&scene.trace.calls),
         target: scene.target,
         host: scene.host,

@@ -2,15 +2,12 @@
 
 use super::request::{Action, Name, Request};
 use super::{Plan, availability};
+use crate::catalog::lists::packages;
+use crate::catalog::{Trait, Wait};
+use crate::checks::background;
 use crate::interp::Call;
 use crate::model::{Effect, Executor, Finding, Severity, path};
 use crate::packages::{Family, System};
-
-const EDITORS: [&str; 8] = ["nano", "vim", "vim-nox", "vim-enhanced", "neovim", "emacs", "emacs-nox", "micro"];
-/// By the catalogue's names, which cover `vi`, `nvim` and the like.
-const OPENS_EDITOR: [&str; 7] = ["nano", "vim", "emacs", "micro", "visudo", "sudoedit", "update-alternatives"];
-const COMPILERS: [&str; 7] = ["build-essential", "build-base", "base-devel", "gcc", "g++", "gcc-c++", "clang"];
-const BUILDS: [&str; 6] = ["gcc", "make", "cmake", "ninja", "cargo", "go"];
 
 pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
     if !plan.whole {
@@ -29,12 +26,12 @@ pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
                 format!("`{}` is installed, but {reason}", name.text),
             )
         };
-        if let Some(name) = request.names().find(|name| EDITORS.contains(&name.text))
+        if let Some(name) = request.names().find(|name| packages::EDITORS.contains(&name.text))
             && !*edits.get_or_insert_with(|| wants_editor(plan))
         {
             findings.push(warn("needless-editor", name, "no step opens an editor"));
         }
-        if let Some(name) = request.names().find(|name| COMPILERS.contains(&name.text))
+        if let Some(name) = request.names().find(|name| packages::COMPILERS.contains(&name.text))
             && !*compiles.get_or_insert_with(|| may_compile(plan))
         {
             findings.push(warn("needless-compiler", name, "no step compiles anything"));
@@ -49,9 +46,11 @@ fn wants_editor(plan: &Plan<'_>) -> bool {
     };
     // A plan that looks for the editor afterwards has installing it as its task.
     let is_used = |call: &Call<'_>| {
-        OPENS_EDITOR.contains(&call.canonical_name())
+        call.is(Trait::Editor)
+            || background::waits(call, Wait::Editor)
+            || call.canonical_name() == "update-alternatives"
             || sets_one_up(call)
-            || availability::probed(call).any(|program| EDITORS.contains(&program))
+            || availability::probed(call).any(|program| packages::EDITORS.contains(&program))
     };
     plan.executor == Executor::Human || plan.trace.calls.iter().any(is_used)
 }
@@ -64,7 +63,7 @@ fn may_compile(plan: &Plan<'_>) -> bool {
     plan.requests.iter().any(builds_modules)
         || plan.trace.calls.iter().enumerate().any(|(index, call)| {
             let is_system_install = || Request::of(index, call).is_some_and(|request| request.family().is_some());
-            BUILDS.contains(&call.canonical_name())
+            call.is(Trait::Builds)
                 || call.has_effect(Effect::Execute)
                 || !call.is_known()
                 || call.has_effect(Effect::Install) && !is_system_install()
@@ -73,14 +72,15 @@ fn may_compile(plan: &Plan<'_>) -> bool {
 
 fn source_builds(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
     let installs_build = |call: &Call<'_>| {
-        matches!(call.canonical_name(), "make" | "cmake" | "ninja")
+        call.is(Trait::Builds)
+            && call.packages().is_none()
+            && !call.has_effect(Effect::Download)
             && call.args().iter().any(|arg| arg.value.ends_with("install"))
             || call.program() == "./configure"
     };
     let Some(build) = plan.trace.calls.iter().rposition(installs_build) else { return };
     let family = plan.requests.iter().filter(|request| request.action == Action::Install).find_map(Request::family);
-    let fetches =
-        plan.trace.calls.iter().take(build).filter(|call| matches!(call.canonical_name(), "git" | "wget" | "curl"));
+    let fetches = plan.trace.calls.iter().take(build).filter(|call| call.has_effect(Effect::Download));
     for call in fetches {
         let system = plan.target_of(call).unwrap_or(System::of_family(family.unwrap_or(Family::Debian)));
         for arg in call.args().iter().filter(|arg| arg.value.contains("://")) {

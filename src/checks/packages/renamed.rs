@@ -1,17 +1,16 @@
 //! Programs that Debian installs under another name than their makers gave them.
 
-use crate::catalog::Role;
+use crate::catalog::lists::packages;
+use crate::catalog::{Packages, Role};
 use crate::interp::Call;
 use crate::model::{Effect, Finding, FixKind, Severity};
 use crate::repair::replace_arg;
 
-/// The package, the program's usual name, and Debian's.
-const RENAMED: [(&str, &str, &str); 2] = [("fd-find", "fd", "fdfind"), ("bat", "bat", "batcat")];
-
 pub(super) fn check(calls: &[Call<'_>], out: &mut Vec<Finding>) {
-    for (package, usual, debian) in RENAMED {
+    for row in packages::RENAMED_PROGRAMS {
+        let &[package, usual, debian] = *row else { continue };
         let installs = |call: &Call<'_>| {
-            matches!(call.name(), "apt" | "apt-get")
+            call.packages() == Some(Packages::Debian)
                 && call.context.must_succeed
                 && call.has_effect(Effect::Install)
                 && call.captured(&Role::Package).any(|it| call.text(it) == package)

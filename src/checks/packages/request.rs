@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::catalog::{ArgRef, Role};
+use crate::catalog::{ArgRef, Packages, Role};
 use crate::interp::Call;
 use crate::model::{Effect, Place};
 use crate::packages::Family;
@@ -55,15 +55,10 @@ impl<'a> Request<'a> {
     }
 
     pub fn of(index: usize, call: &'a Call<'a>) -> Option<Self> {
-        let manager = match call.reading.as_ref()?.program.name.as_str() {
-            "apt-get" => Manager::System(Family::Debian),
-            "dnf" => Manager::System(Family::Rpm),
-            "apk" => Manager::System(Family::Alpine),
-            "zypper" => Manager::System(Family::Suse),
-            "pacman" => Manager::System(Family::Arch),
-            "pip" | "uv" | "pipx" | "poetry" | "pipenv" | "pdm" => Manager::Python,
-            "npm" | "yarn" | "pnpm" | "bun" => Manager::Node,
-            _ => return None,
+        let manager = match call.packages()? {
+            Packages::Python => Manager::Python,
+            Packages::Node => Manager::Node,
+            system => Manager::System(Family::of(system)?),
         };
         let action = match manager {
             Manager::System(family) => system_action(family, call),

@@ -5,13 +5,12 @@ use rustc_hash::FxHashSet;
 use super::request::{Action, Manager, Name, Request};
 use super::rewrite::{self, Change, Fault};
 use super::{Plan, listed, runs_script};
+use crate::catalog::Trait;
+use crate::catalog::lists::places;
 use crate::interp::{Access, Call};
 use crate::model::{Edit, Effect, Finding, FixKind, Severity};
 use crate::packages::{Family, Judgement, Mistake, Supplier, System};
 use crate::syntax::quote;
-
-const REPOSITORY_FILES: [&str; 4] =
-    ["/etc/apt/sources.list", "/etc/yum.repos.d", "/etc/apk/repos", "/etc/zypp/repos.d"];
 
 pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
     let mut first_repository = None;
@@ -69,13 +68,11 @@ fn first_added_repository(plan: &Plan<'_>) -> Option<usize> {
         let edits_sources = call.targets.iter().any(|target| {
             target.access.effect() != Effect::Read
                 && target.access != Access::Delete
-                && REPOSITORY_FILES.iter().any(|file| target.path.starts_with(file))
+                && places::REPOSITORY_FILES.iter().any(|file| target.path.starts_with(file))
         });
         let installs_file = || call.args().iter().any(|arg| arg.value.ends_with(".deb") || arg.value.ends_with(".rpm"));
         edits_sources
-            || matches!(call.canonical_name(), "add-apt-repository" | "extrepo" | "yum-config-manager")
-            || matches!(call.operands().next(), Some("config-manager" | "copr" | "addrepo"))
-            || call.name() == "dpkg" && call.has_option(&["--add-architecture"])
+            || call.is(Trait::AddsRepository)
             || call.has_effect(Effect::Install) && installs_file()
             || runs_script(call)
     };

@@ -2,31 +2,12 @@
 
 use super::request::{Action, Request};
 use super::{Plan, availability, rewrite, system};
+use crate::catalog::Packages;
+use crate::catalog::lists::packages;
 use crate::interp::Call;
 use crate::model::{Finding, FixKind, Severity, Span};
 use crate::packages::{Family, Judgement, Supplier, System};
 use crate::syntax::quote;
-
-/// Options whose loss changes nothing that a later step could depend on.
-const INESSENTIAL_OPTIONS: [&str; 13] = [
-    "--yes",
-    "--assume-yes",
-    "--assumeyes",
-    "--quiet",
-    "--no-install-recommends",
-    "--no-recommends",
-    "--no-cache",
-    "--update",
-    "--update-cache",
-    "--non-interactive",
-    "--no-confirm",
-    "--noconfirm",
-    "--needed",
-];
-
-/// Packages that only set up their own distribution's package manager.
-const MANAGERS_OWN: [&str; 6] =
-    ["epel-release", "yum-utils", "dnf-plugins-core", "apt-transport-https", "apt-utils", "software-properties-common"];
 
 /// Returns whether it found one. Names are judged once they are in the target's terms.
 pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) -> bool {
@@ -39,7 +20,7 @@ pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) -> bool {
         return false;
     }
     let before = findings.len();
-    let adapts = plan.trace.calls.iter().any(looks_at_the_system);
+    let adapts = plan.trace.calls.iter().any(|call| looks_at_the_system(plan, call));
     let mut refreshed = false;
     for step in local.chunk_by(|left, right| left.call.step == right.call.step) {
         let has_alternative = step.iter().any(|request| is_native(request));
@@ -61,10 +42,15 @@ pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) -> bool {
 }
 
 /// Such a plan chooses its package manager as it runs.
-fn looks_at_the_system(call: &Call<'_>) -> bool {
+fn looks_at_the_system(plan: &Plan<'_>, call: &Call<'_>) -> bool {
     let names_release =
         |text: &str| text.starts_with("/etc/") && (text.ends_with("release") || text.ends_with("_version"));
-    let is_manager = |name: &str| matches!(name, "apt" | "apt-get" | "dnf" | "yum" | "apk" | "zypper" | "pacman");
+    let is_manager = |name: &str| {
+        plan.catalog
+            .program(name)
+            .and_then(|it| it.packages)
+            .is_some_and(|kind| !matches!(kind, Packages::Python | Packages::Node))
+    };
     call.name() == "lsb_release"
         || call.args().iter().any(|arg| names_release(&arg.value))
         || availability::probed(call).any(is_manager)
@@ -133,7 +119,7 @@ fn is_inessential(family: Family, option: &str) -> bool {
         Family::Suse => "nyq",
         Family::Arch => "SRyuq",
     };
-    INESSENTIAL_OPTIONS.contains(&option) || option.chars().skip(1).all(|letter| letters.contains(letter))
+    packages::INESSENTIAL_OPTIONS.contains(&option) || option.chars().skip(1).all(|letter| letters.contains(letter))
 }
 
 /// The packages of `target` that stand for `name`; none if it needs no install there.
@@ -141,7 +127,7 @@ fn installed_as<'a>(name: &'a str, from: Family, target: System<'_>) -> Option<V
     if !system::is_plain_name(name) {
         return None;
     }
-    if MANAGERS_OWN.contains(&name) {
+    if packages::MANAGERS_OWN.contains(&name) {
         return Some(Vec::new());
     }
     if let Some(found) = target.translate(from, name) {

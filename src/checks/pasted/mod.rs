@@ -7,15 +7,13 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::MOST_FINDINGS;
+use crate::catalog::Trait;
 use crate::interp::{Call, Source};
 use crate::model::{Edit, Finding, FixKind, Place, Severity, Span};
 use crate::syntax::lookalike::{self, Kind, Lookalike, lookalike};
 use crate::syntax::{self, Command, Part, PartKind, Quoting, Redirect, RedirectKind, Script, Visitor, Word, walk};
 
 pub const RULE: &str = "lookalike-character";
-
-/// Programs whose words are for a person to read.
-const PRINTS_WORDS: [&str; 8] = ["echo", "printf", "logger", "wall", "say", "figlet", "cowsay", "notify-send"];
 
 const LONGEST_RUN: usize = 64;
 
@@ -229,7 +227,8 @@ impl Visitor for Search<'_, '_> {
             reader,
             is_program,
             holds_a_space: own_text.clone().any(|(part, text)| part.quoting == Quoting::None && holds_a_space(text)),
-            is_prose: !is_program && reader.is_some_and(|call| PRINTS_WORDS.contains(&call.name())),
+            is_prose: !is_program
+                && reader.is_some_and(|call| call.is(Trait::PrintsProse) || matches!(call.name(), "echo" | "printf")),
             is_latin: written.chars().all(|character| character.is_ascii() || lookalike(character).is_some()),
         };
         for (part, text) in own_text {

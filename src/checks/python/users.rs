@@ -70,9 +70,7 @@ impl Known {
             call.captured(&Role::Code(Language::Python)).map(|piece| call.text(piece)).chain(call.context.stdin.text());
         self.took_packages()
             && (module.unwrap_or(call).canonical_name() == "pip"
-                || (python::is_interpreter(call.name())
-                    && module.is_none()
-                    && code.any(|code| code.contains("import"))))
+                || (call.is_python() && module.is_none() && code.any(|code| code.contains("import"))))
     }
 
     pub fn called_bare(&self, scene: &Scene<'_, '_>, index: usize) -> Option<Finding> {
@@ -82,7 +80,7 @@ impl Known {
         }
         let module = scene.trace.carried_by(index).filter(|_| call.captured(&Role::Module).next().is_some());
         let program = module.unwrap_or(call);
-        if program.name() == "venv" || (program.canonical_name() == "pip" && python::installs(program)) {
+        if program.canonical_name() == "venv" || (program.canonical_name() == "pip" && python::installs(program)) {
             return None;
         }
         if !python::wants_packages(call, module, &self.packages) && !self.misses_moved_packages(call, module) {
@@ -92,7 +90,7 @@ impl Known {
             && scene.host.is_some_and(|host| host.has_program(call.name()))
             && (call.is(Trait::PythonTool) || call.has_effect(Effect::Execute));
         let is_elsewhere = is_on_host || python::is_installed_globally(&scene.trace.world, call.name());
-        if is_elsewhere && !python::is_interpreter(call.name()) && call.canonical_name() != "pip" && !self.lists(call) {
+        if is_elsewhere && !call.is_python() && call.canonical_name() != "pip" && !self.lists(call) {
             return None;
         }
         Some(self.finding(scene, index, call, "is not called from there", self.call_from(scene, call)))
@@ -112,10 +110,10 @@ impl Known {
         let is_piped_code = call.args().iter().all(|arg| arg.value.starts_with('-'))
             && call.is_known()
             && call.context.stdin.text().is_some();
-        let seeks_command = call.name() == "which"
+        let seeks_command = call.canonical_name() == "which"
             && call.operands().any(|name| self.packages.iter().any(|package| python::may_provide(package, name)));
         let runs_anything = (call.has_effect(Effect::Execute) || !call.is_known()) && !is_piped_code;
-        let has_own_python = call.name().starts_with("python")
+        let has_own_python = call.is_python()
             || call.environment.is_some()
             || call.context.managed
             || python::venv_of_program(call)

@@ -147,7 +147,7 @@ impl Interpreter<'_, '_> {
         self.jobs.push(Job { step, source, span: item.span, ampersand, single, shell_holds_output, calls });
         self.unit.impure = true;
         let is_daemon = self.calls.iter().skip(first).any(|call| {
-            call.name() == "nohup"
+            call.canonical_name() == "nohup"
                 || call.reading.iter().flat_map(|reading| &reading.matches).any(|found| found.rule.waits.is_some())
         });
         self.set_mode(Mode::Job(Which::Latest), Topic::Result);
@@ -253,7 +253,7 @@ impl Interpreter<'_, '_> {
         }
         self.unit.impure = true;
         self.read_modes(Usage::Inherited, frame, pipeline.span, |mode| *mode == Mode::PipeFail);
-        let sinks = super::readers::sinks(&pipeline.stages, frame.context.stdout);
+        let sinks = super::readers::sinks(self.setup.catalog, &pipeline.stages, frame.context.stdout);
         let mut output = Value::default();
         for (index, (stage, sink)) in pipeline.stages.iter().zip(sinks).enumerate() {
             if self.exceeded.is_some() {

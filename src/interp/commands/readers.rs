@@ -1,38 +1,13 @@
 //! How much of its input a command reads, which decides whether an endless writer before it ever ends.
 
 use super::control::literal;
+use crate::catalog::{Catalog, Trait};
 use crate::interp::trace::call::Sink;
+use crate::model::path;
 use crate::syntax::{Command, CommandKind};
 
-/// Whether the command is known to go on for as long as there is input.
-pub fn reads_to_end(name: &str, args: &[&str]) -> bool {
-    let has_letter = |letters: &[char]| args.iter().any(|word| word.starts_with('-') && word.contains(letters));
-    match name {
-        "base32" | "base64" | "bzip2" | "cat" | "cksum" | "cut" | "fold" | "gzip" | "md5sum" | "nl" | "rev"
-        | "sha1sum" | "sha256sum" | "sha512sum" | "sort" | "strings" | "tac" | "tail" | "tee" | "tr" | "uniq"
-        | "wc" | "xz" | "zstd" => true,
-        "od" => !has_letter(&['N', 'r']),
-        "hexdump" | "xxd" => !has_letter(&['n', 'l']),
-        "grep" | "egrep" => !has_letter(&['m', 'q', 'l', 'L']),
-        _ => false,
-    }
-}
-
-fn stops_early(name: &str, args: &[&str]) -> bool {
-    match name {
-        "head" => true,
-        "grep" | "egrep" | "rg" => args.iter().any(|word| {
-            matches!(*word, "--quiet" | "--silent")
-                || word.starts_with("--max-count")
-                || (word.starts_with('-') && !word.starts_with("--") && word.contains(['m', 'q']))
-        }),
-        "sed" => args.iter().any(|word| word.ends_with('q')),
-        _ => false,
-    }
-}
-
 /// Where each stage of a pipeline writes, given where the last one does.
-pub fn sinks(stages: &[Command], last: Sink) -> Vec<Sink> {
+pub fn sinks(catalog: &Catalog, stages: &[Command], last: Sink) -> Vec<Sink> {
     let mut sinks = vec![last];
     let mut pipe = if matches!(last, Sink::Pipe | Sink::ShortPipe) { Sink::Pipe } else { Sink::FullPipe };
     for reader in stages.iter().skip(1).rev() {
@@ -41,9 +16,11 @@ pub fn sinks(stages: &[Command], last: Sink) -> Vec<Sink> {
             _ => Vec::new(),
         };
         let (name, args) = words.split_first().unwrap_or((&"", &[]));
-        if stops_early(name, args) {
+        let reading = catalog.read(path::file_name(name), args);
+        let is = |wanted| reading.as_ref().is_some_and(|reading| reading.is(wanted));
+        if is(Trait::StopsEarly) {
             pipe = Sink::ShortPipe;
-        } else if pipe == Sink::FullPipe && !reads_to_end(name, args) {
+        } else if pipe == Sink::FullPipe && !is(Trait::ReadsToEnd) {
             pipe = Sink::Pipe;
         }
         sinks.push(pipe);

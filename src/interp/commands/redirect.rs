@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::interp::interpreter::{Frame, Interpreter};
 use crate::interp::limits;
-use crate::interp::programs::secrets;
+use crate::interp::programs::credentials;
 use crate::interp::state::shell::Mode;
 use crate::interp::trace::call::{Access, CallKind, Feed, Sink, Stdin, Target};
 use crate::interp::trace::journal::Usage;
@@ -110,7 +110,7 @@ impl Interpreter<'_, '_> {
             _ => {
                 let known = self.world.content(&frame.context.machine, path).map(Value::assembled);
                 let from_file = known.is_none();
-                let text = known.unwrap_or_else(|| secrets::unknown_content(path));
+                let text = known.unwrap_or_else(|| credentials::unknown_content(path));
                 Stdin::Fed(Rc::new(Feed { text, written: None, from_file }))
             }
         };
@@ -161,8 +161,7 @@ impl Interpreter<'_, '_> {
     /// Gives call `index`, which prints `output`, the files that it is redirected to.
     pub fn attach_redirection(&mut self, redirection: &Redirection, index: usize, output: &str) {
         let Some(call) = self.calls.get_mut(index) else { return };
-        let is_silent = output.trim().is_empty()
-            && (call.kind == CallKind::Redirect || matches!(call.name(), ":" | "true" | "echo" | "printf" | "cat"));
+        let is_silent = output.trim().is_empty() && (call.kind == CallKind::Redirect || call.only_prints());
         for target in &redirection.targets {
             let is_output = redirection.output.as_ref().is_some_and(|(path, _)| *path == target.path);
             // Writing nothing over a file only empties it.
@@ -173,7 +172,7 @@ impl Interpreter<'_, '_> {
         }
         if redirection.sends {
             call.add_effect(Effect::Send);
-            let is_shell = crate::interp::programs::code::is_shell(call.name());
+            let is_shell = call.is_shell();
             if is_shell || output.contains(value::SECRET) {
                 let kind = if is_shell {
                     crate::interp::NoteKind::RunsDownloaded

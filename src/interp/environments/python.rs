@@ -1,6 +1,7 @@
 //! Which calls belong to a Python environment, and what the plan installs into one.
 
 use super::names_conda;
+use crate::catalog::lists::packages;
 use crate::catalog::{Language, Role, Trait};
 use crate::interp::interpreter::{Frame, Interpreter};
 use crate::interp::state::shell::{Environment, EnvironmentKind, Mode};
@@ -28,58 +29,7 @@ const GLOBAL_TOOL: &str = "python-tool";
 /// The kind of thing that a package is when the plan installed it with conda.
 const CONDA_PACKAGE: &str = "conda-package";
 
-/// Tools that find the environment by `VIRTUAL_ENV`, and not by where they lie.
-const READS_ACTIVATION: [&str; 6] = ["uv", "poetry", "pdm", "pipenv", "hatch", "maturin"];
-
 const MOST_PACKAGES: usize = 1024;
-
-/// Commands whose name is not their package's.
-const COMMANDS: [(&str, &[&str]); 12] = [
-    ("httpie", &["http", "https"]),
-    ("awscli", &["aws"]),
-    ("azure-cli", &["az"]),
-    ("ansible", &["ansible-playbook", "ansible-galaxy", "ansible-vault", "ansible-inventory"]),
-    ("ansible-core", &["ansible", "ansible-playbook", "ansible-galaxy", "ansible-vault", "ansible-inventory"]),
-    ("django", &["django-admin"]),
-    ("jupyterlab", &["jupyter", "jupyter-lab"]),
-    ("notebook", &["jupyter", "jupyter-notebook"]),
-    ("huggingface-hub", &["huggingface-cli", "hf"]),
-    ("sphinx", &["sphinx-build", "sphinx-quickstart"]),
-    ("supervisor", &["supervisord", "supervisorctl"]),
-    ("pip-tools", &["pip-compile", "pip-sync"]),
-];
-
-/// Python tools that are as often installed for the whole machine as in a project's environment.
-const OFTEN_GLOBAL: [&str; 20] = [
-    "uv",
-    "uvx",
-    "poetry",
-    "pipenv",
-    "pdm",
-    "hatch",
-    "pipx",
-    "virtualenv",
-    "tox",
-    "pre-commit",
-    "maturin",
-    "aws",
-    "az",
-    "certbot",
-    "http",
-    "supervisorctl",
-    "openstack",
-    "docker-compose",
-    "conda",
-    "mamba",
-];
-
-pub fn is_interpreter(name: &str) -> bool {
-    matches!(name, "python" | "python3")
-}
-
-pub fn is_pip(name: &str) -> bool {
-    matches!(name, "pip" | "pip3")
-}
 
 /// The name in a requirement such as `Uvicorn[standard]>=0.2`.
 pub fn package_name(requirement: &str) -> String {
@@ -88,7 +38,7 @@ pub fn package_name(requirement: &str) -> String {
 }
 
 fn has_other_name(package: &str, command: &str) -> bool {
-    COMMANDS.iter().any(|(known, commands)| *known == package && commands.contains(&command))
+    packages::PYTHON_COMMANDS.iter().any(|row| row[0] == package && row[1..].contains(&command))
 }
 
 /// Whether `package` could bring a command of this name.
@@ -104,7 +54,7 @@ pub fn provides(package: &str, call: &Call<'_>) -> bool {
 
 /// Whether the plan installs the command for the whole machine or user.
 pub fn is_installed_globally(world: &World, command: &str) -> bool {
-    let others = COMMANDS.iter().filter(|(_, commands)| commands.contains(&command)).map(|(package, _)| *package);
+    let others = packages::PYTHON_COMMANDS.iter().filter(|row| row[1..].contains(&command)).map(|row| row[0]);
     others.chain([command]).any(|package| {
         world.installed.contains(package)
             || world.installed.contains(&format!("python3-{package}"))
@@ -133,7 +83,7 @@ pub fn venv_of_program(call: &Call<'_>) -> Option<Value> {
 
 /// The virtual environment that an installer's own place selects. uv pays no heed to where it lies.
 pub fn venv_of_installer(call: &Call<'_>) -> Option<Value> {
-    venv_of_program(call).filter(|_| call.name() != "uv")
+    venv_of_program(call).filter(|_| call.canonical_name() != "uv")
 }
 
 /// The virtual environment that the call makes.
@@ -170,7 +120,7 @@ pub fn installed_packages(call: &Call<'_>) -> Vec<String> {
 }
 
 fn is_often_global(name: &str) -> bool {
-    OFTEN_GLOBAL.contains(&name) || name.starts_with("ansible")
+    packages::OFTEN_GLOBAL.contains(&name) || name.starts_with("ansible")
 }
 
 /// Whether a bare call was meant to use a virtual environment with these packages. `module` is what `python -m` runs.
@@ -179,7 +129,7 @@ pub fn wants_packages(call: &Call<'_>, module: Option<&Call<'_>>, packages: &[St
     let is_project_tool = |call: &Call<'_>| call.is(Trait::PythonTool) && !is_often_global(call.name());
     let supplies =
         |call: &Call<'_>| packages.iter().any(|package| provides(package, call)) || (is_open && is_project_tool(call));
-    if !is_interpreter(call.name()) {
+    if !call.is_python() {
         return call.canonical_name() != "pip" && supplies(call);
     }
     if let Some(module) = module.filter(|_| call.captured(&Role::Module).next().is_some()) {
@@ -204,29 +154,22 @@ fn remakes(python: &Call<'_>, active: Option<&str>) -> bool {
 }
 
 fn is_from_conda(program: &str, world: &World) -> bool {
-    let package = match program {
-        "node" | "npm" | "npx" => "nodejs",
-        "R" | "Rscript" => "r-base",
-        "java" | "javac" => "openjdk",
-        "psql" | "pg_ctl" | "initdb" => "postgresql",
-        "cargo" | "rustc" => "rust",
-        "ffprobe" => "ffmpeg",
-        other => other,
-    };
+    let package = packages::CONDA_COMMANDS.iter().find(|row| row[1..].contains(&program)).map_or(program, |row| row[0]);
     world.owns_thing(&Machine::Local, CONDA_PACKAGE, package)
 }
 
 fn need(call: &Call<'_>, active: Option<&str>, venv: Option<&Venv>, world: &World) -> Option<Need> {
     let name = call.name();
     if call.kind == CallKind::Builtin || matches!(name, "which" | "whereis") {
-        let asks_for_tool = call.args().iter().any(|arg| arg.value.starts_with("python") || is_pip(&arg.value));
+        let asks_for_tool =
+            call.args().iter().any(|arg| ["python", "pip"].iter().any(|start| arg.value.starts_with(start)));
         return Some(if asks_for_tool { Need::Tool } else { Need::Indirect });
     }
     if call.program() != name {
         let runs_code = venv_of_program(call).is_none() && (call.has_effect(Effect::Execute) || !call.is_known());
         return runs_code.then_some(Need::Indirect);
     }
-    if is_interpreter(name) && remakes(call, active) {
+    if call.is_python() && remakes(call, active) {
         return None;
     }
     let packages = || venv.iter().flat_map(|venv| &venv.packages).map(|(package, _)| package.as_str());
@@ -234,19 +177,23 @@ fn need(call: &Call<'_>, active: Option<&str>, venv: Option<&Venv>, world: &Worl
     let is_often_global = is_often_global(name);
     let is_project_tool =
         call.is(Trait::PythonTool) && may_hold_anything && !is_often_global && !is_installed_globally(world, name);
-    if is_interpreter(name) || is_pip(name) || is_project_tool || packages().any(|package| provides(package, call)) {
+    if matches!(name, "python" | "python3" | "pip" | "pip3")
+        || is_project_tool
+        || packages().any(|package| provides(package, call))
+    {
         // Whether something has made a deleted environment again shows only on `PATH`.
-        let needs_variables = venv.is_some_and(|venv| venv.is_deleted) || READS_ACTIVATION.contains(&name);
+        let needs_variables =
+            venv.is_some_and(|venv| venv.is_deleted) || call.is(Trait::ReadsActivation) && !call.is_python();
         Some(if needs_variables { Need::Tool } else { Need::Direct })
     } else if (active.is_none() && is_from_conda(name, world))
         || call.is(Trait::PythonTool)
         || is_often_global
-        || name.starts_with("python")
-        || name.starts_with("pip3.")
+        || call.is_python()
+        || call.canonical_name() == "pip"
     {
         Some(Need::Tool)
     } else {
-        let prints_environment = matches!(name, "env" | "printenv") && call.effects == [Effect::Read];
+        let prints_environment = matches!(call.canonical_name(), "env" | "printenv") && call.effects == [Effect::Read];
         (call.has_effect(Effect::Execute) || !call.is_known() || prints_environment).then_some(Need::Indirect)
     }
 }
@@ -277,10 +224,8 @@ impl Interpreter<'_, '_> {
         let Some(call) = self.calls.get_mut(index) else { return };
         let venv = environment.venv().and_then(|path| self.world.venvs.get(path));
         let runs_in_active = call.canonical_name() == "conda" && venv.is_none() && !call.has_option(&["-n", "-p"]);
-        let is_wrapper = !runs_in_active
-            && call.effects.is_empty()
-            && call.kind == CallKind::Program
-            && !call.name().starts_with("python");
+        let is_wrapper =
+            !runs_in_active && call.effects.is_empty() && call.kind == CallKind::Program && !call.is_python();
         let found = need(call, environment.venv(), venv, &self.world)
             .filter(|need| !frame.context.managed && !is_wrapper && (!environment.cleared || *need == Need::Direct));
         let (origin, span) = (environment.origin, call.span());
@@ -324,7 +269,8 @@ impl Interpreter<'_, '_> {
             call.environment.as_ref().and_then(Environment::venv).filter(|venv| removes(call, venv))
         {
             self.world.venv_mut(active).is_deleted = true;
-        } else if call.has_effect(Effect::Install) && (call.name() == "pipx" || call.operands().next() == Some("tool"))
+        } else if call.has_effect(Effect::Install)
+            && (call.canonical_name() == "pipx" || call.operands().next() == Some("tool"))
         {
             for name in installed_packages(call) {
                 self.world.note_thing(&Machine::Local, GLOBAL_TOOL, &name);
@@ -335,10 +281,7 @@ impl Interpreter<'_, '_> {
                 self.world.note_thing(&Machine::Local, CONDA_PACKAGE, &name);
             }
         } else if installs(call) {
-            let launcher = call
-                .parent
-                .and_then(|parent| self.calls.get(parent))
-                .filter(|parent| parent.name().starts_with("python"));
+            let launcher = call.parent.and_then(|parent| self.calls.get(parent)).filter(|parent| parent.is_python());
             let active = call.environment.as_ref().and_then(Environment::venv).map(Value::assembled);
             let Some(venv) = venv_of_installer(launcher.unwrap_or(call)).or(active) else { return };
             let packages = &mut self.world.venv_mut(&venv).packages;

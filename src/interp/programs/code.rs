@@ -4,8 +4,9 @@ use std::cell::OnceCell;
 use std::path::Path;
 use std::rc::Rc;
 
+use super::Trait;
 use super::wrappers::captured_args;
-use crate::catalog::{Language, Role};
+use crate::catalog::{Language, Role, Runs};
 use crate::embedded::{self, Action};
 use crate::interp::commands::redirect::is_stdin;
 use crate::interp::interpreter::{Frame, Interpreter};
@@ -18,9 +19,6 @@ use crate::syntax::ParseErrorKind;
 
 /// A script on the machine that is longer than this counts as any local script does.
 const LONGEST_GLIMPSED: usize = 16 << 10;
-
-/// Scripts that the catalogue describes as programs.
-const FRAMEWORK_SCRIPTS: [&str; 6] = ["manage.py", "artisan", "setup.py", "console", "yii", "magento"];
 
 /// Shell text to run.
 pub struct ShellText {
@@ -35,26 +33,6 @@ impl ShellText {
         let text = args.iter().map(|arg| arg.value.as_str()).collect::<Vec<_>>().join(" ");
         Some(Self { text: Value::assembled(text), region: args.iter().all(|arg| arg.editable).then_some(region) })
     }
-}
-
-pub fn is_shell(name: &str) -> bool {
-    matches!(name, "sh" | "bash" | "dash" | "zsh" | "ksh" | "ash")
-}
-
-/// The language of the files that this interpreter runs.
-fn language_of(interpreter: &str) -> Option<Language> {
-    Some(match interpreter.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.') {
-        "python" | "pypy" => Language::Python,
-        "node" | "nodejs" | "bun" | "deno" => Language::Node,
-        "perl" => Language::Perl,
-        "ruby" => Language::Ruby,
-        "php" => Language::Php,
-        "awk" | "gawk" | "mawk" => Language::Awk,
-        "sed" => Language::Sed,
-        "psql" | "mysql" | "mariadb" | "sqlite" | "duckdb" | "cqlsh" | "sqlcmd" => Language::Sql,
-        "mongo" | "mongosh" => Language::Mongo,
-        _ => return None,
-    })
 }
 
 /// The interpreter that a script's first line names.
@@ -72,6 +50,13 @@ fn untrusted(text: &str) -> Option<NoteKind> {
 }
 
 impl Interpreter<'_, '_> {
+    fn language_of(&self, interpreter: &str) -> Option<Language> {
+        match self.setup.catalog.language(interpreter)? {
+            Runs::Code(language) => Some(language),
+            Runs::Shell => None,
+        }
+    }
+
     /// Runs shell text in the current shell, on behalf of call `index`.
     pub fn run_text(&mut self, text: &ShellText, index: usize, frame: &Frame) -> Value {
         let Some(call) = self.calls.get(index) else { return Value::default() };
@@ -134,7 +119,7 @@ impl Interpreter<'_, '_> {
         self.shell = self.shell.child();
         self.shell.name = name.map(Value::assembled);
         self.set_positional(Some(args.iter().map(|arg| arg.value.clone()).collect()));
-        if self.calls.get(index).is_some_and(|call| is_shell(call.name()) && call.has_option(&["-e"])) {
+        if self.calls.get(index).is_some_and(|call| call.is_shell() && call.has_option(&["-e"])) {
             self.shell.modes.push((crate::interp::state::shell::Mode::ErrExit, None));
         }
     }
@@ -164,12 +149,13 @@ impl Interpreter<'_, '_> {
             self.run_embedded(language, &code, index, frame);
         }
         for script in &scripts {
-            if FRAMEWORK_SCRIPTS.contains(&path::file_name(&script.value)) {
+            let described = self.setup.catalog.program(path::file_name(&script.value));
+            if described.is_some_and(|program| program.traits.contains(&Trait::ProjectScript)) {
                 let name = Arg::implied(Value::assembled(path::file_name(&script.value)), script.span);
                 let managed = frame.with(|context| context.managed = true);
                 self.program(std::iter::once(name).chain(rest.iter().cloned()).collect(), command, &managed);
             } else if script.value == "-" || is_stdin(&script.value) {
-                self.run_input(language_of(&interpreter), index, frame);
+                self.run_input(self.language_of(&interpreter), index, frame);
             } else {
                 let file = path::resolve(&self.shell.directory.path, &script.value);
                 self.run_file(&file, Some(&interpreter), &rest, index, frame);
@@ -246,7 +232,9 @@ impl Interpreter<'_, '_> {
         self.add_effect(index, Effect::Execute);
         match self.world.content(&frame.context.machine, file).map(str::to_owned) {
             Some(text) => self.run_file_with(file, Value::assembled(text), interpreter, args, index, frame),
-            None if interpreter.and_then(language_of) != Some(Language::Sql) && self.runs_unpacked(file, frame) => {
+            None if interpreter.and_then(|name| self.language_of(name)) != Some(Language::Sql)
+                && self.runs_unpacked(file, frame) =>
+            {
                 self.note_call(NoteKind::RunsDownloaded, frame, index)
             }
             None => self.glimpse_file(file, interpreter, args, index, frame),
@@ -277,12 +265,12 @@ impl Interpreter<'_, '_> {
     ) {
         self.spend_bytes(text.len());
         let interpreter = interpreter.or_else(|| interpreter_of(&text)).unwrap_or("sh");
-        if let Some(language) = language_of(interpreter) {
+        if let Some(language) = self.language_of(interpreter) {
             let is_query = matches!(language, Language::Sql | Language::Mongo);
             if !is_query || !text.trim().chars().eq([value::UNKNOWN]) {
                 self.run_embedded(language, &text, index, &frame.with(|context| context.glimpsed |= !is_query));
             }
-        } else if is_shell(interpreter) {
+        } else if self.setup.catalog.language(interpreter) == Some(Runs::Shell) {
             self.in_subshell(|interp| {
                 interp.start_shell(Some(file), args, index);
                 interp.run_file_text(file, text, index, frame)

@@ -4,13 +4,12 @@
 
 use super::code::ShellText;
 use crate::catalog::Role;
+use crate::catalog::lists::places;
 use crate::interp::interpreter::{Frame, Interpreter};
 use crate::interp::state::shell::Shell;
 use crate::interp::trace::call::{Sink, Stdin};
 use crate::model::value::{self, HOME, UNKNOWN};
 use crate::model::{Value, path};
-
-const START_UP_FILES: [&str; 6] = [".bashrc", ".bash_profile", ".bash_login", ".profile", ".zshrc", "rc.local"];
 
 /// The rules of one Makefile that are followed.
 const MOST_RULES: usize = 64;
@@ -77,7 +76,7 @@ impl Interpreter<'_, '_> {
         let commands = if file == "/etc/crontab" || file.starts_with("/etc/cron.d/") {
             cron_commands(text, true)
         } else if ["/etc/cron.", "/etc/profile"].iter().any(|start| file.starts_with(start))
-            || START_UP_FILES.contains(&path::file_name(file))
+            || places::START_UP_FILES.contains(&path::file_name(file))
         {
             vec![text.to_owned()]
         } else {

@@ -1,12 +1,12 @@
 //! A call of an external program: what the catalogue says of it, and what it inherits.
 
 pub mod code;
+pub mod credentials;
 mod deferred;
 mod find;
 pub mod mounts;
 pub mod output;
 mod replacements;
-pub mod secrets;
 mod targets;
 mod unpacked;
 mod wrappers;
@@ -18,47 +18,13 @@ use super::interpreter::{Frame, Interpreter};
 use super::state::shell::{Binding, Mode, Which};
 use super::trace::call::{Access, Arg, Call, CallKind};
 use super::trace::journal::Usage;
-use crate::catalog::{ArgRef, Role, Trait};
+use crate::catalog::lists::{services, variables};
+use crate::catalog::{ArgRef, Packages, Role, Trait};
 use crate::model::value::{self, PROCESS};
 use crate::model::{Effect, Span, Value, glob_matches, path};
 
-/// Variables that change whether a program waits, or what else it runs.
-const STEERING: [&str; 24] = [
-    "PATH",
-    "PAGER",
-    "GIT_PAGER",
-    "SYSTEMD_PAGER",
-    "AWS_PAGER",
-    "MANPAGER",
-    "GH_PAGER",
-    "PSQL_PAGER",
-    "EDITOR",
-    "VISUAL",
-    "GIT_EDITOR",
-    "GIT_SEQUENCE_EDITOR",
-    "KUBE_EDITOR",
-    "CI",
-    "LD_PRELOAD",
-    "LD_LIBRARY_PATH",
-    "BASH_ENV",
-    "LESSOPEN",
-    "GIT_SSH_COMMAND",
-    "GIT_EXTERNAL_DIFF",
-    "GIT_CONFIG_COUNT",
-    "KUBECTL_EXTERNAL_DIFF",
-    "PIP_BREAK_SYSTEM_PACKAGES",
-    "DEBIAN_FRONTEND",
-];
-
 /// The kind of thing that a repository is when the plan cloned it.
 pub const CLONE: &str = "clone";
-
-/// Options that say which cluster, server or account a name belongs to.
-const SCOPES: [&str; 7] = ["--context", "--kubeconfig", "--namespace", "--host", "--profile", "--region", "--project"];
-
-/// Programs that run many things, so that their name alone does not single out one process.
-const GENERIC_PROCESSES: [&str; 12] =
-    ["python", "python3", "node", "java", "ruby", "php", "perl", "bash", "sh", "npm", "sudo", "nohup"];
 
 fn affects_every_program(variable: &str) -> bool {
     matches!(variable, "PATH" | "TZ" | "LANG" | "LANGUAGE" | "TMPDIR")
@@ -110,7 +76,7 @@ fn holds_relative_path(variable: &str, text: &str) -> bool {
 
 /// The kind of a thing, with where it lives.
 pub fn scoped_kind(call: &Call<'_>, kind: &str) -> String {
-    SCOPES
+    variables::SCOPE_OPTIONS
         .iter()
         .filter_map(|scope| call.option_value(scope))
         .fold(kind.to_owned(), |kind, scope| format!("{kind}@{scope}"))
@@ -138,13 +104,13 @@ impl Interpreter<'_, '_> {
                     .filter(|variable| variable.exported && variable.value != Binding::Unset)?;
                 Some(((*name).to_owned(), Value::assembled(variable.value.first())))
             };
-            call.steering = STEERING.iter().filter_map(exported).collect();
+            call.steering = variables::STEERING.iter().filter_map(exported).collect();
         }
         if !self.spend(self.search_work(&call)) {
             return Value::default();
         }
         call.own = self.own_arguments(&call);
-        call.in_own_clone = call.name() == "git" && self.is_in_own_clone(&call);
+        call.in_own_clone = call.canonical_name() == "git" && self.is_in_own_clone(&call);
         let index = self.push_call(call);
         self.resolve_roles(index, frame);
         self.use_environment(index, frame);
@@ -179,7 +145,7 @@ impl Interpreter<'_, '_> {
         let uses_environment = !is_transparent && !call.is(Trait::IgnoresEnvironment);
         let creates_files = call.effects.iter().any(|effect| *effect != Effect::Read);
         let steering: &[String] = call.reading.as_ref().map_or(&[], |reading| &reading.program.variables);
-        let printed = if call.name() == "printenv" { call.args() } else { &[] };
+        let printed = if call.canonical_name() == "printenv" { call.args() } else { &[] };
         let printed: Vec<Value> = printed.iter().map(|arg| arg.value.clone()).collect();
         let inherits_path = uses_environment
             && self.shell.directory.origin.is_some()
@@ -237,7 +203,9 @@ impl Interpreter<'_, '_> {
     /// The work of looking for the call's arguments among the plan's own processes.
     fn search_work(&self, call: &Call<'_>) -> usize {
         let seeks_process = || {
-            matches!(call.name(), "pgrep" | "pidof" | "lsof" | "fuser")
+            call.is(Trait::PrintsPids)
+                || call.is(Trait::PrintsPortOwners)
+                || call.canonical_name() == "fuser"
                 || call.captured(&Role::Process).next().is_some()
         };
         let processes = self.world.processes.len().min(super::limits::REMEMBERED);
@@ -288,7 +256,7 @@ impl Interpreter<'_, '_> {
         let pattern = pattern.trim_matches(['^', '$']).replace(['\\', '[', ']'], "");
         let wanted = format!("*{}*", pattern.replace(".*", "*"));
         pattern.len() > 2
-            && !GENERIC_PROCESSES.iter().any(|generic| generic.contains(&pattern))
+            && !services::GENERIC_PROCESSES.iter().any(|generic| generic.contains(&pattern))
             && self.world.processes.iter().rev().take(super::limits::REMEMBERED).any(|line| glob_matches(&wanted, line))
     }
 
@@ -317,10 +285,7 @@ impl Interpreter<'_, '_> {
             let line: String = words.collect::<Vec<_>>().join(" ").chars().take(512).collect();
             self.world.processes.push(value::display(&line).into_owned());
         }
-        let is_system = matches!(
-            call.name(),
-            "apt" | "apt-get" | "aptitude" | "dnf" | "microdnf" | "yum" | "apk" | "zypper" | "pacman" | "snap" | "brew"
-        );
+        let is_system = call.packages().is_some_and(|kind| !matches!(kind, Packages::Python | Packages::Node));
         for capture in call.reading.iter().flat_map(|reading| &reading.captures) {
             let text = call.text(capture.arg);
             match capture.role {

@@ -97,45 +97,51 @@ impl Interpreter<'_, '_> {
         let operand = call.operands().next().unwrap_or_default();
         let has_options = call.reading.as_ref().is_some_and(|reading| !reading.options.is_empty());
         let line = |text: &str| Value::assembled(text).line();
-        match call.name() {
+        match () {
             _ if !call.is_installed_program() && !call.is_known() => value::derived_from([input.as_str()]),
-            "tee" => input,
+            _ if call.is(Trait::PrintsInput) && (!has_options || call.has_effect(Effect::Write)) => input,
             // Fed to a client, such a dump replaces the tables that are there.
-            "pg_dump" | "pg_dumpall" if call.has_option(&["-c", "--clean"]) => drops_tables(),
-            "mysqldump" | "mariadb-dump" if !call.has_option(&["-t", "--no-create-info", "--skip-add-drop-table"]) => {
-                drops_tables()
-            }
-            "cat" if !has_options => input,
-            "mktemp" => {
+            _ if call.is(Trait::PrintsDrops) => drops_tables(),
+            _ if call.is(Trait::PrintsTemporaryPath) => {
                 let template =
                     Some(operand).filter(|template| !template.is_empty() && !call.has_option(&["-t", "--tmpdir"]));
                 let folder =
                     call.option_value("-p").or_else(|| template.map(|template| path::parent(template).unwrap_or(".")));
                 line(&format!("{}/tmp.{FRESH}{}", folder.unwrap_or("/tmp"), index))
             }
-            "yes" if call.args().len() < 2 => line(call.args().first().map_or("y", |arg| &arg.value)),
-            "crontab" if call.has_option(&["-l"]) => line(&Value::assembled(value::CRON_TABLE)),
-            "which" => line(&format!("/usr/bin/{operand}")),
-            "basename" if value::is_known(operand) && call.args().len() == 1 => line(path::file_name(operand)),
-            "basename" => line(&Value::assembled(WORD)),
-            "dirname" if !operand.ends_with(value::is_marker) => line(path::parent(operand).unwrap_or(".")),
-            "realpath" | "readlink" if !operand.is_empty() => line(&path::resolve(&call.directory, operand)),
-            "date" | "whoami" | "hostname" | "id" | "uname" | "nproc" | "seq" | "wc" | "uuidgen" | "arch"
-            | "lsb_release" | "expr" => line(&Value::assembled(WORD)),
-            "ls" => listed_paths(call),
-            "grep" | "rg" if call.has_option(&["-l"]) => {
+            _ if call.is(Trait::PrintsAnswers) && call.args().len() < 2 => {
+                line(call.args().first().map_or("y", |arg| &arg.value))
+            }
+            _ if call.is(Trait::PrintsCronTable) => line(&Value::assembled(value::CRON_TABLE)),
+            _ if call.is(Trait::PrintsProgramPath) => line(&format!("/usr/bin/{operand}")),
+            _ if call.is(Trait::PrintsBaseName) && value::is_known(operand) && call.args().len() == 1 => {
+                line(path::file_name(operand))
+            }
+            _ if call.is(Trait::PrintsBaseName) => line(&Value::assembled(WORD)),
+            _ if call.is(Trait::PrintsParent) && !operand.ends_with(value::is_marker) => {
+                line(path::parent(operand).unwrap_or("."))
+            }
+            _ if call.is(Trait::PrintsRealPath) && !operand.is_empty() => {
+                line(&path::resolve(&call.directory, operand))
+            }
+            _ if call.is(Trait::PrintsWord) => line(&Value::assembled(WORD)),
+            _ if call.is(Trait::PrintsListing) => listed_paths(call),
+            _ if call.is(Trait::PrintsMatchingFiles) => {
                 let trees = call.targets.iter().filter(|target| matches!(target.access, Access::Walk | Access::Read));
                 Value::concat(trees.map(|target| format!("{}/{FOUND}\n", target.path)))
             }
-            "pgrep" | "pidof" if call.is_local() && self.is_own_process(call.operands().last().unwrap_or_default()) => {
+            _ if call.is(Trait::PrintsPids)
+                && call.is_local()
+                && self.is_own_process(call.operands().last().unwrap_or_default()) =>
+            {
                 line(&Value::assembled(PROCESS))
             }
-            "lsof" if call.is_local() && self.names_own_port(call) => line(&Value::assembled(PROCESS)),
+            _ if call.is(Trait::PrintsPortOwners) && call.is_local() && self.names_own_port(call) => {
+                line(&Value::assembled(PROCESS))
+            }
             // The id of a new container, which is the plan's own as a process is.
-            "docker" | "podman" if operand == "create" || (operand == "run" && call.has_option(&["-d"])) => {
-                line(&Value::assembled(PROCESS))
-            }
-            "env" | "printenv" if operand.is_empty() => Value::assembled(format!("{}{SECRET}", value::UNKNOWN)),
+            _ if call.is(Trait::PrintsContainerId) => line(&Value::assembled(PROCESS)),
+            _ if call.is(Trait::PrintsEnvironment) => Value::assembled(format!("{}{SECRET}", value::UNKNOWN)),
             _ if call.is(Trait::PrintsSetup) => Value::assembled(SETUP),
             _ if call.is(Trait::Filter) => filtered(&input),
             _ => {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::secrets;
+use super::{Trait, credentials};
 use crate::catalog::{ArgRef, Role};
 use crate::interp::commands::redirect::is_stream;
 use crate::interp::interpreter::{Frame, Interpreter};
@@ -34,14 +34,14 @@ fn access(role: &Role) -> Option<Access> {
 
 /// Whether a copy's operand is `host:path` or `scheme://...`.
 fn is_remote(call: &Call<'_>, operand: &str) -> bool {
-    !matches!(call.canonical_name(), "cp" | "mv" | "ln" | "install")
+    !call.is(Trait::LocalPaths)
         && operand.split_once(':').is_some_and(|(host, _)| !host.contains('/') && !host.is_empty())
 }
 
 /// The file that request data such as `@file` or `field=@file;type=x` sends.
 fn sent_file(data: &str) -> Option<&str> {
     let (before, file) = data.split_once('@').or_else(|| data.split_once("=<"))?;
-    (before.is_empty() || before.ends_with('=') || file.contains('/') || secrets::is_secret(file))
+    (before.is_empty() || before.ends_with('=') || file.contains('/') || credentials::is_secret(file))
         .then(|| file.split(';').next().unwrap_or(file))
 }
 
@@ -127,7 +127,7 @@ impl Interpreter<'_, '_> {
             let text = call.text(capture.arg);
             let found = match capture.role {
                 Role::Data => sent_file(text).map(|file| (Access::Read, file)),
-                Role::From | Role::MoveFrom | Role::DeleteTree if is_remote(call, text) && call.name() != "rm" => None,
+                Role::From | Role::MoveFrom | Role::DeleteTree if is_remote(call, text) => None,
                 Role::From => Some((Access::Read, text)),
                 Role::MoveFrom => Some((Access::Move, text)),
                 role => access(role).map(|access| (access, text)),
@@ -170,10 +170,10 @@ impl Interpreter<'_, '_> {
     pub fn content_of(&self, file: &str, machine: &Machine) -> Value {
         match self.world.content(machine, file) {
             _ if file == "/dev/null" => Value::default(),
-            Some(text) if secrets::is_secret(file) => Value::assembled(format!("{text}{SECRET}")),
+            Some(text) if credentials::is_secret(file) => Value::assembled(format!("{text}{SECRET}")),
             Some(text) if self.world.is_whole(machine, file) => Value::assembled(text),
             Some(text) => Value::assembled(format!("{}\n{text}", value::UNKNOWN)),
-            None => secrets::unknown_content(file),
+            None => credentials::unknown_content(file),
         }
     }
 
@@ -185,7 +185,8 @@ impl Interpreter<'_, '_> {
         let sources: Vec<(Value, bool)> =
             pieces.map(|piece| (Value::assembled(call.text(piece)), is_remote(call, call.text(piece)))).collect();
         let moves = call.captured(&Role::MoveFrom).next().is_some();
-        let (links, directory, machine) = (call.name() == "ln", call.directory.clone(), frame.context.machine.clone());
+        let (links, directory, machine) =
+            (call.canonical_name() == "ln", call.directory.clone(), frame.context.machine.clone());
         if is_remote(call, &destination) {
             // The only copy is then out of the plan's sight.
             if call.canonical_name() == "rsync" {
@@ -294,9 +295,9 @@ impl Interpreter<'_, '_> {
             };
         let is_copy = call.captured(&Role::To).next().is_some();
         let downloads = call.captured(&Role::Download).next().is_some();
-        let is_clone = is_fresh && call.name() == "git";
-        let (is_tee, is_mount) = (call.name() == "tee", call.name() == "mount");
-        let makes_blank = matches!(call.canonical_name(), "dd" | "fallocate" | "truncate");
+        let is_clone = is_fresh && call.canonical_name() == "git";
+        let (is_tee, is_mount) = (call.canonical_name() == "tee", call.canonical_name() == "mount");
+        let makes_blank = call.is(Trait::MakesBlankFile);
         let mut changes: Vec<(Access, Value)> = call
             .targets
             .iter()
@@ -311,7 +312,7 @@ impl Interpreter<'_, '_> {
             call.operands()
                 .for_each(|operand| self.world.note_foreign(machine, &path::resolve(&call.directory, operand)));
         }
-        let downloads = downloads || (implied.is_some() && call.name() != "git");
+        let downloads = downloads || (implied.is_some() && call.canonical_name() != "git");
         changes.extend(implied.map(|file| (if downloads { Access::Write } else { Access::Create }, file)));
         for (access, file) in changes {
             if makes_blank && matches!(access, Access::Create | Access::Write) && !file.starts_with("/dev/") {
@@ -373,7 +374,8 @@ impl Interpreter<'_, '_> {
                 )
             });
         let mut addresses = call.captured(&Role::Url).chain(call.captured(&Role::Host)).peekable();
-        let stays_here = addresses.peek().is_some() && addresses.all(|piece| secrets::is_loopback(call.text(piece)));
+        let stays_here =
+            addresses.peek().is_some() && addresses.all(|piece| credentials::is_loopback(call.text(piece)));
         if sends && !stays_here {
             drop(addresses);
             self.note_call(NoteKind::SendsSecret, frame, index);
@@ -385,12 +387,12 @@ impl Interpreter<'_, '_> {
 fn writes_nothing(calls: &[Call<'_>]) -> bool {
     let Some((call, earlier)) = calls.split_last() else { return false };
     let has = |start: &str| call.args().iter().any(|arg| arg.value.starts_with(start));
-    match call.name() {
+    match call.canonical_name() {
         "tee" if call.context.stdin.text().is_some_and(|text| text.trim().is_empty()) => {
             // What other builtins print is not followed.
             let feeder =
                 earlier.iter().rev().take(4).find(|call| matches!(call.context.stdout, Sink::Pipe | Sink::FullPipe));
-            feeder.is_some_and(|call| matches!(call.name(), ":" | "true" | "echo" | "printf" | "cat"))
+            feeder.is_some_and(|call| call.only_prints())
                 || call.command.of(&call.source.text).replace(' ', "").contains("</dev/null")
         }
         "dd" => has("if=/dev/null") && !has("seek=") && !has("conv="),
@@ -400,7 +402,7 @@ fn writes_nothing(calls: &[Call<'_>]) -> bool {
 
 /// The link that `ln -s TARGET LINK` makes, and where it leads.
 fn symbolic_link(call: &Call<'_>) -> Option<(Value, Value)> {
-    let mut operands = (call.name() == "ln" && call.has_option(&["-s"])).then(|| call.operands())?;
+    let mut operands = (call.canonical_name() == "ln" && call.has_option(&["-s"])).then(|| call.operands())?;
     let (Some(target), Some(given), None) = (operands.next(), operands.next(), operands.next()) else { return None };
     let is_folder = ["/", ".", "/bin", "-enabled"].iter().any(|ending| given.ends_with(ending));
     let name = if is_folder { format!("{given}/{}", path::file_name(target)) } else { given.to_owned() };
@@ -412,7 +414,7 @@ fn symbolic_link(call: &Call<'_>) -> Option<(Value, Value)> {
 /// The file or folder that a download or a clone names after its address.
 fn implied_file<'a>(call: &'a Call<'_>) -> Option<&'a str> {
     let is_named = call.captured(&Role::Download).chain(call.captured(&Role::Create)).next().is_some();
-    let takes_name = match call.name() {
+    let takes_name = match call.canonical_name() {
         "wget" => !is_named && !call.has_option(&["--spider"]),
         "curl" => call.has_option(&["-O"]),
         "git" => !is_named && call.operands().next() == Some("clone"),
@@ -420,5 +422,5 @@ fn implied_file<'a>(call: &'a Call<'_>) -> Option<&'a str> {
     };
     let address = call.text(call.captured(&Role::Url).next().filter(|_| takes_name)?);
     let name = path::file_name(address.split(['?', '#']).next()?).rsplit(':').next()?;
-    Some(if call.name() == "git" { name.trim_end_matches(".git") } else { name })
+    Some(if call.canonical_name() == "git" { name.trim_end_matches(".git") } else { name })
 }

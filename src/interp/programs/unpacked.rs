@@ -1,30 +1,19 @@
 //! Folders into which the plan unpacked a download. The names in the archive are not known, only where they land.
 
-use super::CLONE;
+use super::{CLONE, Trait};
 use crate::catalog::Role;
+use crate::catalog::lists::places;
 use crate::interp::interpreter::{Frame, Interpreter};
-use crate::interp::trace::call::Call;
 use crate::model::path;
 use crate::model::value::DOWNLOADED;
 
 const UNPACKED: &str = "unpacked";
 
-/// Running these is part of building from source.
-const BUILD_SCRIPTS: [&str; 7] = ["configure", "Configure", "config", "autogen.sh", "bootstrap", "gradlew", "mvnw"];
-
-fn unpacks(call: &Call<'_>) -> bool {
-    match call.canonical_name() {
-        "tar" => call.has_option(&["-x"]) && !call.has_option(&["-O"]),
-        "unzip" => !call.has_option(&["-l", "-t", "-v", "-Z", "-z", "-p", "-c"]),
-        "7z" | "unrar" => matches!(call.operands().next(), Some("x" | "e")),
-        _ => false,
-    }
-}
-
 impl Interpreter<'_, '_> {
     /// `input` is all that call `index` reads.
     pub fn note_unpacked(&mut self, index: usize, input: &str) {
-        let Some(call) = self.calls.get(index).filter(|call| unpacks(call) && input.contains(DOWNLOADED)) else {
+        let Some(call) = self.calls.get(index).filter(|call| call.is(Trait::Unpacks) && input.contains(DOWNLOADED))
+        else {
             return;
         };
         let folder = call.captured(&Role::Create).last().map_or(".", |piece| call.text(piece));
@@ -39,7 +28,7 @@ impl Interpreter<'_, '_> {
         let is_suspect = is_installer || (frame.context.elevated && path::parent(file) != Some(&*self.start));
         let is = |kind, folder| self.world.owns_thing(&frame.context.machine, kind, folder);
         is_suspect
-            && !BUILD_SCRIPTS.contains(&name)
+            && !places::BUILD_SCRIPTS.contains(&name)
             && path::ancestors(file).take_while(|above| !is(CLONE, above)).any(|above| is(UNPACKED, above))
     }
 }

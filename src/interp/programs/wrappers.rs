@@ -80,11 +80,7 @@ impl Interpreter<'_, '_> {
             let name: Rc<str> = named.unwrap_or_else(|| Value::assembled(call.name())).as_str().into();
             context.machine = if is_container { Machine::Container(name) } else { Machine::Remote(name) };
             (context.elevated, context.managed, context.replaces_shell) = (false, false, false);
-            if is_container
-                && !call.has_option(&["-i", "-t"])
-                && !matches!(call.canonical_name(), "lxc" | "lxc-attach" | "qm")
-                && !call.operands().any(|word| matches!(word, "compose" | "rsh"))
-            {
+            if is_container && !call.has_option(&["-i", "-t"]) && !call.is(Trait::KeepsInput) {
                 context.stdin = Stdin::fed(Value::default());
             }
             let mounts = if is_container { self.mounts_of(call) } else { Vec::new() };
@@ -107,7 +103,7 @@ impl Interpreter<'_, '_> {
             if is_login {
                 self.shell.directory = Directory::at(Value::assembled(HOME));
             }
-        } else if call.name() == "env" && call.has_option(&["-i"]) {
+        } else if call.canonical_name() == "env" && call.has_option(&["-i"]) {
             (self.shell.variables, self.shell.environment) = (Table::default(), None);
         }
         if let Some(target) = first_value(call, &Role::Directory) {
@@ -122,7 +118,7 @@ impl Interpreter<'_, '_> {
         let command = call.command;
         let (mut argv, module) = (captured_args(call, &Role::Command), captured_args(call, &Role::Module));
         let (assigns, fetches) = (call.is(Trait::Assigns), call.is(Trait::FetchesCommand));
-        if matches!(call.name(), "xargs" | "parallel") {
+        if call.is(Trait::RunsPerInput) {
             return Some(self.run_for_each_input(index, frame));
         }
         if !module.is_empty() {
@@ -161,7 +157,7 @@ impl Interpreter<'_, '_> {
     /// `xargs` and `parallel`.
     fn run_for_each_input(&mut self, index: usize, frame: &Frame) -> Value {
         let Some(call) = self.calls.get(index) else { return Value::default() };
-        let (command, span, is_parallel) = (call.command, call.span(), call.name() == "parallel");
+        let (command, span, is_parallel) = (call.command, call.span(), call.canonical_name() == "parallel");
         let mut argv: Vec<Arg> =
             [Role::Command, Role::Shell].iter().flat_map(|role| captured_args(call, role)).collect();
         let listed =

@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use super::source::Source;
-use crate::catalog::{ArgRef, Reading, Role, Trait};
+use crate::catalog::lists::places;
+use crate::catalog::{ArgRef, Language, Packages, Reading, Role, Runs, Trait};
 use crate::interp::environments::python::Need;
 use crate::interp::programs::mounts::Mount;
 use crate::interp::state::shell::Environment;
@@ -271,6 +272,27 @@ impl<'c> Call<'c> {
         self.reading.as_ref().is_some_and(|reading| reading.is(wanted))
     }
 
+    pub fn language(&self) -> Option<Runs> {
+        self.reading.as_ref()?.program.language
+    }
+
+    pub fn is_shell(&self) -> bool {
+        self.language() == Some(Runs::Shell)
+    }
+
+    pub fn is_python(&self) -> bool {
+        self.language() == Some(Runs::Code(Language::Python))
+    }
+
+    pub fn packages(&self) -> Option<Packages> {
+        self.reading.as_ref()?.program.packages
+    }
+
+    /// Whether it only writes out its arguments or its input.
+    pub fn only_prints(&self) -> bool {
+        self.is(Trait::PrintsInput) || matches!(self.name(), ":" | "true" | "echo" | "printf")
+    }
+
     pub fn has_effect(&self, effect: Effect) -> bool {
         self.effects.contains(&effect)
     }
@@ -286,9 +308,7 @@ impl<'c> Call<'c> {
     /// Whether the program is found on `PATH` or in a directory of installed programs, and so is
     /// not a local file that only shares its name.
     pub fn is_installed_program(&self) -> bool {
-        const DIRECTORIES: [&str; 7] =
-            ["/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin", "/snap/bin"];
-        path::parent(self.program()).is_none_or(|directory| DIRECTORIES.contains(&directory))
+        path::parent(self.program()).is_none_or(|directory| places::INSTALLED_PROGRAMS.contains(&directory))
     }
 
     /// Whether both are words of one simple command, as a wrapper and what it carries are.

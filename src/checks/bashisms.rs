@@ -7,8 +7,8 @@ mod condition;
 mod tests;
 mod words;
 
-use super::Scene;
-use crate::model::{Distribution, Edit, Executor, Finding, FixKind, Place, Severity, Span};
+use super::Subject;
+use crate::model::{Distribution, Edit, Executor, Finding, FixKind, Place, Remedy, Severity, Span};
 use crate::syntax::{self, Command, CommandKind, Part, PartKind, Pipeline, Quoting, Script, Visitor, Word};
 
 const RULE: &str = "bashism";
@@ -51,8 +51,10 @@ pub fn check(step: usize, text: &str, script: &Script, obstacle: Option<&'static
     out.extend(found.into_iter().map(|bashism| {
         let finding = Finding::new(RULE, Severity::Error, Place::Step(step, bashism.span), bashism.message);
         match bashism.portable.filter(|_| is_portable) {
-            Some(Portable { help, kind, edits }) => finding.help(help).fix(kind, Some(edits)),
-            None => hand_to_bash(finding, text, script, obstacle),
+            Some(Portable { help, kind, edits }) => {
+                finding.help(help).remedy(kind, Remedy::Portable(crate::model::Portable(edits)))
+            }
+            None => hand_to_bash(finding, script, obstacle),
         }
     }));
 }
@@ -67,21 +69,20 @@ pub fn needs_bash(text: &str) -> bool {
     syntax::parse(text).is_ok_and(|script| !search(text, &script).is_empty())
 }
 
-fn hand_to_bash(finding: Finding, text: &str, script: &Script, obstacle: Option<&'static str>) -> Finding {
-    let edits = vec![Edit::replace(Span::new(0, text.len()), format!("bash -c {}", syntax::quote(text)))];
+fn hand_to_bash(finding: Finding, script: &Script, obstacle: Option<&'static str>) -> Finding {
     let loses_state = "What this step sets would end with a `bash -c`. Put it in one with the commands that need it.";
     if let Some(help) = obstacle.or_else(|| ends_on_state(script).then_some(loses_state)) {
-        return finding.help(help).fix(FixKind::Suggestion, Some(edits));
+        return finding.help(help).remedy(FixKind::Suggestion, Remedy::HandToBash);
     }
-    finding.help("Run the step with `bash -c`, or write it for POSIX sh.").fix(FixKind::Repair, Some(edits))
+    finding.help("Run the step with `bash -c`, or write it for POSIX sh.").remedy(FixKind::Repair, Remedy::HandToBash)
 }
 
 /// Why `bash -c` could not run this step as it stands.
-pub fn obstacle(scene: &Scene<'_, '_>, step: usize, text: &str) -> Option<&'static str> {
-    let (trace, is_one_shell) = (scene.trace, matches!(scene.executor, Executor::Persistent | Executor::Human));
-    let lacks_bash = match scene.host {
+pub fn obstacle(subject: &Subject<'_, '_>, step: usize, text: &str) -> Option<&'static str> {
+    let (trace, is_one_shell) = (subject.trace, matches!(subject.executor, Executor::Persistent | Executor::Human));
+    let lacks_bash = match subject.host {
         Some(host) => !host.has_program("bash"),
-        None => scene.target.is_some_and(|target| target.distribution == Distribution::Alpine),
+        None => subject.target.is_some_and(|target| target.distribution == Distribution::Alpine),
     };
     if lacks_bash && !trace.world.installed.contains("bash") {
         return Some("The machine has no bash. Write the step for POSIX sh, or install bash first.");

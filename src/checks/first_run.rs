@@ -4,33 +4,32 @@ use std::path::Path;
 
 use rustc_hash::FxHashSet;
 
-use super::Scene;
+use super::Subject;
 use crate::catalog::Trait;
 use crate::interp::{Access, Call, CallKind};
-use crate::model::{Distribution, Edit, Effect, Executor, Finding, FixKind, PlanKind, Severity, Span, path, value};
-use crate::repair::venv::run_before;
-use crate::syntax::{self, quote};
+use crate::model::{Distribution, Effect, Executor, Finding, FixKind, PlanKind, Remedy, Severity, path, value};
+use crate::syntax::{self};
 
 const MOST_FILES: usize = 256;
 /// A longer addition to `.bashrc` is not repeated in each step.
 const MOST_LINES: usize = 16;
 
-pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
+pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
     // A doc leaves steps to its reader, and a script may be run again over its own results.
-    if scene.kind != PlanKind::Steps {
+    if subject.kind != PlanKind::Steps {
         return;
     }
-    let calls = &scene.trace.calls;
+    let calls = &subject.trace.calls;
     let (mut latest_cd, mut files) = (0, WrittenFiles::default());
     for (index, call) in calls.iter().enumerate().filter(|(_, call)| call.is_local()) {
         let found = match call.name() {
-            _ if call.context.glimpsed => None,
+            _ if call.context.skimmed => None,
             "cd" | "pushd" | "popd" => {
-                repeated_cd(scene, call, &calls[std::mem::replace(&mut latest_cd, index)..index])
+                repeated_cd(subject, call, &calls[std::mem::replace(&mut latest_cd, index)..index])
             }
-            "source" | "." => skipped_start_up_lines(scene, call, files.is_bashrc_edited),
+            "source" | "." => skipped_start_up_lines(subject, call, files.is_bashrc_edited),
             _ => {
-                files.note(scene, call);
+                files.note(subject, call);
                 without_mode(call, &mut files)
             }
         };
@@ -48,7 +47,7 @@ struct WrittenFiles<'a> {
 }
 
 impl<'a> WrittenFiles<'a> {
-    fn note(&mut self, scene: &Scene<'_, '_>, call: &'a Call<'_>) {
+    fn note(&mut self, subject: &Subject<'_, '_>, call: &'a Call<'_>) {
         if call.has_effect(Effect::Permissions) {
             self.plain.clear();
         }
@@ -58,7 +57,7 @@ impl<'a> WrittenFiles<'a> {
             self.is_bashrc_edited |= !only_prints && file.ends_with("/.bashrc");
             // A file that is there keeps its mode.
             let is_new = self.seen.insert(file) && target.access == Access::Write && only_prints;
-            let is_absent = || scene.host.is_none_or(|host| !host.exists(Path::new(file)));
+            let is_absent = || subject.host.is_none_or(|host| !host.exists(Path::new(file)));
             if is_new && !call.context.elevated && self.plain.len() < MOST_FILES && is_absent() {
                 self.plain.push(file);
             }
@@ -68,7 +67,7 @@ impl<'a> WrittenFiles<'a> {
 
 /// `cd app && make`, where an executor that keeps the directory is in `app` already.
 /// `since` are the calls from the change of directory before it.
-fn repeated_cd(scene: &Scene<'_, '_>, cd: &Call<'_>, since: &[Call<'_>]) -> Option<Finding> {
+fn repeated_cd(subject: &Subject<'_, '_>, cd: &Call<'_>, since: &[Call<'_>]) -> Option<Finding> {
     let opens_chain = |cd: &Call<'_>| {
         let rest = cd.source.text.get(cd.command.end..).unwrap_or_default();
         cd.name() == "cd" && cd.command.start == 0 && cd.source.is_step(cd.step) && rest.trim_start().starts_with("&&")
@@ -76,11 +75,11 @@ fn repeated_cd(scene: &Scene<'_, '_>, cd: &Call<'_>, since: &[Call<'_>]) -> Opti
     let [folder] = cd.args() else { return None };
     let name = folder.value.trim_start_matches("./").trim_end_matches('/');
     let is_inside = cd.directory.strip_suffix(name).is_some_and(|above| above.ends_with('/'));
-    if scene.executor != Executor::Cwd || !opens_chain(cd) || !value::is_known(name) || !is_inside {
+    if subject.executor != Executor::Cwd || !opens_chain(cd) || !value::is_known(name) || !is_inside {
         return None;
     }
     let deeper = path::resolve(&cd.directory, name);
-    let is_missing = match scene.host {
+    let is_missing = match subject.host {
         Some(host) => !host.exists(Path::new(&deeper)),
         None => since.first().is_some_and(|latest| opens_chain(latest) && latest.line() == cd.line()),
     };
@@ -89,36 +88,36 @@ fn repeated_cd(scene: &Scene<'_, '_>, cd: &Call<'_>, since: &[Call<'_>]) -> Opti
     };
     if !is_missing
         || since.iter().filter(|call| call.name() != "cd").any(may_make_it)
-        || scene.trace.world.exists(&cd.context.machine, &deeper)
+        || subject.trace.world.exists(&cd.context.machine, &deeper)
     {
         return None;
     }
-    let next = cd.source.text[cd.command.end..].trim_start().strip_prefix("&&")?.trim_start();
-    let edits = cd.source.lift_all([Edit::delete(Span::new(0, cd.source.text.len() - next.len()))]);
     let message = format!("This executor keeps the directory, so the step starts in `{name}` and `cd` fails.");
-    Some(Finding::new("repeated-directory", Severity::Error, cd.place(), message).fix(FixKind::Repair, edits))
+    Some(
+        Finding::new("repeated-directory", Severity::Error, cd.place(), message)
+            .remedy(FixKind::Repair, Remedy::DropCall { call: cd.index }),
+    )
 }
 
 /// `source ~/.bashrc` for what the plan added to it. Debian's returns at once in a shell with no terminal.
-fn skipped_start_up_lines(scene: &Scene<'_, '_>, source: &Call<'_>, is_edited: bool) -> Option<Finding> {
+fn skipped_start_up_lines(subject: &Subject<'_, '_>, source: &Call<'_>, is_edited: bool) -> Option<Finding> {
     let (_, content) = source.known_files.first()?;
     let added = content.trim();
     let is_debian =
-        scene.target.is_none_or(|target| matches!(target.distribution, Distribution::Debian | Distribution::Ubuntu));
-    if !is_debian || scene.executor == Executor::Human || added.is_empty() {
+        subject.target.is_none_or(|target| matches!(target.distribution, Distribution::Debian | Distribution::Ubuntu));
+    if !is_debian || subject.executor == Executor::Human || added.is_empty() {
         return None;
     }
     let message = "Debian's and Ubuntu's `.bashrc` returns early in this shell, before the lines that the plan added.";
     let finding = |severity| Finding::new("start-up-file-skipped", severity, source.place(), message);
-    let Some(script) = (!is_edited && only_sets_up(added)).then(|| syntax::parse(added).ok()).flatten() else {
+    if is_edited || !only_sets_up(added) || syntax::parse(added).is_err() {
         return Some(finding(Severity::Warning));
-    };
-    let is_one_command = matches!(script.items.as_slice(), [only]
-        if only.span.len() == added.len() && only.pipelines.len() == 1 && only.background.is_none() && !added.contains("<<"));
-    let again = if is_one_command { format!(" && {added}") } else { format!(" && eval {}", quote(added)) };
-    let is_repaired = source.source.text.get(source.command.end..).is_some_and(|rest| rest.starts_with(&again));
-    let edits = source.source.lift_all([Edit::insert(source.command.end, again)]);
-    (!is_repaired).then(|| finding(Severity::Error).fix(FixKind::Repair, edits))
+    }
+    let rest = source.source.text.get(source.command.end..).unwrap_or_default().trim_start_matches([' ', '&']);
+    let evaluates = |call: &Call<'_>| call.name() == "eval" && matches!(call.args(), [only] if only.value == added);
+    let is_run_anyway = rest.starts_with(added) || subject.trace.calls_of(source.step).iter().any(evaluates);
+    let remedy = Remedy::RunLines { call: source.index, lines: added.to_owned() };
+    (!is_run_anyway).then(|| finding(Severity::Error).remedy(FixKind::Repair, remedy))
 }
 
 /// Whether the lines are sure to work without a terminal, and none is an alternative to another.
@@ -142,6 +141,6 @@ fn without_mode(call: &Call<'_>, files: &mut WrittenFiles<'_>) -> Option<Finding
     let is_direct = call.parent.is_none() && !call.program().starts_with('/');
     let message = format!("The plan wrote `{word}` and never made it executable.");
     let severity = if is_direct { Severity::Error } else { Severity::Warning };
-    let edits = run_before(call, &format!("chmod +x {word}")).filter(|_| is_direct);
-    Some(Finding::new("script-not-executable", severity, call.place(), message).fix(FixKind::Repair, edits))
+    let remedy = is_direct.then_some(Remedy::MakeExecutable { call: call.index });
+    Some(Finding::new("script-not-executable", severity, call.place(), message).remedy(FixKind::Repair, remedy))
 }

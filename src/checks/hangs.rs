@@ -1,56 +1,55 @@
 //! Commands that wait for ever, and the other rules of the catalogue that carry no risk.
 
-use super::{Scene, background, walks};
-use crate::catalog::{Rule, RuleFix, RuleMatch, Trait, Wait};
+use super::{Subject, background, walks};
+use crate::catalog::{Rule, RuleMatch, Trait, Wait};
 use crate::interp::{Access, Call, NoteKind, Sink, Stdin};
-use crate::model::{Effect, Executor, Finding, FixKind, PlanKind, Severity};
+use crate::model::{Effect, Executor, Finding, FixKind, PlanKind, Remedy, Severity};
 use crate::packages::{Family, System};
-use crate::repair::rule_edits;
 
-pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
-    for (index, call) in scene.trace.calls.iter().enumerate().filter(|(_, call)| !call.context.glimpsed) {
+pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
+    for (index, call) in subject.trace.calls.iter().enumerate().filter(|(_, call)| !call.context.skimmed) {
         for found in call.reading.iter().flat_map(|reading| &reading.matches) {
             match found.rule.waits {
-                _ if is_answered(scene, call, found.rule) => {}
-                Some(Wait::Walk) => out.extend(walks::check(scene, index, call, found)),
-                Some(wait) => out.extend(severity(scene, call, wait).map(|severity| {
-                    from_rule(scene, index, call, found, found.rule.severity.unwrap_or(severity).min(severity))
+                _ if is_answered(subject, call, found.rule) => {}
+                Some(Wait::Walk) => out.extend(walks::check(subject, index, call, found)),
+                Some(wait) => out.extend(severity(subject, call, wait).map(|severity| {
+                    from_rule(subject, index, call, found, found.rule.severity.unwrap_or(severity).min(severity))
                 })),
                 None if found.rule.risk.is_none() => {
-                    out.push(from_rule(scene, index, call, found, found.rule.severity.unwrap_or(Severity::Warning)));
+                    out.push(from_rule(subject, index, call, found, found.rule.severity.unwrap_or(Severity::Warning)));
                 }
                 None => {}
             }
         }
-        if reads_endless_device(call) && severity(scene, call, Wait::Flood).is_some() {
+        if reads_endless_device(call) && severity(subject, call, Wait::Flood).is_some() {
             let message = format!("`{}` reads to the end of a device that has none.", call.name());
             out.push(Finding::new("endless-output", Severity::Error, call.place(), message).call(Some(index)));
         }
     }
-    if scene.executor == Executor::Human {
+    if subject.executor == Executor::Human {
         return;
     }
-    for note in &scene.trace.notes {
-        let call = note.call.and_then(|index| scene.trace.calls.get(index));
+    for note in &subject.trace.notes {
+        let call = note.call.and_then(|index| subject.trace.calls.get(index));
         let error = |rule, message| Finding::new(rule, Severity::Error, note.place, message).call(note.call);
         out.extend(match (&note.kind, call) {
             (NoteKind::EndlessLoop, _) => Some(error("endless-loop", "Nothing ends this loop.")),
             (NoteKind::WaitsForInput, _) => {
                 Some(error("waits-for-input", "This waits for input that nobody will type."))
             }
-            (NoteKind::NeverEnds, Some(call)) if severity(scene, call, Wait::Server).is_some() => {
+            (NoteKind::NeverEnds, Some(call)) if severity(subject, call, Wait::Server).is_some() => {
                 let finding = error("endless-code", "This code serves or loops until it is interrupted.");
-                Some(finding.fix(FixKind::Repair, background::move_to_background(scene, call)))
+                Some(finding.remedy(FixKind::Repair, Remedy::Background { call: call.index }))
             }
             _ => None,
         });
     }
 }
 
-fn is_answered(scene: &Scene<'_, '_>, call: &Call<'_>, rule: &Rule) -> bool {
+fn is_answered(subject: &Subject<'_, '_>, call: &Call<'_>, rule: &Rule) -> bool {
     let quiet = &rule.quiet_if;
-    let is_called = |name: &String| scene.trace.calls.iter().take(4096).any(|other| other.canonical_name() == name);
-    let family = scene.target.filter(|_| call.is_local()).map(|target| System::of_target(target).family);
+    let is_called = |name: &String| subject.trace.calls.iter().take(4096).any(|other| other.canonical_name() == name);
+    let family = subject.target.filter(|_| call.is_local()).map(|target| System::of_target(target).family);
     (quiet.caller_feeds && matches!(call.context.stdin, Stdin::Caller))
         || call.steering.iter().any(|(name, _)| Some(name) == quiet.variable.as_ref())
         || quiet.program.as_ref().is_some_and(is_called)
@@ -66,7 +65,7 @@ fn reads_endless_device(call: &Call<'_>) -> bool {
 }
 
 fn from_rule(
-    scene: &Scene<'_, '_>,
+    subject: &Subject<'_, '_>,
     index: usize,
     call: &Call<'_>,
     found: &RuleMatch<'_>,
@@ -76,16 +75,17 @@ fn from_rule(
     let finding = Finding::new(rule.id.clone(), severity, call.place(), message(call, rule, found)).call(Some(index));
     match &rule.fix {
         // In a doc, the commands below are meant for the session, and no option would bring them there.
-        Some(_) if rule.waits == Some(Wait::Terminal) && scene.kind == PlanKind::Doc && asks(scene, index, call) => {
+        Some(_)
+            if rule.waits == Some(Wait::Terminal) && subject.kind == PlanKind::Doc && asks(subject, index, call) =>
+        {
             finding
         }
-        Some(fix) if rule.waits == Some(Wait::Terminal) && uses_input(scene, index, call) => {
-            let remove = fix.remove.iter().filter(|option| *option != "-i").cloned().collect();
-            finding.fix(fix.kind, rule_edits(scene.trace, index, found, &RuleFix { remove, ..fix.clone() }))
+        Some(fix) => {
+            let keeps_input = rule.waits == Some(Wait::Terminal) && uses_input(subject, index, call);
+            finding.remedy(fix.kind, Remedy::ApplyRule { call: index, rule: rule.id.clone(), keeps_input })
         }
-        Some(fix) => finding.fix(fix.kind, rule_edits(scene.trace, index, found, fix)),
         None if rule.waits == Some(Wait::Server) => {
-            finding.fix(FixKind::Repair, background::move_to_background(scene, call))
+            finding.remedy(FixKind::Repair, Remedy::Background { call: call.index })
         }
         None => finding,
     }
@@ -93,12 +93,12 @@ fn from_rule(
 
 /// Whether input is given to the call, or it runs something that asks for some. Without its `-i`, the input would
 /// be lost, or a shell would end at once and look like a success.
-fn uses_input(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>) -> bool {
-    !call.context.stdin.is_open() || asks(scene, index, call)
+fn uses_input(subject: &Subject<'_, '_>, index: usize, call: &Call<'_>) -> bool {
+    !call.context.stdin.is_open() || asks(subject, index, call)
 }
 
-fn asks(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>) -> bool {
-    let later = scene.trace.calls.iter().skip(index + 1);
+fn asks(subject: &Subject<'_, '_>, index: usize, call: &Call<'_>) -> bool {
+    let later = subject.trace.calls.iter().skip(index + 1);
     let carried = later.take_while(|inner| inner.parent.is_some_and(|parent| parent >= index));
     let mut matches = carried.chain([call]).flat_map(|call| &call.reading).flat_map(|reading| &reading.matches);
     matches.any(|found| matches!(found.rule.waits, Some(Wait::Input | Wait::Prompt)))
@@ -122,18 +122,18 @@ pub fn message(call: &Call<'_>, rule: &Rule, found: &RuleMatch<'_>) -> String {
 }
 
 /// How bad it is that the call waits in this way here; `None` when it does not wait at all.
-pub fn severity(scene: &Scene<'_, '_>, call: &Call<'_>, wait: Wait) -> Option<Severity> {
+pub fn severity(subject: &Subject<'_, '_>, call: &Call<'_>, wait: Wait) -> Option<Severity> {
     let context = &call.context;
     let asks_for_terminal =
-        || scene.trace.wrappers(call).any(|wrapper| wrapper.is_local() && wrapper.has_option(&["-t"]));
-    let is_at_terminal = scene.executor == Executor::Aoss || scene.host.is_some_and(|host| host.has_terminal());
+        || subject.trace.wrappers(call).any(|wrapper| wrapper.is_local() && wrapper.has_option(&["-t"]));
+    let is_at_terminal = subject.executor == Executor::Aoss || subject.host.is_some_and(|host| host.has_terminal());
     let has_terminal = is_at_terminal && (call.is_local() || asks_for_terminal());
     let is_set = |ending: &str, is_harmless: &dyn Fn(&str) -> bool| {
         let mut variables = call.steering.iter().filter(|(name, _)| name.ends_with(ending));
         variables.any(|(_, command)| is_harmless(command.split(' ').next().unwrap_or_default()))
     };
     let waits = match wait {
-        _ if scene.executor == Executor::Human => false,
+        _ if subject.executor == Executor::Human => false,
         Wait::Prompt => context.stdin.is_open() || gets_no_answer(call),
         Wait::Input => context.stdin.is_open() && !context.bounded,
         Wait::Password => true,
@@ -141,14 +141,14 @@ pub fn severity(scene: &Scene<'_, '_>, call: &Call<'_>, wait: Wait) -> Option<Se
         Wait::Editor => {
             call.is(Trait::Editor)
                 || !is_set("EDITOR", &|editor| {
-                    scene.catalog.program(editor).is_none_or(|it| !it.traits.contains(&Trait::Editor))
+                    subject.catalog.program(editor).is_none_or(|it| !it.traits.contains(&Trait::Editor))
                 })
         }
         Wait::Terminal => !has_terminal,
         Wait::Pager => {
             let is_switched_off = !call.is(Trait::Pager) && is_set("PAGER", &|pager| matches!(pager, "" | "cat"));
             let pages = context.stdout == Sink::Step && !is_switched_off;
-            if pages && !has_terminal && scene.kind == PlanKind::Doc {
+            if pages && !has_terminal && subject.kind == PlanKind::Doc {
                 return Some(Severity::Warning);
             }
             pages && has_terminal
@@ -158,7 +158,7 @@ pub fn severity(scene: &Scene<'_, '_>, call: &Call<'_>, wait: Wait) -> Option<Se
             !context.bounded && !context.background && !matches!(context.stdout, Sink::Pipe | Sink::ShortPipe)
         }
         Wait::Server => {
-            let is_entry_point = context.replaces_shell && scene.kind != PlanKind::Steps;
+            let is_entry_point = context.replaces_shell && subject.kind != PlanKind::Steps;
             !context.bounded && !context.background && !is_entry_point
         }
         Wait::Walk => !context.bounded,

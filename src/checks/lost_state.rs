@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::Scene;
+use super::Subject;
 use crate::catalog::Trait;
 use crate::interp::{NoteKind, Read, Setter, SetterId, Topic, Trace, Usage};
-use crate::model::path::{self, Route};
-use crate::model::{Edit, Effect, Executor, Finding, FixKind, Place, PlanKind, Severity};
+use crate::model::path::{self};
+use crate::model::{Effect, Executor, Finding, FixKind, Place, PlanKind, Remedy, Severity};
 
 pub struct Loss {
     pub setter: SetterId,
@@ -22,8 +22,8 @@ pub fn matters(trace: &Trace<'_>, read: &Read) -> bool {
     read.usage != Usage::Neutral && !read.by.and_then(|by| trace.journal.get(by)).is_some_and(is_idle_copy)
 }
 
-pub fn losses(scene: &Scene<'_, '_>) -> Vec<Loss> {
-    let trace = scene.trace;
+pub fn losses(subject: &Subject<'_, '_>) -> Vec<Loss> {
+    let trace = subject.trace;
     let mut readers: BTreeMap<SetterId, Vec<&Read>> = BTreeMap::new();
     for read in trace.reads.iter().filter(|read| matters(trace, read)) {
         readers.entry(read.setter).or_default().push(read);
@@ -31,7 +31,7 @@ pub fn losses(scene: &Scene<'_, '_>) -> Vec<Loss> {
     let losses = readers.iter().filter_map(|(id, reads)| {
         let (setter, first) = (trace.journal.get(*id)?, *reads.first()?);
         let (rule, what) = describe(setter);
-        let reader = scene.steps.get(first.step).map(|step| excerpt(step.text)).unwrap_or_default();
+        let reader = subject.steps.get(first.step).map(|step| excerpt(step.text)).unwrap_or_default();
         let own_place = setter.step.filter(|_| !setter.span.is_empty()).map(|step| Place::Step(step, setter.span));
         let message = match (setter.topic, own_place) {
             (Topic::PlanKey, _) => format!("`{0}` is a key of the plan's `env`, which fills in `{{{0}}}` but sets no shell variable.", setter.text),
@@ -43,7 +43,7 @@ pub fn losses(scene: &Scene<'_, '_>) -> Vec<Loss> {
         let is_doubtful = |read: &&Read| {
             read.usage == Usage::Inherited && !trace.calls_of(read.step).iter().any(|call| call.has_effect(Effect::Execute))
         };
-        let is_mild = (scene.kind == PlanKind::Doc && setter.topic != Topic::Activation)
+        let is_mild = (subject.kind == PlanKind::Doc && setter.topic != Topic::Activation)
             || (setter.step.is_none() && setter.replay.is_none() && reads.iter().all(is_doubtful));
         let severity = if is_mild { Severity::Warning } else { Severity::Error };
         let mut finding = Finding::new(rule, severity, own_place.unwrap_or(first.place), message);
@@ -56,9 +56,9 @@ pub fn losses(scene: &Scene<'_, '_>) -> Vec<Loss> {
 }
 
 /// An activation that nothing uses does no harm, but teaches the fault to whoever copies it.
-pub fn idle_activations(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
-    let trace = scene.trace;
-    if scene.one_at_a_time || !trace.reads.is_empty() {
+pub fn idle_activations(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
+    let trace = subject.trace;
+    if subject.one_at_a_time || !trace.reads.is_empty() {
         return;
     }
     for setter in trace.journal.setters.values().filter(|setter| setter.topic == Topic::Activation && !setter.used) {
@@ -72,8 +72,8 @@ pub fn idle_activations(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
 }
 
 /// State that a step uses itself is not carried, but the next step may look as if it had counted on it too.
-pub fn step_only_state(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
-    let trace = scene.trace;
+pub fn step_only_state(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
+    let trace = subject.trace;
     for (index, pair) in trace.steps.windows(2).enumerate() {
         let ([step, next], Some(follower)) = (pair, trace.calls_of(index + 1).first()) else { continue };
         let mut setters =
@@ -105,36 +105,35 @@ pub fn step_only_state(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
 }
 
 /// An executor that keeps the directory does not keep the way back from it.
-pub fn lost_history(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
-    for note in &scene.trace.notes {
-        let call = note.call.and_then(|index| scene.trace.calls.get(index));
+pub fn lost_history(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
+    for note in &subject.trace.notes {
+        let call = note.call.and_then(|index| subject.trace.calls.get(index));
         let (NoteKind::LostHistory(back), Some(call)) = (&note.kind, call) else { continue };
         let message = format!("This step's shell does not know the earlier directory, so `{}` fails.", call.line());
-        let severity = if scene.kind == PlanKind::Doc { Severity::Warning } else { Severity::Error };
-        let edits = Route::between(&call.directory, back)
-            .and_then(|route| call.source.lift_all([Edit::replace(call.span(), format!("cd {}", route.word()))]));
+        let severity = if subject.kind == PlanKind::Doc { Severity::Warning } else { Severity::Error };
+        let remedy = Remedy::ChangeDirectory { call: call.index, path: back.clone() };
         let finding = Finding::new("lost-directory", severity, note.place, message).call(note.call);
-        out.push(finding.help("Name the directory to go back to.").fix(FixKind::Exact, edits));
+        out.push(finding.help("Name the directory to go back to.").remedy(FixKind::Repair, remedy));
     }
 }
 
 /// Whether a new shell has these functions depends on the start-up files that the executor has it read.
-pub fn unloaded_tools(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
-    if !matches!(scene.executor, Executor::Stateless | Executor::Aoss) {
+pub fn unloaded_tools(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
+    if !matches!(subject.executor, Executor::Stateless | Executor::Aoss) {
         return;
     }
-    for note in &scene.trace.notes {
+    for note in &subject.trace.notes {
         let (NoteKind::NotLoaded(loader), Some(call)) =
-            (&note.kind, note.call.and_then(|at| scene.trace.calls.get(at)))
+            (&note.kind, note.call.and_then(|at| subject.trace.calls.get(at)))
         else {
             continue;
         };
         let message = format!("`{}` needs a shell function, which only interactive shells load.", call.line());
         // These two are nothing but functions, and their installers put them in one known place.
-        let is_sure = matches!(call.name(), "nvm" | "sdk") && scene.kind != PlanKind::Doc;
+        let is_sure = matches!(call.name(), "nvm" | "sdk") && subject.kind != PlanKind::Doc;
         let severity = if is_sure { Severity::Error } else { Severity::Warning };
         let finding = Finding::new("tool-not-loaded", severity, note.place, message).call(note.call);
-        out.push(finding.fix(FixKind::Repair, crate::repair::venv::run_before(call, loader)));
+        out.push(finding.remedy(FixKind::Repair, Remedy::Load { call: call.index, loader: loader.clone() }));
     }
 }
 

@@ -26,7 +26,7 @@ pub const MOST_FINDINGS: usize = 100_000;
 
 /// What a check looks at.
 #[derive(Clone, Copy)]
-pub struct Scene<'a, 'c> {
+pub struct Subject<'a, 'c> {
     pub trace: &'a Trace<'c>,
     pub steps: &'a [StepText<'a>],
     pub kind: PlanKind,
@@ -42,23 +42,23 @@ pub struct Scene<'a, 'c> {
 
 /// Everything that would keep the plan from running unattended, apart from lost state.
 /// Where two fixes overlap, the earlier check's is applied first.
-pub fn faults(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
-    lost_state::lost_history(scene, out);
-    text::check(scene, out);
+pub fn faults(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
+    lost_state::lost_history(subject, out);
+    text::check(subject, out);
+    text::check_for_executor(subject, out);
     let before = out.len();
-    child_shell::check(scene, out);
-    let awaits_activation =
-        out[before..].iter().any(|finding| finding.fix.as_ref().is_some_and(|fix| fix.kind == FixKind::Repair));
-    packages::check(scene, out);
+    child_shell::check(subject, out);
+    let awaits_activation = out[before..].iter().any(|finding| matches!(finding.remedy, Some((FixKind::Repair, _))));
+    packages::check(subject, out);
     if !awaits_activation {
-        python::check(scene, out);
+        python::check(subject, out);
     }
-    first_run::check(scene, out);
-    own_input::check(scene, out);
-    hangs::check(scene, out);
-    probable_servers::check(scene, out);
-    background::check(scene, out);
-    lost_state::idle_activations(scene, out);
-    lost_state::unloaded_tools(scene, out);
-    lost_state::step_only_state(scene, out);
+    first_run::check(subject, out);
+    own_input::check(subject, out);
+    hangs::check(subject, out);
+    probable_servers::check(subject, out);
+    background::check(subject, out);
+    lost_state::idle_activations(subject, out);
+    lost_state::unloaded_tools(subject, out);
+    lost_state::step_only_state(subject, out);
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::Scene;
+use super::Subject;
 use crate::catalog::Trait;
 use crate::interp::{Access, Call, CallKind, Target};
 use crate::model::{Finding, Severity, Span, path, value};
@@ -10,15 +10,15 @@ use crate::model::{Finding, Severity, Span, path, value};
 /// How many calls back the stages of a pipeline are looked for, and how many files of each are compared.
 const REACH: usize = 16;
 
-pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
-    let calls = &scene.trace.calls;
-    for (index, call) in calls.iter().enumerate().filter(|(_, call)| !call.context.glimpsed) {
+pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
+    let calls = &subject.trace.calls;
+    for (index, call) in calls.iter().enumerate().filter(|(_, call)| !call.context.skimmed) {
         let outputs = call.targets.iter().rev().take(REACH).filter(|target| is_emptied_first(call, target));
         let is_read = |output: &&Target| {
             let mut files = stages(&calls[..=index]).flat_map(|stage| stage.targets.iter().take(REACH));
             files.any(|file| file.access == Access::Read && file.path == output.path)
         };
-        let has_other_root = || scene.trace.wrappers(call).any(|wrapper| wrapper.is(Trait::ChangesRoot));
+        let has_other_root = || subject.trace.wrappers(call).any(|wrapper| wrapper.is(Trait::ChangesRoot));
         if let Some(output) = outputs.into_iter().find(is_read).filter(|_| !has_other_root()) {
             let name = value::display(path::file_name(&output.path));
             let message = format!("`{name}` is emptied for the output before it is read, so its content is lost.");

@@ -2,23 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use super::{Scene, background, hangs};
+use super::{Subject, background, hangs};
 use crate::catalog::lists::services;
 use crate::catalog::{Role, Wait};
 use crate::interp::programs::credentials;
 use crate::interp::{Call, CallKind, NoteKind};
-use crate::model::{Effect, Finding, FixKind, Severity, path, value};
+use crate::model::{Effect, Finding, FixKind, Remedy, Severity, path, value};
 
-pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
-    if !scene.trace.calls.iter().any(|call| call.has_effect(Effect::Execute)) {
+pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
+    if !subject.trace.calls.iter().any(|call| call.has_effect(Effect::Execute)) {
         return;
     }
     let mut candidate: Option<(usize, &Call<'_>)> = None;
     // Ports that something else may serve, or that were in use before.
     let mut explained = BTreeSet::new();
-    let calls = scene.trace.calls.iter().enumerate().filter(|(_, call)| call.is_local() && !call.context.glimpsed);
+    let calls = subject.trace.calls.iter().enumerate().filter(|(_, call)| call.is_local() && !call.context.skimmed);
     for (index, call) in calls.filter(|(_, call)| call.kind == CallKind::Program && !call.effects.is_empty()) {
-        if may_serve(scene, index, call) {
+        if may_serve(subject, index, call) {
             let mut ports = named_ports(call).peekable();
             if ports.peek().is_none() {
                 return;
@@ -28,31 +28,31 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
         }
         let requested = call.captured(&Role::Url).filter_map(|piece| local_port(call.text(piece)));
         for port in requested.filter(|port| !explained.contains(port)) {
-            out.extend(candidate.take().map(|(index, server)| finding(scene, index, server, port)));
+            out.extend(candidate.take().map(|(index, server)| finding(index, server, port)));
         }
         let mut addresses = call.args().iter().filter_map(|arg| local_port(&arg.value)).peekable();
         let is_client = addresses.peek().is_some();
         explained.extend(addresses);
         if call.has_effect(Effect::Execute) && !is_client {
-            candidate = (runs_application(call) && hangs::severity(scene, call, Wait::Server).is_some())
+            candidate = (runs_application(call) && hangs::severity(subject, call, Wait::Server).is_some())
                 .then_some((index, call));
         }
     }
 }
 
-fn finding(scene: &Scene<'_, '_>, index: usize, server: &Call<'_>, port: u16) -> Finding {
+fn finding(index: usize, server: &Call<'_>, port: u16) -> Finding {
     let message = format!(
         "`{}` is probably the server that a later command expects on port {port}, and then its step never ends.",
         super::lost_state::excerpt(&server.line())
     );
     Finding::new("probable-server", Severity::Warning, server.place(), message)
         .call(Some(index))
-        .fix(FixKind::Suggestion, background::move_to_background(scene, server))
+        .remedy(FixKind::Suggestion, Remedy::Background { call: index })
 }
 
-fn may_serve(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>) -> bool {
+fn may_serve(subject: &Subject<'_, '_>, index: usize, call: &Call<'_>) -> bool {
     let never_ends =
-        || scene.trace.notes.iter().any(|note| note.call == Some(index) && note.kind == NoteKind::NeverEnds);
+        || subject.trace.notes.iter().any(|note| note.call == Some(index) && note.kind == NoteKind::NeverEnds);
     call.context.background
         || call.has_effect(Effect::Start)
         || call.has_effect(Effect::Restart)

@@ -4,17 +4,15 @@ mod users;
 
 use std::path::Path;
 
-use super::Scene;
+use super::Subject;
 use crate::catalog::lists::packages;
 use crate::catalog::{Packages, Role, Trait};
 use crate::checks::python::users::Known;
 use crate::interp::environments::python::{self, Need};
 use crate::interp::{Call, CallKind, EnvironmentKind};
 use crate::model::{
-    Distribution, Edit, Effect, Executor, Finding, FixKind, PlanKind, Severity, Span, Target, Value, path, value,
+    Distribution, Effect, Executor, Finding, FixKind, PlanKind, Remedy, Severity, Span, Target, Value, path, value,
 };
-use crate::repair::venv::{self, call_from_variable, call_from_venv};
-use crate::repair::{insert_after, is_same_command, remove_options};
 
 /// What the plan has installed of Python with apt so far.
 #[derive(Default)]
@@ -50,16 +48,16 @@ impl<'a, 'c> SystemPython<'a, 'c> {
     }
 }
 
-pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
+pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
     let may_concern = |call: &Call<'_>| {
         call.has_effect(Effect::Install)
             || call.environment.is_some()
             || matches!(call.canonical_name(), "venv" | "virtualenv" | "uv")
     };
-    if scene.trace.world.venvs.is_empty() && !scene.trace.calls.iter().any(may_concern) {
+    if subject.trace.world.venvs.is_empty() && !subject.trace.calls.iter().any(may_concern) {
         return;
     }
-    let mut earlier = scene
+    let mut earlier = subject
         .trace
         .world
         .venvs_oldest_first()
@@ -73,35 +71,39 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
     let mut displaced: Option<Known> = None;
     let (mut system, mut step) = (SystemPython::default(), 0);
     let (mut unseeded, mut on_path): (Option<&Call<'_>>, Option<&Call<'_>>) = (None, None);
-    for (index, call) in scene.trace.calls.iter().enumerate() {
-        if scene.steps.iter().take(call.step + 1).skip(step + 1).any(|text| text.step.fresh) {
+    for (index, call) in subject.trace.calls.iter().enumerate() {
+        if subject.steps.iter().take(call.step + 1).skip(step + 1).any(|text| text.step.fresh) {
             (latest, displaced, system) = (None, None, SystemPython::default());
         }
         step = call.step;
-        if call.kind != CallKind::Program || !call.is_local() || call.context.glimpsed {
+        // After `deactivate`, the system's Python is meant.
+        if call.kind == CallKind::Builtin && call.name() == "deactivate" {
+            latest.take_if(|known| !known.is_repair);
+        }
+        if call.kind != CallKind::Program || !call.is_local() || call.context.skimmed {
             continue;
         }
         for known in [&mut latest, &mut displaced] {
             known.take_if(|known| python::removes(call, &known.path));
         }
         if call.canonical_name() == "pip" {
-            out.extend(unseeded.take_if(|maker| is_in_venv_of(scene, call, maker)).and_then(seed_with_pip));
+            out.extend(unseeded.take_if(|maker| is_in_venv_of(subject, call, maker)).and_then(seed_with_pip));
         } else if python::installs(call) && python::installed_packages(call).iter().any(|name| name == "pip") {
             unseeded = None;
         }
-        if !on_path.is_some_and(|outer| scene.trace.wrappers(call).any(|wrapper| std::ptr::eq(wrapper, outer))) {
-            let direct = latest.as_ref().and_then(|known| known.called_bare(scene, index));
-            match direct.or_else(|| displaced.as_ref()?.command_called_bare(scene, index)) {
+        if !on_path.is_some_and(|outer| subject.trace.wrappers(call).any(|wrapper| std::ptr::eq(wrapper, outer))) {
+            let direct = latest.as_ref().and_then(|known| known.called_bare(subject, index));
+            match direct.or_else(|| displaced.as_ref()?.command_called_bare(subject, index)) {
                 Some(finding) => out.push(finding),
                 None => {
-                    let indirect = latest.as_ref().and_then(|known| known.used_indirectly(scene, index));
+                    let indirect = latest.as_ref().and_then(|known| known.used_indirectly(subject, index));
                     on_path = indirect.as_ref().map(|_| call);
                     out.extend(indirect);
                 }
             }
         }
         let mut turn_to = |latest: &mut Option<Known>, path: Value| {
-            let known = Known::at(scene, call, path);
+            let known = Known::at(subject, call, path);
             let old = std::mem::replace(latest, Some(known).filter(|known| !known.path.contains(value::is_opaque)));
             displaced = old.filter(|old| old.is_repair).or(displaced.take());
         };
@@ -109,7 +111,7 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
             system.note(call);
         } else if let Some(made) = python::made_venv(call) {
             unseeded = Some(call).filter(|call| call.canonical_name() == "uv" && !call.has_option(&["--seed"]));
-            out.extend(system.lacking_venv().and_then(|(apt, at)| without_venv_package(scene, call, apt, at)));
+            out.extend(system.lacking_venv().and_then(|(apt, at)| without_venv_package(subject, call, apt, at)));
             turn_to(&mut latest, made);
             latest.iter_mut().for_each(|known| known.needs_sudo = call.context.elevated);
         } else if call.has_effect(Effect::Permissions) {
@@ -117,14 +119,14 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
         } else if call.environment.as_ref().is_some_and(|environment| environment.cleared)
             && call.need == Some(Need::Direct)
         {
-            out.extend(cleared_by_sudo(scene, index, call));
+            out.extend(cleared_by_sudo(index, call));
         } else if python::installs(call) {
             let active = call.environment.as_ref().filter(|active| !active.uncertain).and_then(|active| active.venv());
-            if let Some(venv) = python::venv_of_installer(launcher(scene, call)).or(active.map(Value::assembled)) {
+            if let Some(venv) = python::venv_of_installer(launcher(subject, call)).or(active.map(Value::assembled)) {
                 if latest.as_ref().is_none_or(|known| known.path != venv) {
                     turn_to(&mut latest, venv);
                 }
-            } else if !outside_venv(scene, index, &mut latest, &system, out) {
+            } else if !outside_venv(subject, index, &mut latest, &system, out) {
                 continue;
             }
             if let Some(known) = latest.as_mut().filter(|known| known.packages.len() < 1024) {
@@ -136,12 +138,17 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
 }
 
 /// The `python` of `python -m pip`, or else the call itself.
-fn launcher<'a, 'c>(scene: &Scene<'a, 'c>, call: &'a Call<'c>) -> &'a Call<'c> {
-    scene.trace.wrappers(call).next().filter(|wrapper| wrapper.captured(&Role::Module).next().is_some()).unwrap_or(call)
+fn launcher<'a, 'c>(subject: &Subject<'a, 'c>, call: &'a Call<'c>) -> &'a Call<'c> {
+    subject
+        .trace
+        .wrappers(call)
+        .next()
+        .filter(|wrapper| wrapper.captured(&Role::Module).next().is_some())
+        .unwrap_or(call)
 }
 
-fn is_in_venv_of(scene: &Scene<'_, '_>, call: &Call<'_>, maker: &Call<'_>) -> bool {
-    let launcher = launcher(scene, call);
+fn is_in_venv_of(subject: &Subject<'_, '_>, call: &Call<'_>, maker: &Call<'_>) -> bool {
+    let launcher = launcher(subject, call);
     let active = || launcher.environment.as_ref()?.venv().map(Value::assembled);
     python::venv_of_program(launcher).or_else(active) == python::made_venv(maker)
 }
@@ -150,35 +157,38 @@ fn seed_with_pip(uv: &Call<'_>) -> Option<Finding> {
     let subcommand = uv.reading.as_ref()?.operands.first()? + 1;
     let message = "`uv venv` puts no pip into the environment, but a later command runs pip there.";
     let finding = Finding::new("venv-without-pip", Severity::Error, uv.place(), message);
-    Some(finding.fix(FixKind::Repair, insert_after(uv, subcommand, "--seed")))
+    Some(finding.remedy(FixKind::Repair, Remedy::add_word(uv.index, subcommand, "--seed")))
 }
 
 /// Debian splits what `python3 -m venv` needs off its Python. The machine may have it already, so this only warns.
-fn without_venv_package(scene: &Scene<'_, '_>, maker: &Call<'_>, apt: &Call<'_>, at: usize) -> Option<Finding> {
-    let python = launcher(scene, maker);
-    let is_split = matches!(scene.target?.distribution, Distribution::Debian | Distribution::Ubuntu);
+fn without_venv_package(subject: &Subject<'_, '_>, maker: &Call<'_>, apt: &Call<'_>, at: usize) -> Option<Finding> {
+    let python = launcher(subject, maker);
+    let is_split = matches!(subject.target?.distribution, Distribution::Debian | Distribution::Ubuntu);
     let is_system = python.is_installed_program() && python.environment.is_none() && !python.context.managed;
     if !is_split || !is_system || maker.canonical_name() != "venv" || maker.has_option(&["--without-pip"]) {
         return None;
     }
     let message = "The plan goes on to run `python3 -m venv`, which takes the package `python3-venv`.";
     let finding = Finding::new("venv-package-missing", Severity::Warning, apt.place(), message);
-    Some(finding.fix(FixKind::Repair, insert_after(apt, at, "python3-venv")))
+    Some(finding.remedy(FixKind::Repair, Remedy::add_word(apt.index, at, "python3-venv")))
 }
 
-fn cleared_by_sudo(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>) -> Option<Finding> {
+fn cleared_by_sudo(index: usize, call: &Call<'_>) -> Option<Finding> {
     let environment = call.environment.as_ref()?;
-    let edits = match &environment.kind {
+    let from_variable = |variable| Remedy::CallFromVariable { call: index, variable };
+    let remedy = match &environment.kind {
         _ if environment.uncertain => None,
-        EnvironmentKind::Venv(venv) => call_from_venv(scene.trace, call, venv, true)
-            .or_else(|| call_from_variable(scene.trace, call, "VIRTUAL_ENV")),
-        EnvironmentKind::Runner(_) => call_from_variable(scene.trace, call, "CONDA_PREFIX"),
+        EnvironmentKind::Venv(venv) => Some(Remedy::FirstOf(vec![
+            Remedy::CallFromVenv { call: index, venv: venv.clone(), is_outside: true },
+            from_variable("VIRTUAL_ENV"),
+        ])),
+        EnvironmentKind::Runner(_) => Some(from_variable("CONDA_PREFIX")),
         EnvironmentKind::Project(..) => None,
     };
     let message =
         format!("`sudo` resets `PATH`, so this is the system's `{}` and not the active environment's.", call.name());
     let finding = Finding::new("sudo-ignores-venv", Severity::Error, call.place(), message).call(Some(index));
-    Some(finding.fix(FixKind::Repair, edits))
+    Some(finding.remedy(FixKind::Repair, remedy))
 }
 
 /// Whether the distribution's Python refuses pip (PEP 668).
@@ -200,14 +210,14 @@ fn is_managed(target: &Target) -> bool {
 
 /// Reports a pip install into the system's Python, and says whether a repair moves it to `latest`.
 fn outside_venv(
-    scene: &Scene<'_, '_>,
+    subject: &Subject<'_, '_>,
     index: usize,
     latest: &mut Option<Known>,
     system: &SystemPython<'_, '_>,
     out: &mut Vec<Finding>,
 ) -> bool {
-    let Some(call) = scene.trace.calls.get(index) else { return false };
-    let launcher = launcher(scene, call);
+    let Some(call) = subject.trace.calls.get(index) else { return false };
+    let launcher = launcher(subject, call);
     let is_deliberate = call.has_option(&["--target", "--prefix", "--root", "--break-system-packages", "--python"])
         || call.steering.iter().any(|(name, _)| name == "PIP_BREAK_SYSTEM_PACKAGES");
     let has_environment =
@@ -216,7 +226,7 @@ fn outside_venv(
         return false;
     }
     let is_certain = latest.is_some()
-        || match (scene.host, scene.target) {
+        || match (subject.host, subject.target) {
             (Some(host), _) if host.has_program("pip") || host.has_program("pip3") || !system.has_pip => {
                 host.pip_is_managed()
             }
@@ -224,14 +234,13 @@ fn outside_venv(
             _ => system.has_pip,
         };
     if !is_certain {
-        if scene.host.is_none() {
+        if subject.host.is_none() {
             let message = "pip runs outside a virtual environment, which current Debian, Ubuntu and Alpine refuse.";
             out.push(Finding::new("pip-outside-venv", Severity::Warning, launcher.place(), message).call(Some(index)));
         }
         return false;
     }
-    let mut edits = Some(Vec::new());
-    let mut add = |more: Option<Vec<Edit>>| edits = edits.take().zip(more).map(|(edits, more)| [edits, more].concat());
+    let mut make = None;
     let message = if latest.is_some() {
         "pip installs into the system's Python here, and not into the plan's virtual environment."
     } else {
@@ -240,31 +249,31 @@ fn outside_venv(
     let known = latest.get_or_insert_with(|| {
         let candidates = [".venv", "venv", "env"].map(|name| path::resolve(&call.directory, name));
         let existing =
-            scene.host.and_then(|host| candidates.iter().find(|venv| host.exists(&Path::new(venv).join("bin/pip"))));
+            subject.host.and_then(|host| candidates.iter().find(|venv| host.exists(&Path::new(venv).join("bin/pip"))));
         if let Some(existing) = existing {
-            return Known::at(scene, call, existing.clone());
+            return Known::at(subject, call, existing.clone());
         }
         out.extend(system.lacking_venv().map(|(apt, at)| {
             let message = "The virtual environment that pip needs here takes the package `python3-venv`.";
             Finding::new("pip-outside-venv", Severity::Error, apt.place(), message)
-                .fix(FixKind::Repair, insert_after(apt, at, "python3-venv"))
+                .remedy(FixKind::Repair, Remedy::add_word(apt.index, at, "python3-venv"))
         }));
-        let switch = switch_for_venv(scene, launcher);
-        let (name, path) = match new_venv_name(scene, call) {
-            _ if switch.is_none() && is_left_behind(scene, call) => {
+        let switch = switch_for_venv(subject, launcher);
+        let (name, path) = match new_venv_name(subject, call) {
+            _ if switch.is_none() && is_left_behind(subject, call) => {
                 ("~/.venv-tools", Value::assembled(format!("{}/.venv-tools", value::HOME)))
             }
             name => (name, path::resolve(&call.directory, name)),
         };
-        let python = if launcher.name().starts_with("python3") { launcher.name() } else { "python3" };
-        let option = if system.has_libraries { "--system-site-packages " } else { "" };
-        add(venv::run_before(launcher, &format!("{}{python} -m venv {option}{name}", switch.unwrap_or_default())));
-        Known { needs_sudo: switch.is_some(), ..Known::at(scene, call, path) }
+        make =
+            Some(Remedy::MakeVenv { call: launcher.index, name, switch, sees_system_packages: system.has_libraries });
+        Known { needs_sudo: switch.is_some(), ..Known::at(subject, call, path) }
     });
     known.is_repair = true;
-    add(known.call_from(scene, launcher).filter(|_| call.context.elevated || !known.needs_sudo));
-    add(remove_options(call, &["--user"]));
-    let severity = if scene.executor == Executor::Human && scene.kind == PlanKind::Doc {
+    let from_venv = known.call_from(launcher).filter(|_| call.context.elevated || !known.needs_sudo);
+    let without_user = Remedy::RemoveOption { call: index, option: "--user" };
+    let remedy = from_venv.map(|from_venv| Remedy::All(make.into_iter().chain([from_venv, without_user]).collect()));
+    let severity = if subject.executor == Executor::Human && subject.kind == PlanKind::Doc {
         Severity::Warning
     } else {
         Severity::Error
@@ -272,15 +281,15 @@ fn outside_venv(
     out.push(
         Finding::new("pip-outside-venv", severity, launcher.place(), message)
             .call(Some(index))
-            .fix(FixKind::Repair, edits),
+            .remedy(FixKind::Repair, remedy),
     );
     true
 }
 
 /// `.venv`, unless the plan or a tool that it installs takes that name for the project's own environment.
-fn new_venv_name(scene: &Scene<'_, '_>, pip: &Call<'_>) -> &'static str {
+fn new_venv_name(subject: &Subject<'_, '_>, pip: &Call<'_>) -> &'static str {
     let usual = path::resolve(&pip.directory, ".venv");
-    let is_taken = scene.trace.world.venvs.contains_key(&usual)
+    let is_taken = subject.trace.world.venvs.contains_key(&usual)
         || python::installed_packages(pip)
             .iter()
             .any(|name| matches!(name.as_str(), "uv" | "poetry" | "pipenv" | "pdm"));
@@ -288,19 +297,19 @@ fn new_venv_name(scene: &Scene<'_, '_>, pip: &Call<'_>) -> &'static str {
 }
 
 /// Whether the executor starts a later step in a directory from which the plan shows no way back to pip's.
-fn is_left_behind(scene: &Scene<'_, '_>, pip: &Call<'_>) -> bool {
+fn is_left_behind(subject: &Subject<'_, '_>, pip: &Call<'_>) -> bool {
     const MOST_STEPS: usize = 1024;
-    let later = scene.steps.iter().zip(&scene.trace.steps).skip(pip.step + 1).take(MOST_STEPS);
+    let later = subject.steps.iter().zip(&subject.trace.steps).skip(pip.step + 1).take(MOST_STEPS);
     pip.directory.starts_with(value::START)
-        && venv::is_expanded_by_caller(scene.trace, pip)
+        && subject.trace.is_expanded_by_caller(pip)
         && later.take_while(|(text, _)| !text.step.fresh).any(|(_, step)| !step.base.starts_with(value::START))
 }
 
-/// The `sudo ` of a pip command, where the plain user could not make the environment or pip could not write to it.
-fn switch_for_venv<'a>(scene: &Scene<'a, '_>, pip: &'a Call<'_>) -> Option<&'a str> {
-    let (mut inner, mut wrappers) = (pip.span(), scene.trace.wrappers(pip));
+/// Where the `sudo` of a pip command stands, if the plain user could not make the environment or pip could not write to it.
+fn switch_for_venv(subject: &Subject<'_, '_>, pip: &Call<'_>) -> Option<Span> {
+    let (mut inner, mut wrappers) = (pip.span(), subject.trace.wrappers(pip));
     let switch = loop {
-        let wrapper = wrappers.next().filter(|wrapper| is_same_command(wrapper, pip))?;
+        let wrapper = wrappers.next().filter(|wrapper| wrapper.shares_command(pip))?;
         if wrapper.is(Trait::Elevates) {
             break wrapper;
         }
@@ -308,7 +317,7 @@ fn switch_for_venv<'a>(scene: &Scene<'a, '_>, pip: &'a Call<'_>) -> Option<&'a s
     };
     let is_writable = pip.directory.starts_with([value::START, value::HOME])
         || path::below("/tmp", &pip.directory).is_some()
-        || scene.host.is_some_and(|host| host.directory() == &*pip.directory);
-    let is_needed = !is_writable || switch.has_option(&["-u"]) || venv::is_login(switch);
-    is_needed.then(|| Span::new(switch.span().start, inner.start).of(&pip.source.text))
+        || subject.host.is_some_and(|host| host.directory() == &*pip.directory);
+    let is_needed = !is_writable || switch.has_option(&["-u"]) || switch.is_login();
+    is_needed.then(|| Span::new(switch.span().start, inner.start))
 }

@@ -1,14 +1,16 @@
 //! Faults of a step's text as a whole: its syntax, and what is wrapped around it.
 
-use super::{Scene, bashisms, pasted, placeholders};
+use super::{Subject, bashisms, pasted, placeholders};
 use crate::interp::{self, StepText};
-use crate::model::{Edit, Executor, Finding, FixKind, Place, PlanKind, Risk, Severity, Shell, Span, StepKind, value};
+use crate::model::{
+    Edit, Executor, Finding, FixKind, Place, PlanKind, Remedy, Risk, Severity, Shell, Span, StepKind, value,
+};
 use crate::syntax::{ParseErrorKind, Script, lookalike};
 
-pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
-    for (index, (StepText { text, step }, trace)) in scene.steps.iter().zip(&scene.trace.steps).enumerate() {
+pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
+    for (index, (StepText { text, step, .. }, trace)) in subject.steps.iter().zip(&subject.trace.steps).enumerate() {
         let whole = Place::Step(index, Span::new(0, text.len()));
-        if scene.kind != PlanKind::Doc && !value::is_known(text) {
+        if subject.kind != PlanKind::Doc && !value::is_known(text) {
             let message = "The command holds a Unicode noncharacter (U+FDD0 to U+FDEF), which no real command needs.";
             out.push(Finding::new("syntax-error", Severity::Error, whole, message).help("Remove the character."));
         }
@@ -27,24 +29,16 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
             StepKind::Tool { .. } | StepKind::Inert if trace.source.is_ok() => continue,
             StepKind::Tool { .. } | StepKind::Inert => {}
         }
-        let wrapping = wrapping(index, text, step.among_lines).filter(|_| scene.kind == PlanKind::Steps);
+        let wrapping = wrapping(index, text, step.among_lines).filter(|_| subject.kind == PlanKind::Steps);
         if let Some(finding) = wrapping.or_else(|| pasted::enclosing_quotes(index, text)) {
             out.push(finding);
             continue;
         }
         let has_placeholder =
-            scene.kind != PlanKind::Doc && placeholders::check(index, text, trace.source.as_ref().ok(), out);
+            subject.kind != PlanKind::Doc && placeholders::check(index, text, trace.source.as_ref().ok(), out);
         match &trace.source {
             Ok(source) => {
-                pasted::check(index, source, scene.trace.calls_of(index), out);
-                if scene.shell == Shell::Sh {
-                    bashisms::check(index, text, &source.script, bashisms::obstacle(scene, index, text), out);
-                }
-                if scene.executor == Executor::Aoss && step.cwd.is_none() {
-                    let has_moved = scene.trace.steps.first().is_some_and(|first| first.base != trace.base);
-                    let split = || split_by_job(index, text, &source.script).filter(|_| has_moved);
-                    out.extend(misread_cd(index, text, &source.script).or_else(split));
-                }
+                pasted::check(index, source, subject.trace.calls_of(index), out);
             }
             Err(_) if has_placeholder => {}
             Err(_) if pasted::check_unreadable(index, text, out) => {}
@@ -68,6 +62,21 @@ pub fn check(scene: &Scene<'_, '_>, out: &mut Vec<Finding>) {
     }
 }
 
+/// What the executor's own shell or habits would make of a step. It is asked last, of the steps as they will run.
+pub fn check_for_executor(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
+    for (index, (StepText { text, step, .. }, trace)) in subject.steps.iter().zip(&subject.trace.steps).enumerate() {
+        let (StepKind::Shell, Ok(source)) = (&step.kind, &trace.source) else { continue };
+        if subject.shell == Shell::Sh {
+            bashisms::check(index, text, &source.script, bashisms::obstacle(subject, index, text), out);
+        }
+        if subject.executor == Executor::Aoss && step.cwd.is_none() {
+            let has_moved = subject.trace.steps.first().is_some_and(|first| first.base != trace.base);
+            let split = || split_by_job(index, &source.script).filter(|_| has_moved);
+            out.extend(misread_cd(index, text).or_else(split));
+        }
+    }
+}
+
 /// A code fence or a prompt that was left around the command.
 fn wrapping(step: usize, text: &str, among_lines: bool) -> Option<Finding> {
     let start = text.len() - text.trim_start().len();
@@ -84,35 +93,30 @@ fn wrapping(step: usize, text: &str, among_lines: bool) -> Option<Finding> {
     };
     let place = Place::Step(step, edits.first()?.span);
     let message = format!("The command comes with {what}, which the shell would try to run.");
-    let splits = among_lines && crate::repair::apply_edits(text, &edits).trim().contains('\n');
+    let body = Span::new(edits.first()?.span.end, edits.get(1).map_or(text.len(), |closing| closing.span.start));
+    let splits = among_lines && body.of(text).trim().contains('\n');
     let kind = if splits { FixKind::Suggestion } else { FixKind::Repair };
-    Some(Finding::new("wrapped-command", Severity::Error, place, message).fix(kind, Some(edits)))
+    Some(Finding::new("wrapped-command", Severity::Error, place, message).remedy(kind, Remedy::Retype(edits)))
 }
 
 /// The executor puts `cd DIR &&` before the step, and a leading job takes that along to the background.
-fn split_by_job(step: usize, text: &str, script: &Script) -> Option<Finding> {
+fn split_by_job(step: usize, script: &Script) -> Option<Finding> {
     let [first, _, ..] = script.items.as_slice() else { return None };
     let place = Place::Step(step, first.background?);
-    let edits = vec![
-        Edit::insert(first.span.start, "{ "),
-        Edit::insert(text.trim_end().len(), crate::repair::closing(text, script, "}")),
-    ];
     let message =
         "This executor's own `cd` goes to the background with the job, so the rest runs in the home directory.";
     let finding = Finding::new("lost-directory", Severity::Error, place, message).help("Put braces around the step.");
-    Some(finding.fix(FixKind::Exact, Some(edits)))
+    Some(finding.remedy(FixKind::Exact, Remedy::Group))
 }
 
-fn misread_cd(step: usize, text: &str, script: &Script) -> Option<Finding> {
+fn misread_cd(step: usize, text: &str) -> Option<Finding> {
     if !text.trim_start().starts_with("cd ") || interp::is_tracked_cd(text) {
         return None;
     }
     let start = text.len() - text.trim_start().len();
-    let edits =
-        vec![Edit::insert(start, "("), Edit::insert(text.trim_end().len(), crate::repair::closing(text, script, ")"))];
     let message = "This executor takes everything after a leading `cd` as one literal path, so the step fails.";
     Some(
         Finding::new("misread-cd", Severity::Error, Place::Step(step, Span::new(start, start + 2)), message)
-            .fix(FixKind::Exact, Some(edits)),
+            .remedy(FixKind::Exact, Remedy::Subshell),
     )
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Scene;
+use super::Subject;
 use crate::catalog::Role;
 use crate::interp::{Call, CallKind};
 use crate::model::{Executor, Finding, Place, Severity};
@@ -48,22 +48,23 @@ fn opener(calls: &[Call<'_>]) -> Option<Opener> {
 }
 
 /// The innermost switches; an outer one shows once those are repaired.
-pub fn switches(scene: &Scene<'_, '_>) -> Vec<Switch> {
+pub fn switches(subject: &Subject<'_, '_>) -> Vec<Switch> {
     let mut found = Vec::new();
     let mut open: Option<(usize, Opener)> = None;
-    let count = if scene.executor == Executor::Human { 0 } else { scene.steps.len() };
+    let count = if subject.executor == Executor::Human { 0 } else { subject.steps.len() };
     for index in 0..=count {
-        let calls = if index < count { scene.trace.calls_of(index) } else { &[] };
+        let calls = if index < count { subject.trace.calls_of(index) } else { &[] };
         let is_exit =
             matches!(calls, [only] if only.kind == CallKind::Builtin && matches!(only.name(), "exit" | "logout"));
-        let ends = is_exit || scene.steps.get(index).is_none_or(|step| step.step.fresh);
+        let ends = is_exit || subject.steps.get(index).is_none_or(|step| step.step.fresh);
         if let Some((step, opener)) = open.take_if(|_| ends).filter(|(step, _)| step + 1 < index) {
-            let span = scene.trace.calls_of(step).first().map(|call| call.command).unwrap_or_default();
+            let span = subject.trace.calls_of(step).first().map(|call| call.command).unwrap_or_default();
             let message = "This opens a shell that waits for input, and the steps after it do not run in it.";
             let finding = Finding::new("lost-user", Severity::Error, Place::Step(step, span), message);
             found.push(Switch { step, inside: step + 1..index, exit: is_exit.then_some(index), opener, finding });
         }
-        if let Some(opener) = opener(calls).filter(|_| scene.steps.get(index).is_some_and(|step| !step.step.doubtful)) {
+        if let Some(opener) = opener(calls).filter(|_| subject.steps.get(index).is_some_and(|step| !step.step.doubtful))
+        {
             open = Some((index, opener));
         }
     }

@@ -1,16 +1,15 @@
 //! Recursive walks that cross into every mounted file system.
 
-use super::Scene;
+use super::Subject;
 use crate::catalog::RuleMatch;
 use crate::catalog::lists::places;
 use crate::interp::{Access, Call, Target};
-use crate::model::{Edit, Finding, FixKind, Severity, value};
-use crate::repair::{insert_after, insert_before, rule_edits};
+use crate::model::{Finding, FixKind, Remedy, Severity, value};
 
 /// The limit that a repair sets where staying on one file system would change the answer.
 const TIME_LIMIT: &str = "timeout 60";
 
-pub fn check(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>, found: &RuleMatch<'_>) -> Option<Finding> {
+pub fn check(subject: &Subject<'_, '_>, index: usize, call: &Call<'_>, found: &RuleMatch<'_>) -> Option<Finding> {
     if call.context.bounded || call.context.background {
         return None;
     }
@@ -29,30 +28,33 @@ pub fn check(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>, found: &RuleM
         Finding::new(found.rule.id.clone(), severity, call.source.place(target.span), message).call(Some(index))
     };
     let Some(target) = walked.clone().find(crosses) else {
-        let home = scene.host.and_then(|host| host.home());
+        let home = subject.host.and_then(|host| host.home());
         let is_home = |target: &&Target| target.path.chars().eq([value::HOME]) || Some(&target.path) == home;
         let target =
             walked.find(is_home).filter(|_| !stays_on_one && matches!(call.canonical_name(), "find" | "grep"))?;
         return Some(finding(target, Severity::Warning, "a whole home directory, which can take minutes."));
     };
     let seeks_mounts = is_find && call.args().iter().any(|arg| arg.value == "-fstype");
-    let edits = if target.path != "/" || seeks_mounts || walked.any(names_mounts) {
+    let narrowed = if target.path != "/" || seeks_mounts || walked.any(names_mounts) {
         None
     } else if is_find {
-        stay_on_one_file_system(call)
+        Some(stay_on_one_file_system(call))
     } else {
-        found.rule.fix.as_ref().and_then(|fix| rule_edits(scene.trace, index, found, fix))
+        Some(Remedy::ApplyRule { call: index, rule: found.rule.id.clone(), keeps_input: false })
     };
     let finding = finding(
         target,
         found.rule.severity.unwrap_or(Severity::Error),
         "and so every mounted file system, which may never end.",
     );
-    Some(finding.fix(FixKind::Repair, edits.or_else(|| insert_before(call, 0, TIME_LIMIT))))
+    Some(finding.remedy(
+        FixKind::Repair,
+        Remedy::FirstOf(narrowed.into_iter().chain([Remedy::wrap(index, TIME_LIMIT)]).collect()),
+    ))
 }
 
-fn stay_on_one_file_system(find: &Call<'_>) -> Option<Vec<Edit>> {
+fn stay_on_one_file_system(find: &Call<'_>) -> Remedy {
     let roots = find.targets.iter().filter(|target| target.access == Access::Walk);
     let last_root = find.argv.iter().rposition(|arg| roots.clone().any(|root| root.span == arg.span));
-    insert_after(find, last_root.unwrap_or(0), "-xdev")
+    Remedy::add_word(find.index, last_root.unwrap_or(0), "-xdev")
 }

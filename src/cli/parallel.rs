@@ -1,11 +1,10 @@
 //! Work on every core, with results in order.
 
 use std::collections::BTreeMap;
-use std::io;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
-use std::thread;
+use std::{io, thread};
 
 /// As much as the main thread has, so that a file is read alike alone and among others.
 const STACK_BYTES: usize = 8 << 20;

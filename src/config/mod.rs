@@ -11,6 +11,5 @@ mod proxy;
 pub(crate) use self::error::SettingsError;
 pub(crate) use self::flags::Flags;
 pub(crate) use self::load::{Configuration, Layer, Mode};
-
 pub(crate) use self::per_path::PerPath;
 pub(crate) use self::proxy::{Period, ProxySettings};

@@ -15,7 +15,7 @@ use crate::syntax::{self, quote};
 /// The calls of each step, as the report lists them.
 pub fn calls(trace: &Trace<'_>, plan: &Plan) -> Vec<Vec<CallReport>> {
     let of_step = |step| {
-        let calls = trace.calls_of(step).iter().filter(|call| !call.context.glimpsed);
+        let calls = trace.calls_of(step).iter().filter(|call| !call.context.skimmed);
         let reports = calls.map(|call| {
             let mut effects = call.effects.clone();
             effects

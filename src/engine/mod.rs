@@ -9,14 +9,14 @@ mod tests;
 
 use std::cell::Cell;
 
+pub(crate) use checked::Checked;
+
 use self::rounds::PastLimit;
 use crate::catalog::{Catalog, RuleFileError};
-use crate::checks::Scene;
+use crate::checks::Subject;
 use crate::input::{Input, InputError};
 use crate::interp::{Memory, StepText, Trace};
 use crate::model::{Edit, Executor, Host, Lines, PlanKind, Policy, Report, Revision, Settings};
-
-pub(crate) use checked::Checked;
 
 const NO_PATH: &str = "-";
 
@@ -139,9 +139,9 @@ struct Case<'a> {
 }
 
 impl Case<'_> {
-    fn scene<'s, 'c>(&'s self, trace: &'s Trace<'c>, steps: &'s [StepText<'s>]) -> Scene<'s, 'c> {
+    fn subject<'s, 'c>(&'s self, trace: &'s Trace<'c>, steps: &'s [StepText<'s>]) -> Subject<'s, 'c> {
         let (settings, plan) = (self.settings, &self.input.plan);
-        Scene {
+        Subject {
             trace,
             steps,
             kind: plan.kind,

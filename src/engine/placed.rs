@@ -1,7 +1,7 @@
 //! Findings, graded by the policy and traced back to the user's own text.
 
 use super::Case;
-use crate::checks::Scene;
+use crate::checks::Subject;
 use crate::model::{Finding, FixKind, FixReport, Place, Revision, Severity, Span};
 use crate::policy;
 
@@ -47,9 +47,9 @@ impl Placer<'_> {
     }
 
     /// `None` when the settings or a doc's comments switch the finding off.
-    pub fn grade(&self, finding: Finding, scene: &Scene<'_, '_>) -> Option<Placed> {
+    pub fn grade(&self, finding: Finding, subject: &Subject<'_, '_>) -> Option<Placed> {
         let plan = &self.case.input.plan;
-        let mut finding = policy::grade(finding, self.case.policy, scene)?;
+        let mut finding = policy::grade(finding, self.case.policy, subject)?;
         let (step, span) = match finding.place {
             Place::Input(span) => (None, span),
             Place::Step(step, span) => {
@@ -66,7 +66,7 @@ impl Placer<'_> {
         }
         if step.and_then(|step| plan.steps.get(step)).is_some_and(|step| step.doubtful) {
             // Text that may not be a command at all earns no complaint about its syntax or its unknown parts.
-            is_suppressed |= scene.catalog.rule(&finding.rule).is_some_and(|rule| rule.whole_commands)
+            is_suppressed |= subject.catalog.rule(&finding.rule).is_some_and(|rule| rule.whole_commands)
                 || finding.severity == Severity::Approval;
             finding.severity = Severity::Warning;
         }

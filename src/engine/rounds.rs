@@ -6,10 +6,11 @@ use rustc_hash::FxHashSet;
 
 use super::placed::{Placed, Placer};
 use super::{Case, assemble};
-use crate::checks::{self, MOST_FINDINGS, Scene, background, harm, lost_state, user_switch};
+use crate::checks::{self, MOST_FINDINGS, Subject, background, harm, lost_state, user_switch};
 use crate::interp::{self, Memory, Setup, StepText, Topic, Trace, View};
 use crate::model::{
-    CallReport, Edit, Executor, Finding, FixKind, Fixes, Place, Policy, Revision, Risk, Severity, Span, StepKind,
+    CallReport, Edit, Executor, Finding, FixKind, Fixes, Place, Policy, Remedy, Revision, Risk, Severity, Span,
+    StepKind,
 };
 use crate::repair::{self, Carried};
 
@@ -133,12 +134,12 @@ impl Rounds<'_> {
                 calls = assemble::calls(&trace, plan);
                 meant_memory = case.situation.memory.map(|_| Memory::after(&trace));
             }
-            let scene = Scene { executor: setup.executor, ..case.scene(&trace, &steps) };
+            let subject = Subject { executor: setup.executor, ..case.subject(&trace, &steps) };
             let (mut left, mut is_carried) = (Vec::new(), false);
-            let mut repair = self.switch_users(&scene, &placer, &mut left);
-            repair = repair.or_else(|| self.free_servers(&scene, &placer));
+            let mut repair = self.switch_users(&subject, &placer, &mut left);
+            repair = repair.or_else(|| self.free_servers(&subject, &placer));
             if repair.is_none() {
-                match self.carry_state(&scene, &placer, &mut left)? {
+                match self.carry_state(&subject, &placer, &mut left)? {
                     Carry::Nothing => {}
                     Carry::Repair(carried) => (repair, is_carried) = (Some(carried), true),
                     Carry::AsStateless => {
@@ -149,7 +150,7 @@ impl Rounds<'_> {
             }
             if repair.is_none() {
                 let mut faults = Vec::new();
-                checks::faults(&scene, &mut faults);
+                checks::faults(&subject, &mut faults);
                 if faults.len() + self.repaired.len() > MOST_FINDINGS {
                     return Err(Stop::Limit(PastLimit(0, format!("it has more than {MOST_FINDINGS} faults"))));
                 }
@@ -158,10 +159,10 @@ impl Rounds<'_> {
                 left.extend(
                     faults
                         .into_iter()
-                        .filter_map(|finding| placer.grade(finding, &scene))
+                        .filter_map(|finding| placer.grade(finding, &subject))
                         .filter(|placed| !switched.contains(&placed.step)),
                 );
-                repair = self.edit_steps(&scene, &mut left);
+                repair = self.edit_steps(&subject, &mut left);
             }
             let Some((revisions, repaired)) = repair else {
                 // Harm is judged on what will really run.
@@ -169,7 +170,7 @@ impl Rounds<'_> {
                     (!trace.reads.is_empty()).then(|| interp::follow(&steps, Setup { view: View::Actual, ..setup }));
                 let trace = actual.as_ref().unwrap_or(&trace);
                 check_limits(trace, &placer)?;
-                let risks = judge_harm(&case.scene(trace, &steps), &placer, &mut left);
+                let risks = judge_harm(&case.subject(trace, &steps), &placer, &mut left);
                 let memory = meant_memory.map(|memory| memory.with_world(trace));
                 self.repaired.extend(left);
                 if !uncarried.is_empty() {
@@ -242,16 +243,16 @@ impl Rounds<'_> {
         is_allowed && placed.finding.severity == Severity::Error && !self.distrusted.contains(&placed.step)
     }
 
-    fn switch_users(&self, scene: &Scene<'_, '_>, placer: &Placer<'_>, left: &mut Vec<Placed>) -> Option<Repair> {
-        let switches = user_switch::switches(scene);
+    fn switch_users(&self, subject: &Subject<'_, '_>, placer: &Placer<'_>, left: &mut Vec<Placed>) -> Option<Repair> {
+        let switches = user_switch::switches(subject);
         if switches.is_empty() {
             return None;
         }
         let current = self.current();
         let (mut plan, mut repaired, mut next) = (Vec::new(), Vec::new(), 0);
         for switch in switches {
-            let Some(mut placed) = placer.grade(switch.finding.clone(), scene) else { continue };
-            let replacement = repair::run_as_switched_user(scene, &current, &switch);
+            let Some(mut placed) = placer.grade(switch.finding.clone(), subject) else { continue };
+            let replacement = repair::run_as_switched_user(subject, &current, &switch);
             let is_applied = replacement.is_some() && self.permits(&placed, FixKind::Repair);
             placed.offer(
                 FixKind::Repair,
@@ -272,27 +273,33 @@ impl Rounds<'_> {
         (!repaired.is_empty()).then_some((plan, repaired))
     }
 
-    fn free_servers(&self, scene: &Scene<'_, '_>, placer: &Placer<'_>) -> Option<Repair> {
-        if scene.trace.jobs.is_empty() || scene.trace.reads.is_empty() {
+    fn free_servers(&self, subject: &Subject<'_, '_>, placer: &Placer<'_>) -> Option<Repair> {
+        if subject.trace.jobs.is_empty() || subject.trace.reads.is_empty() {
             return None;
         }
         let mut faults = Vec::new();
-        background::check_servers(scene, &mut faults);
-        let mut faults: Vec<Placed> = faults.into_iter().filter_map(|fault| placer.grade(fault, scene)).collect();
-        self.edit_steps(scene, &mut faults)
+        background::check(subject, &mut faults);
+        faults.retain(|fault| matches!(fault.remedy, Some((_, Remedy::DetachJob { serves: true, .. }))));
+        let mut faults: Vec<Placed> = faults.into_iter().filter_map(|fault| placer.grade(fault, subject)).collect();
+        self.edit_steps(subject, &mut faults)
     }
 
-    fn carry_state(&self, scene: &Scene<'_, '_>, placer: &Placer<'_>, left: &mut Vec<Placed>) -> Result<Carry, Stop> {
-        if scene.trace.reads.is_empty() {
+    fn carry_state(
+        &self,
+        subject: &Subject<'_, '_>,
+        placer: &Placer<'_>,
+        left: &mut Vec<Placed>,
+    ) -> Result<Carry, Stop> {
+        if subject.trace.reads.is_empty() {
             return Ok(Carry::Nothing);
         }
-        let kind_of = |id| match scene.trace.journal.get(id).map(|setter| setter.topic) {
+        let kind_of = |id| match subject.trace.journal.get(id).map(|setter| setter.topic) {
             Some(Topic::Alias | Topic::PlanKey) => FixKind::Repair,
             _ => FixKind::Exact,
         };
-        let losses: Vec<_> = lost_state::losses(scene)
+        let losses: Vec<_> = lost_state::losses(subject)
             .into_iter()
-            .filter_map(|loss| Some((loss.setter, loss.reader, placer.grade(loss.finding, scene)?)))
+            .filter_map(|loss| Some((loss.setter, loss.reader, placer.grade(loss.finding, subject)?)))
             .collect();
         let errors = || losses.iter().filter(|(.., placed)| placed.finding.severity == Severity::Error);
         let permitted: BTreeSet<_> =
@@ -305,7 +312,7 @@ impl Rounds<'_> {
             errors().filter(|(.., placed)| !self.distrusted.contains(&placed.step)).map(|(id, ..)| *id).collect()
         };
         let current = self.current();
-        let (plan, carried) = match repair::carry_state(scene, &current, wanted) {
+        let (plan, carried) = match repair::carry_state(subject, &current, wanted) {
             Carried::Plan(plan, carried) => (plan, carried),
             Carried::JoinsTrackedCd if is_applied => return Ok(Carry::AsStateless),
             Carried::JoinsTrackedCd => (current.clone(), BTreeSet::new()),
@@ -329,19 +336,21 @@ impl Rounds<'_> {
     }
 
     /// Applies the fixes that stay inside one step. One that overlaps another waits for the next round.
-    fn edit_steps(&self, scene: &Scene<'_, '_>, left: &mut [Placed]) -> Option<Repair> {
+    fn edit_steps(&self, subject: &Subject<'_, '_>, left: &mut [Placed]) -> Option<Repair> {
         let mut edits: Vec<Vec<Edit>> = Vec::new();
         let (mut repaired, mut with_pasted, mut shown_bytes) = (Vec::new(), FxHashSet::default(), 0);
         for placed in left.iter_mut() {
-            let (Some(fix), Place::Step(index, _)) = (placed.finding.fix.clone(), placed.finding.place) else {
-                continue;
-            };
-            let Some(step) =
-                scene.steps.get(index).filter(|step| step.step.kind == StepKind::Shell && !step.step.doubtful)
+            let (Some((kind, remedy)), Place::Step(index, _)) = (placed.finding.remedy.clone(), placed.finding.place)
             else {
                 continue;
             };
-            edits.resize(scene.steps.len(), Vec::new());
+            let Some(step) =
+                subject.steps.get(index).filter(|step| step.step.kind == StepKind::Shell && !step.step.doubtful)
+            else {
+                continue;
+            };
+            let Some(fix) = repair::write(subject, index, &remedy) else { continue };
+            edits.resize(subject.steps.len(), Vec::new());
             let taken = &mut edits[index];
             let is_repeat = fix.edits.iter().all(|edit| taken.iter().rev().take(64).any(|other| other == edit));
             let collides = || {
@@ -350,14 +359,14 @@ impl Rounds<'_> {
                     .any(|edit| taken.iter().rev().take(256).any(|other| repair::overlaps(edit.span, other.span)))
             };
             // What else seems wrong with a step may only be a pasted character's doing.
-            let is_pasted = placed.finding.rule == checks::pasted::RULE;
+            let is_pasted = matches!(remedy, Remedy::Retype(_));
             let waits = !is_pasted && with_pasted.contains(&index);
-            let is_applied = self.permits(placed, fix.kind) && !waits && (is_repeat || !collides());
+            let is_applied = self.permits(placed, kind) && !waits && (is_repeat || !collides());
             with_pasted.extend((is_pasted && is_applied).then_some(index));
             let is_shown = step.text.len() <= super::placed::LONGEST_RESULT && shown_bytes < MOST_SHOWN_BYTES;
             let result = is_shown.then(|| repair::apply_edits(step.text, &fix.edits));
             shown_bytes += result.as_ref().map_or(0, String::len);
-            placed.offer(fix.kind, Some(result.unwrap_or_else(|| "…".to_owned())), is_applied);
+            placed.offer(kind, Some(result.unwrap_or_else(|| "…".to_owned())), is_applied);
             if is_applied {
                 taken.extend(fix.edits.into_iter().filter(|_| !is_repeat));
                 repaired.push(placed.clone());
@@ -391,7 +400,7 @@ fn check_limits(trace: &Trace<'_>, placer: &Placer<'_>) -> Result<(), Stop> {
 }
 
 /// Adds the findings about harm, and returns the risk of each original step.
-fn judge_harm(scene: &Scene<'_, '_>, placer: &Placer<'_>, out: &mut Vec<Placed>) -> Vec<Risk> {
+fn judge_harm(subject: &Subject<'_, '_>, placer: &Placer<'_>, out: &mut Vec<Placed>) -> Vec<Risk> {
     let case = placer.case;
     let mut risks = vec![Risk::Low; case.input.plan.steps.len()];
     let mut raise = |step: usize, span: Span, risk: Risk| {
@@ -407,7 +416,7 @@ fn judge_harm(scene: &Scene<'_, '_>, placer: &Placer<'_>, out: &mut Vec<Placed>)
     let is_joined = |step: usize| {
         placer.revisions.and_then(|revisions| revisions.get(step)).is_some_and(|revision| revision.origins.len() > 1)
     };
-    for call in &scene.trace.calls {
+    for call in &subject.trace.calls {
         raise(
             call.step,
             if is_joined(call.step) { own_span(call.step, call.place()) } else { Span::default() },
@@ -418,20 +427,20 @@ fn judge_harm(scene: &Scene<'_, '_>, placer: &Placer<'_>, out: &mut Vec<Placed>)
     let is_named = |(rule, _): &(String, _)| rule == "changes-state";
     let asks = case.policy == Policy::Production
         || case.settings.levels.iter().chain(&case.settings.minimum_levels).any(is_named);
-    harm::check(scene, asks, &mut findings);
+    harm::check(subject, asks, &mut findings);
     for finding in findings.iter().chain(out.iter().map(|placed| &placed.finding)) {
-        let step = finding.call.and_then(|call| scene.trace.calls.get(call)).map(|call| call.step).or(finding.step());
+        let step = finding.call.and_then(|call| subject.trace.calls.get(call)).map(|call| call.step).or(finding.step());
         let risk = finding.risk.or((finding.rule == "action-in-prose").then_some(Risk::Medium));
         if let Some((step, risk)) = step.zip(risk) {
             raise(step, own_span(step, finding.place), risk);
         }
     }
-    out.extend(findings.into_iter().filter_map(|finding| placer.grade(finding, scene)));
+    out.extend(findings.into_iter().filter_map(|finding| placer.grade(finding, subject)));
     let mut of_input = case.input.plan.findings.clone();
     if let Some(declared) = &case.input.plan.declared {
         crate::policy::contract::check(declared, risks.iter().copied().max().unwrap_or_default(), &mut of_input);
     }
     let original = Placer { case, revisions: None };
-    out.extend(of_input.into_iter().filter_map(|finding| original.grade(finding, scene)));
+    out.extend(of_input.into_iter().filter_map(|finding| original.grade(finding, subject)));
     risks
 }

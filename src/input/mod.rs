@@ -13,8 +13,6 @@ mod script;
 mod tests;
 mod write;
 
-pub use self::data::contract::CONTRACT_FIELDS;
-use crate::model::{Edit, InputFormat, Plan, PlanKind, Recall, Revision, Settings, Span, Step, TextMap};
 use detect::Dialect;
 pub use detect::opens_like_yaml;
 use doc::Doc;
@@ -22,6 +20,9 @@ use encoding::Mark;
 pub use error::{InputError, MAX_INPUT_BYTES};
 use reader::Options;
 use region::Region;
+
+pub use self::data::contract::CONTRACT_FIELDS;
+use crate::model::{Edit, InputFormat, Plan, PlanKind, Recall, Revision, Settings, Span, Step, TextMap};
 
 impl InputFormat {
     /// The format that the extension of `path` names, or `Auto`.

@@ -9,10 +9,11 @@ use super::state::shell::{Directory, Shell};
 use super::state::world::World;
 use super::steps::Setup;
 use super::trace::call::{Arg, Call, CallKind, Context};
-use super::trace::journal::{Journal, Read, SetterId};
-use super::trace::recorder::Unit;
+use super::trace::journal::SetterId;
 use super::trace::source::Source;
-use super::trace::{Job, Note, NoteKind};
+use super::trace::{Note, NoteKind};
+use crate::interp::budget::Budget;
+use crate::interp::trace::recorder::Recorder;
 use crate::model::{Span, Value};
 use crate::syntax::{self, ParseError, ParseErrorKind, Script};
 
@@ -20,24 +21,20 @@ pub struct Interpreter<'c, 'a> {
     pub setup: Setup<'c, 'a>,
     pub shell: Shell,
     pub world: World,
-    pub journal: Journal,
-    pub calls: Vec<Call<'c>>,
-    pub notes: Vec<Note>,
-    pub jobs: Vec<Job>,
-    pub reads: Vec<Read>,
-    pub exceeded: Option<(usize, String)>,
     /// The plan's own directory, on the machine that is being followed.
     pub start: Value,
-    pub step: usize,
     pub facts: StepFacts,
-    pub unit: Unit,
-    /// For each variable that the plan has not set, the setters that read it.
+    pub control: Control,
+    pub recorder: Recorder<'c>,
+    pub budget: Budget,
     pub outside_readers: FxHashMap<String, Vec<SetterId>>,
-    /// How many subshells or other processes deep the walk is.
+}
+
+/// Where control flow stands.
+#[derive(Default)]
+pub struct Control {
+    /// How many subshells or other processes deep it is.
     pub subshells: usize,
-    pub depth: usize,
-    pub allowed_work: usize,
-    pub work_left: usize,
     /// The variables with several values that the current command has read.
     pub choices: Vec<Choice>,
     /// The functions and scripts that are running, outermost first.
@@ -101,64 +98,51 @@ impl Frame {
 }
 
 impl<'c> Interpreter<'c, '_> {
-    pub fn exceed(&mut self, limit: impl Into<String>) {
-        self.exceeded.get_or_insert_with(|| (self.step, limit.into()));
-    }
-
-    /// Accounts for work. False once any limit is passed, and the walk then unwinds.
-    pub fn spend(&mut self, work: usize) -> bool {
-        match self.work_left.checked_sub(work) {
-            Some(left) => self.work_left = left,
-            None => self.exceed("its commands, loops and values take too much work to follow"),
-        }
-        self.exceeded.is_none()
-    }
-
-    /// Accounts for text that is copied or searched.
-    pub fn spend_bytes(&mut self, bytes: usize) -> bool {
-        self.spend(bytes / limits::BYTES_PER_WORK)
-    }
-
     /// Parses `text`, and accounts for the tree, which is kept as long as the trace.
     pub fn parse(&mut self, text: &str) -> Result<Script, ParseError> {
         let (script, size) = syntax::parse_and_measure(text);
         if let Some(error) = script.as_ref().err().filter(|error| error.kind == ParseErrorKind::Limit) {
-            self.exceed(error.message.as_str());
+            self.budget.exceed(error.message.as_str());
         }
-        self.spend(size + text.len() / limits::BYTES_PER_WORK);
+        self.budget.spend(size + text.len() / limits::BYTES_PER_WORK);
         script
     }
 
     /// Runs `walk` one level deeper, unless that is too deep.
     pub fn nested<T: Default>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
-        if self.depth >= limits::DEPTH {
-            self.exceed(format!("commands are nested more than {} deep", limits::DEPTH));
+        if self.budget.depth >= limits::DEPTH {
+            self.budget.exceed(format!("commands are nested more than {} deep", limits::DEPTH));
         }
-        if !self.spend(1) {
+        if !self.budget.spend(1) {
             return T::default();
         }
-        self.depth += 1;
+        self.budget.depth += 1;
         let result = walk(self);
-        self.depth -= 1;
+        self.budget.depth -= 1;
         result
     }
 
     /// Runs `walk` in a copy of the shell, whose changes are then dropped.
     pub fn in_subshell<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
-        let saved = (self.shell.clone(), self.unchecked_cd.take(), self.diverted.take(), self.loop_exits);
-        self.spend(self.shell.upkeep());
-        self.subshells += 1;
+        let saved = (
+            self.shell.clone(),
+            self.control.unchecked_cd.take(),
+            self.control.diverted.take(),
+            self.control.loop_exits,
+        );
+        self.budget.spend(self.shell.upkeep());
+        self.control.subshells += 1;
         let result = walk(self);
-        self.subshells -= 1;
-        (self.shell, self.unchecked_cd, self.diverted, self.loop_exits) = saved;
+        self.control.subshells -= 1;
+        (self.shell, self.control.unchecked_cd, self.control.diverted, self.control.loop_exits) = saved;
         result
     }
 
     /// Widens the shell's state to cover `other` too.
     pub fn merge(&mut self, other: &Shell) {
-        if self.exceeded.is_none() {
+        if !self.budget.is_spent() {
             let work = self.shell.merge(other);
-            self.spend(work);
+            self.budget.spend(work);
         }
     }
 
@@ -167,14 +151,14 @@ impl<'c> Interpreter<'c, '_> {
             kind,
             NoteKind::RunsDownloaded | NoteKind::ForkBomb | NoteKind::DestroysData(_) | NoteKind::SendsSecret
         );
-        if is_plain_harm || !frame.context.glimpsed {
-            self.notes.push(Note { kind, step: self.step, place: frame.source.place(span), call });
+        if is_plain_harm || !frame.context.skimmed {
+            self.recorder.notes.push(Note { kind, step: self.recorder.step, place: frame.source.place(span), call });
         }
     }
 
     /// Notes something about call `index`, at its place.
     pub fn note_call(&mut self, kind: NoteKind, frame: &Frame, index: usize) {
-        let span = self.calls.get(index).map(Call::span).unwrap_or_default();
+        let span = self.recorder.calls.get(index).map(Call::span).unwrap_or_default();
         self.note(kind, frame, span, Some(index));
     }
 
@@ -182,7 +166,8 @@ impl<'c> Interpreter<'c, '_> {
     pub fn new_call(&self, kind: CallKind, argv: Vec<Arg>, command: Span, frame: &Frame) -> Call<'c> {
         let program = argv.first().map_or("", |arg| arg.value.trim_end_matches('/'));
         Call {
-            step: self.step,
+            index: self.recorder.calls.len(),
+            step: self.recorder.step,
             kind,
             name: Span::new(program.len() - crate::model::path::file_name(program).len(), program.len()),
             argv,
@@ -203,35 +188,22 @@ impl<'c> Interpreter<'c, '_> {
         }
     }
 
-    pub fn push_call(&mut self, call: Call<'c>) -> usize {
-        if self.calls.len() >= limits::CALLS {
-            self.exceed(format!("it makes more than {} calls", limits::CALLS));
+    pub fn push_call(&mut self, mut call: Call<'c>) -> usize {
+        call.index = self.recorder.calls.len();
+        if self.recorder.calls.len() >= limits::CALLS {
+            self.budget.exceed(format!("it makes more than {} calls", limits::CALLS));
         }
         let steering = call.steering.iter().map(|(_, text)| text);
-        self.spend(limits::weight(call.argv.iter().map(|arg| &arg.value).chain(steering)));
-        self.calls.push(call);
-        self.calls.len() - 1
-    }
-
-    /// Adds to `text`, unless a value would grow past its limit.
-    pub fn grow(&mut self, text: &mut Value, addition: &str) {
-        if self.admits_value(text.len() + addition.len()) && self.spend_bytes(addition.len()) {
-            text.push(addition);
-        }
-    }
-
-    pub fn admits_value(&mut self, bytes: usize) -> bool {
-        if bytes > limits::VALUE_BYTES {
-            self.exceed(format!("a value grows past {} MB", limits::VALUE_BYTES >> 20));
-        }
-        self.exceeded.is_none()
+        self.budget.spend(limits::weight(call.argv.iter().map(|arg| &arg.value).chain(steering)));
+        self.recorder.calls.push(call);
+        self.recorder.calls.len() - 1
     }
 
     /// `args` with `filling` for each `marker`, as `xargs -I` and `find -exec` give them. None past a limit.
     pub fn fill_args(&mut self, args: &[Arg], marker: &str, filling: &str) -> Vec<Arg> {
         let uses = |arg: &Arg| if arg.value.contains(marker) { arg.value.matches(marker).count() } else { 0 };
         let size = |arg: &Arg| arg.value.len() + uses(arg) * filling.len();
-        if self.exceeded.is_some() || !self.spend_bytes(args.iter().map(size).sum()) {
+        if self.budget.is_spent() || !self.budget.spend_bytes(args.iter().map(size).sum()) {
             return Vec::new();
         }
         let fill = |arg: &Arg| {
@@ -246,14 +218,14 @@ impl<'c> Interpreter<'c, '_> {
 
     /// The results of `expand` for each combination of the values that its variables may have.
     pub fn each_choice<T>(&mut self, frame: &Frame, span: Span, mut expand: impl FnMut(&mut Self) -> T) -> (T, Vec<T>) {
-        let outer = std::mem::take(&mut self.choices);
+        let outer = std::mem::take(&mut self.control.choices);
         let first = expand(self);
         let mut others = Vec::new();
-        while let Some(last) = self.choices.last_mut() {
+        while let Some(last) = self.control.choices.last_mut() {
             last.chosen += 1;
             if last.chosen == last.count {
-                self.choices.pop();
-            } else if others.len() >= limits::COMBINATIONS || self.exceeded.is_some() {
+                self.control.choices.pop();
+            } else if others.len() >= limits::COMBINATIONS || self.budget.is_spent() {
                 self.note(
                     NoteKind::Unverifiable("its variables have too many possible values".into()),
                     frame,
@@ -265,7 +237,7 @@ impl<'c> Interpreter<'c, '_> {
                 others.push(expand(self));
             }
         }
-        self.choices = outer;
+        self.control.choices = outer;
         (first, others)
     }
 
@@ -274,10 +246,10 @@ impl<'c> Interpreter<'c, '_> {
         if count < 2 {
             return 0;
         }
-        if let Some(choice) = self.choices.iter().find(|choice| choice.name == name) {
+        if let Some(choice) = self.control.choices.iter().find(|choice| choice.name == name) {
             return choice.chosen.min(count - 1);
         }
-        self.choices.push(Choice { name: name.to_owned(), chosen: 0, count });
+        self.control.choices.push(Choice { name: name.to_owned(), chosen: 0, count });
         0
     }
 }

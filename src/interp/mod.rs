@@ -1,5 +1,6 @@
 //! Follows a plan without running it, and lists the calls that it makes and the state between them.
 
+mod budget;
 mod builtins;
 pub mod commands;
 pub mod environments;

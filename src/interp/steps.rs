@@ -3,17 +3,18 @@
 use std::rc::Rc;
 
 use super::interpreter::{Frame, Interpreter, StepFacts};
-use super::limits;
 use super::returns::Move;
 use super::state::memory::Memory;
 use super::state::shell::{Binding, Directory, Mode, Shell, Variable};
 use super::trace::call::{Context, Stdin};
 use super::trace::journal::{Setter, Topic, Usage};
-use super::trace::recorder::Unit;
 use super::trace::source::{Origin, Source};
 use super::trace::{StepTrace, Trace};
 use super::tracks::Tracks;
 use crate::catalog::Catalog;
+use crate::interp::budget::Budget;
+use crate::interp::interpreter::Control;
+use crate::interp::trace::recorder::Recorder;
 use crate::model::value::START;
 use crate::model::{Executor, Host, Span, Step, StepKind, Value, path};
 use crate::syntax::{self, Script};
@@ -50,43 +51,31 @@ pub fn follow<'c>(steps: &[StepText<'_>], setup: Setup<'c, '_>) -> Trace<'c> {
     let start: Value = setup.host.map_or_else(|| Value::assembled(START), |host| host.directory().clone());
     let Memory { shell, world, journal } = setup.memory.map(|memory| memory.recalled(setup.host)).unwrap_or_default();
     let bytes: usize = steps.iter().map(|step| step.text.len()).sum();
-    let allowed_work = limits::MOST_WORK.min(limits::WORK + bytes * limits::WORK_PER_BYTE);
     let mut interp = Interpreter {
         setup,
         shell: shell.unwrap_or_else(|| Shell::new(start.clone())),
         world,
-        journal,
-        calls: Vec::with_capacity(steps.len() + 3),
-        notes: Vec::new(),
-        jobs: Vec::new(),
-        reads: Vec::new(),
-        exceeded: None,
         start,
-        step: 0,
         facts: StepFacts::default(),
-        unit: Unit::default(),
+        control: Control::default(),
+        recorder: Recorder { journal, ..Recorder::default() },
+        budget: Budget::for_plan(bytes),
         outside_readers: Default::default(),
-        subshells: 0,
-        depth: 0,
-        allowed_work,
-        work_left: allowed_work,
-        choices: Vec::new(),
-        running: Vec::new(),
-        locals: Vec::new(),
-        unchecked_cd: None,
-        diverted: None,
-        loop_exits: 0,
     };
+    let mut exceeded = None;
     interp.define_plan_keys();
     let mut tracks = Tracks::new(setup.tracks);
     let follow_step = |(index, step): (usize, &StepText<'_>)| {
         tracks.advance(step.step.track, &mut interp);
-        interp.follow_step(index, *step, &steps[index + 1..])
+        let trace = interp.follow_step(index, *step, &steps[index + 1..]);
+        exceeded = exceeded.take().or_else(|| Some((index, interp.budget.exceeded.clone()?)));
+        trace
     };
     let steps = steps.iter().enumerate().map(follow_step).collect();
-    let Interpreter { calls, notes, jobs, reads, mut journal, shell, world, exceeded, work_left, .. } = interp;
+    let Interpreter { recorder: Recorder { calls, notes, jobs, reads, mut journal, .. }, shell, world, budget, .. } =
+        interp;
     super::environments::outdate_sourced_files(&mut journal, &calls);
-    Trace { calls, steps, notes, jobs, reads, journal, shell, world, exceeded, work: allowed_work - work_left }
+    Trace { calls, steps, notes, jobs, reads, journal, shell, world, exceeded, work: budget.used() }
 }
 
 /// Whether the `aoss` executor follows this step as a `cd`: it takes all that follows `cd ` as one literal path.
@@ -106,7 +95,7 @@ impl Interpreter<'_, '_> {
             }
             let assignment = format!("{key}={}", syntax::quote(text));
             let setter = Setter::new(Topic::PlanKey, None, Span::default(), key.clone());
-            let origin = Some(self.journal.add(Setter { replay: Some(assignment), ..setter }));
+            let origin = Some(self.recorder.journal.add(Setter { replay: Some(assignment), ..setter }));
             self.shell
                 .variables
                 .insert(key, Variable { value: Binding::one(Value::from_outside(text)), exported: false, origin });
@@ -119,7 +108,7 @@ impl Interpreter<'_, '_> {
         StepText { text, step }: StepText<'_>,
         later: &[StepText<'_>],
     ) -> StepTrace {
-        self.step = index;
+        self.recorder.step = index;
         if step.fresh && self.setup.tracks.is_empty() {
             self.shell = Shell::new(self.start.clone());
             self.world = super::state::world::World::default();
@@ -127,7 +116,7 @@ impl Interpreter<'_, '_> {
         if self.setup.view == View::Actual && self.tracks_state() {
             self.shell = Shell::new(self.shell.kept_directory.clone());
         }
-        let is_shell = matches!(step.kind, StepKind::Shell | StepKind::Tool { .. }) && self.exceeded.is_none();
+        let is_shell = matches!(step.kind, StepKind::Shell | StepKind::Tool { .. }) && !self.budget.is_spent();
         let script = if is_shell { self.parse(text) } else { Ok(Script::default()) };
         let origin = Origin::Step { index, offset: 0 };
         let source = script.map(|script| Rc::new(Source { text: text.to_owned(), script, origin }));
@@ -141,8 +130,8 @@ impl Interpreter<'_, '_> {
         let hidden = self.enter_step(text, step);
         let mut trace = StepTrace {
             source,
-            calls: self.calls.len()..self.calls.len(),
-            setters: self.journal.next_id()..self.journal.next_id(),
+            calls: self.recorder.calls.len()..self.recorder.calls.len(),
+            setters: self.recorder.journal.next_id()..self.recorder.journal.next_id(),
             base: self.facts.base.clone().unwrap_or_else(|| self.start.clone()),
             meant_directory: self.shell.directory.path.clone(),
             lost_cd: self.shell.directory.origin,
@@ -160,7 +149,7 @@ impl Interpreter<'_, '_> {
             self.settle_setters(trace.setters.start);
             trace.relies_on_errexit = self.facts.relies_on_errexit;
         }
-        (trace.calls.end, trace.setters.end) = (self.calls.len(), self.journal.next_id());
+        (trace.calls.end, trace.setters.end) = (self.recorder.calls.len(), self.recorder.journal.next_id());
         trace.uses_directory = self.facts.uses_directory;
         trace.changes_directory = self.shell.directory.path != trace.meant_directory;
         trace.leaves_directory = self.leave_step(before, step, later) && trace.changes_directory;
@@ -187,7 +176,7 @@ impl Interpreter<'_, '_> {
                 Executor::Cwd | Executor::Persistent | Executor::Human => true,
             };
         self.facts = StepFacts { base: Some(base), at_start: true, keeps_directory, ..StepFacts::default() };
-        (self.unchecked_cd, self.diverted) = (None, None);
+        (self.control.unchecked_cd, self.control.diverted) = (None, None);
         step.env
             .iter()
             .map(|(name, text)| self.shadow_variable(name, Binding::one(Value::from_outside(text))))
@@ -203,9 +192,11 @@ impl Interpreter<'_, '_> {
             self.shell.kept_directory = self.shell.directory.path.clone();
             return false;
         }
-        let journal = &self.journal;
+        let journal = &self.recorder.journal;
         let is_local = |origin: Option<_>| {
-            origin.and_then(|id| journal.get(id)).is_some_and(|setter| setter.local && setter.step == Some(self.step))
+            origin
+                .and_then(|id| journal.get(id))
+                .is_some_and(|setter| setter.local && setter.step == Some(self.recorder.step))
         };
         // A job, a sourced file and nvm may still be read plainly.
         self.shell.modes.retain(|(mode, origin)| {
@@ -232,9 +223,10 @@ impl Interpreter<'_, '_> {
         if self.setup.view == View::Actual || self.facts.keeps_directory || *reached == *before.path {
             return false;
         }
-        let setter = |origin: Option<_>| self.journal.get(origin?);
+        let setter = |origin: Option<_>| self.recorder.journal.get(origin?);
         let activation = setter(self.shell.environment.as_ref().and_then(|active| active.origin));
-        let ends_active = activation.is_some_and(|it| it.step == Some(self.step) && !it.used) && !later.is_empty();
+        let ends_active =
+            activation.is_some_and(|it| it.step == Some(self.recorder.step) && !it.used) && !later.is_empty();
         // Such a `cd` has lasted until here, and this step went on from it.
         let goes_on = setter(before.origin).is_some_and(|earlier| earlier.local)
             && setter(self.shell.directory.origin).is_some_and(|own| !own.from_base);
@@ -245,13 +237,13 @@ impl Interpreter<'_, '_> {
     fn top_level(&mut self, script: &Script, frame: &Frame) {
         if let Some(first) = script.items.first().filter(|_| !self.shell.modes.is_empty()) {
             let has_sequence = super::commands::control::has_sequence(script);
-            self.begin_unit(first.span);
+            self.begin_statement(first.span);
             self.read_modes(Usage::Inherited, frame, first.span, |mode| match mode {
                 Mode::ErrExit => has_sequence,
                 Mode::Trap(_) | Mode::Descriptors | Mode::Trace => true,
                 _ => false,
             });
-            self.end_unit(frame, false);
+            self.end_statement(frame, false);
         }
         self.items(script, frame, true);
     }

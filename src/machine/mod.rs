@@ -5,9 +5,9 @@ pub mod lineage;
 mod local;
 pub mod real_shell;
 
-pub use local::Machine;
-
 use std::str::FromStr;
+
+pub use local::Machine;
 
 use crate::model::{ParseTargetError, Target};
 

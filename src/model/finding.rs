@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Edit, FixKind, Risk, Severity, Span};
+use super::{Edit, FixKind, Remedy, Risk, Severity, Span};
 
 #[derive(Clone, Debug)]
 pub struct Finding {
@@ -16,6 +16,9 @@ pub struct Finding {
     pub help: String,
     /// Set when the finding is about harm; policy then decides the severity from it.
     pub risk: Option<Risk>,
+    /// From a check.
+    pub remedy: Option<(FixKind, Remedy)>,
+    /// From a reader, for a fault in the text around the steps.
     pub fix: Option<Fix>,
     /// The call that it is about, as an index into the trace.
     pub call: Option<usize>,
@@ -32,8 +35,7 @@ pub enum Place {
 #[derive(Clone, Debug)]
 pub struct Fix {
     pub kind: FixKind,
-    /// Edits of the text of the finding's place, applied together or not at all.
-    /// A step that is left blank is dropped.
+    /// Edits of the input's text, applied together or not at all.
     pub edits: Vec<Edit>,
 }
 
@@ -51,6 +53,7 @@ impl Finding {
             message: message.into(),
             help: String::new(),
             risk: None,
+            remedy: None,
             fix: None,
             call: None,
         }
@@ -74,6 +77,11 @@ impl Finding {
     /// Offers a fix, unless its edits could not be written (`None`).
     pub fn fix(mut self, kind: FixKind, edits: Option<Vec<Edit>>) -> Self {
         self.fix = edits.map(|edits| Fix { kind, edits });
+        self
+    }
+
+    pub fn remedy(mut self, kind: FixKind, remedy: impl Into<Option<Remedy>>) -> Self {
+        self.remedy = remedy.into().map(|remedy| (kind, remedy));
         self
     }
 

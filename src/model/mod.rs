@@ -1,11 +1,13 @@
 //! The types that every other layer shares.
 
+mod difference;
 mod finding;
 mod glob;
 mod host;
 mod lines;
 pub mod path;
 mod plan;
+mod remedy;
 mod report;
 mod risk;
 mod settings;
@@ -13,11 +15,13 @@ mod span;
 mod target;
 pub mod value;
 
+pub use difference::Difference;
 pub use finding::*;
 pub use glob::{glob_matches, has_glob};
 pub use host::Host;
 pub use lines::Lines;
 pub use plan::*;
+pub use remedy::{NewWord, Portable, Remedy};
 pub use report::*;
 pub use risk::*;
 pub use settings::*;

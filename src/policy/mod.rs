@@ -2,14 +2,14 @@
 
 pub mod contract;
 
-use crate::checks::Scene;
+use crate::checks::Subject;
 use crate::model::{Exception, Executor, Finding, Level, PlanKind, Policy, Risk, Severity, glob_matches};
 
 /// The finding as the policy and the settings have it, or `None` if it is of no concern.
-pub fn grade(mut finding: Finding, policy: Policy, scene: &Scene<'_, '_>) -> Option<Finding> {
-    let settings = scene.settings;
-    let is_for_people = scene.kind == PlanKind::Doc && scene.executor == Executor::Human;
-    let rule = scene.catalog.rule(&finding.rule);
+pub fn grade(mut finding: Finding, policy: Policy, subject: &Subject<'_, '_>) -> Option<Finding> {
+    let settings = subject.settings;
+    let is_for_people = subject.kind == PlanKind::Doc && subject.executor == Executor::Human;
+    let rule = subject.catalog.rule(&finding.rule);
     let for_people = rule.and_then(|rule| rule.for_people).filter(|_| is_for_people);
     let own = match (finding.risk.filter(|_| for_people.is_none()), for_people.unwrap_or(finding.severity)) {
         (Some(Risk::Critical), _) | (None, Severity::Error) => Level::Error,
@@ -25,7 +25,7 @@ pub fn grade(mut finding: Finding, policy: Policy, scene: &Scene<'_, '_>) -> Opt
     let floor = if rule.is_some_and(|rule| rule.mandatory) { own } else { Level::Off };
     let minimum = strictest(&settings.minimum_levels).unwrap_or(Level::Off).max(floor);
     let mut level = strictest(&settings.levels).unwrap_or(own);
-    let mut exceptions = settings.exceptions.iter().filter(|exception| covers(exception, &finding, scene));
+    let mut exceptions = settings.exceptions.iter().filter(|exception| covers(exception, &finding, subject));
     if exceptions.clone().any(|exception| exception.expired.is_none()) {
         level = Level::Off;
     } else if let Some(Exception { expired: Some(date), reason, .. }) = exceptions.next() {
@@ -40,7 +40,7 @@ pub fn grade(mut finding: Finding, policy: Policy, scene: &Scene<'_, '_>) -> Opt
     Some(finding)
 }
 
-fn covers(exception: &Exception, finding: &Finding, scene: &Scene<'_, '_>) -> bool {
+fn covers(exception: &Exception, finding: &Finding, subject: &Subject<'_, '_>) -> bool {
     if exception.rule.as_ref().is_some_and(|rule| !glob_matches(rule, &finding.rule)) {
         return false;
     }
@@ -50,12 +50,14 @@ fn covers(exception: &Exception, finding: &Finding, scene: &Scene<'_, '_>) -> bo
     }
     let Some(pattern) = &exception.command else { return true };
     let pattern = pattern.replace('[', "[[]").replace('?', "[?]");
-    let Some(call) = finding.call.and_then(|index| scene.trace.calls.get(index)) else {
+    let Some(call) = finding.call.and_then(|index| subject.trace.calls.get(index)) else {
         let crate::model::Place::Step(step, span) = finding.place else { return false };
-        return scene.steps.get(step).is_some_and(|step| glob_matches(&pattern, span.of(step.text)));
+        return subject.steps.get(step).is_some_and(|step| glob_matches(&pattern, span.of(step.text)));
     };
-    let wrappers =
-        scene.trace.wrappers(call).take_while(|wrapper| wrapper.command == call.command && wrapper.effects.is_empty());
+    let wrappers = subject
+        .trace
+        .wrappers(call)
+        .take_while(|wrapper| wrapper.command == call.command && wrapper.effects.is_empty());
     // `..` would let a pattern for one folder cover any other.
     std::iter::once(call)
         .chain(wrappers)

@@ -5,7 +5,8 @@
 use super::removal::{remove_commands, with_attendants};
 use crate::catalog::Trait;
 use crate::interp::{Call, Trace};
-use crate::model::{Edit, Span};
+use crate::model::{Edit, NewWord, Span, value};
+use crate::syntax::{CommandKind, Joiner, Script, quote};
 
 fn editable_span(call: &Call<'_>, position: usize) -> Option<Span> {
     call.argv.get(position).filter(|arg| arg.editable).map(|arg| arg.span)
@@ -82,7 +83,7 @@ pub fn remove_options(call: &Call<'_>, spellings: &[impl AsRef<str>]) -> Option<
 
 /// Removes the whole command that starts `call`, with its wrappers. A step with nothing left is dropped.
 pub fn remove_call(trace: &Trace<'_>, call: &Call<'_>) -> Option<Vec<Edit>> {
-    let mut wrappers = trace.wrappers(call).take_while(|wrapper| is_same_command(wrapper, call));
+    let mut wrappers = trace.wrappers(call).take_while(|wrapper| wrapper.shares_command(call));
     if wrappers.any(|wrapper| wrapper.is(Trait::RunsPerInput)) {
         return None;
     }
@@ -99,7 +100,7 @@ pub fn remove_command(trace: &Trace<'_>, call: &Call<'_>, span: Span) -> Option<
     let empties_source =
         matches!(edits.as_slice(), [only] if only.text.is_empty() && only.span.len() == call.source.text.len());
     if empties_source && !call.source.is_step(call.step) {
-        let shell = trace.wrappers(call).find(|wrapper| !is_same_command(wrapper, call));
+        let shell = trace.wrappers(call).find(|wrapper| !wrapper.shares_command(call));
         let shell = shell.filter(|shell| shell.targets.is_empty() && shell.context.stdin.is_open());
         if let Some(edits) = shell.and_then(|shell| remove_call(trace, shell)) {
             return Some(edits);
@@ -109,6 +110,66 @@ pub fn remove_command(trace: &Trace<'_>, call: &Call<'_>, span: Span) -> Option<
     call.source.lift_all(edits)
 }
 
-pub fn is_same_command(left: &Call<'_>, right: &Call<'_>) -> bool {
-    left.shares_command(right)
+/// Puts other words at these positions. A word such as `$TOOLS` or `{a,b}`, which gives several, is spelled out.
+pub fn set_words(call: &Call<'_>, changes: &[(usize, Vec<String>)]) -> Option<Vec<Edit>> {
+    let change_at = |position: usize| changes.iter().find(|(at, _)| *at == position).map(|(_, words)| words);
+    let args: Vec<_> = call.argv.iter().enumerate().collect();
+    let mut edits = Vec::new();
+    for word in args.chunk_by(|(_, left), (_, right)| left.span == right.span) {
+        if word.iter().all(|(position, _)| change_at(*position).is_none()) {
+            continue;
+        }
+        let (position, first) = *word.first()?;
+        if !first.editable && (call.context.looped || !first.span.of(&call.source.text).contains(['$', '{'])) {
+            return None;
+        }
+        let values = word.iter().flat_map(|(position, arg)| match change_at(*position) {
+            Some(words) => words.iter().map(String::as_str).collect(),
+            None => vec![arg.value.as_str()],
+        });
+        let words: Vec<_> = values.map(|text| value::is_known(text).then(|| quote(text))).collect::<Option<_>>()?;
+        let removal = words.is_empty().then(|| remove_args(call, [position])).flatten();
+        edits.extend(removal.or_else(|| call.source.lift_all([Edit::replace(first.span, words.join(" "))]))?);
+    }
+    Some(edits)
+}
+
+/// The words as shell, for any place but the start of a command.
+pub fn written(call: &Call<'_>, words: &[NewWord]) -> String {
+    let word = |word: &NewWord| match word {
+        NewWord::Written(span) => span.of(&call.source.text).to_owned(),
+        NewWord::Value(text) if text.split('=').all(|part| quote(part) == part) => text.clone(),
+        NewWord::Value(text) => quote(text).into_owned(),
+    };
+    words.iter().map(word).collect::<Vec<_>>().join(" ")
+}
+
+/// Replaces the call with `commands`, run in turn, each behind the call's own wrappers.
+pub fn replace_call(call: &Call<'_>, commands: &[Vec<NewWord>]) -> Option<Vec<Edit>> {
+    let wrappers = Span::new(call.command.start, call.span().start).of(&call.source.text);
+    let chain: Vec<_> = commands.iter().map(|words| format!("{wrappers}{}", written(call, words))).collect();
+    let (chain, span) = (chain.join(" && "), Span::new(call.command.start, call.span().end));
+    let mut pipelines = call.source.script.items.iter().flat_map(|item| &item.pipelines);
+    let is_plain = commands.len() == 1 || pipelines.any(|it| it.span == span && it.joiner != Some(Joiner::Or));
+    call.source.lift_all([Edit::replace(span, if is_plain { chain } else { format!("{{ {chain}; }}") })])
+}
+
+/// Whether `COMMAND && ` can stand at `start` without brackets.
+fn can_lead(script: &Script, start: usize) -> bool {
+    script.items.iter().flat_map(|item| &item.pipelines).any(|pipeline| {
+        (pipeline.span.start == start && pipeline.joiner != Some(Joiner::Or))
+            || pipeline
+                .stages
+                .iter()
+                .any(|stage| matches!(&stage.kind, CommandKind::Subshell(body) if can_lead(body, start)))
+    })
+}
+
+/// Runs `command` just before the command of `call`, which then runs only if that succeeds.
+pub fn run_before(call: &Call<'_>, command: &str) -> Option<Vec<Edit>> {
+    let (start, end) = (call.command.start, call.command.end);
+    if can_lead(&call.source.script, start) {
+        return call.source.lift_all([Edit::insert(start, format!("{command} && "))]);
+    }
+    call.source.lift_all([Edit::insert(start, format!("{{ {command} && ")), Edit::insert(end, "; }")])
 }

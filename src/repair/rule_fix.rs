@@ -3,9 +3,19 @@
 use super::call_edits::{insert_after, insert_before, remove_options, replace_arg};
 use crate::catalog::{Role, RuleFix, RuleMatch};
 use crate::interp::{Call, Trace};
-use crate::model::{Edit, Span};
+use crate::model::{Difference, Edit, Span};
 
-pub fn rule_edits(trace: &Trace<'_>, index: usize, found: &RuleMatch<'_>, fix: &RuleFix) -> Option<Vec<Edit>> {
+pub fn differences(fix: &RuleFix) -> Vec<Difference> {
+    if fix.replace.is_some() || fix.unwrap {
+        return vec![Difference::DropCalls, Difference::AddCalls];
+    }
+    let added = [&fix.add_first, &fix.add, &fix.append].into_iter().flatten();
+    let added = Difference::Words(added.flat_map(|words| shell_words::split(words).unwrap_or_default()).collect());
+    let options = (!fix.remove.is_empty()).then_some(Difference::Options);
+    [added].into_iter().chain(options).chain(fix.rename.as_ref().map(|_| Difference::Program)).collect()
+}
+
+pub fn edits(trace: &Trace<'_>, index: usize, found: &RuleMatch<'_>, fix: &RuleFix) -> Option<Vec<Edit>> {
     let call = trace.calls.get(index)?;
     let mut edits = Vec::new();
     if let Some(assignment) = &fix.env {

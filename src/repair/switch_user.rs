@@ -2,16 +2,20 @@
 
 use super::compose::{Member, compose};
 use crate::checks::user_switch::{Opener, Switch};
-use crate::checks::{Scene, bashisms};
+use crate::checks::{Subject, bashisms};
 use crate::interp::CallKind;
 use crate::model::{PlanKind, Revision, Span, StepKind};
 use crate::syntax::quote;
 
 /// What replaces the steps from the switch to its `exit`.
-pub fn run_as_switched_user(scene: &Scene<'_, '_>, revisions: &[Revision], switch: &Switch) -> Option<Vec<Revision>> {
-    let (inside, steps) = (revisions.get(switch.inside.clone())?, scene.steps.get(switch.inside.clone())?);
+pub fn run_as_switched_user(
+    subject: &Subject<'_, '_>,
+    revisions: &[Revision],
+    switch: &Switch,
+) -> Option<Vec<Revision>> {
+    let (inside, steps) = (revisions.get(switch.inside.clone())?, subject.steps.get(switch.inside.clone())?);
     // In a doc it is not clear how far the new shell reaches.
-    if scene.kind == PlanKind::Doc
+    if subject.kind == PlanKind::Doc
         || steps
             .iter()
             .any(|step| step.step.kind != StepKind::Shell || step.step.cwd.is_some() || !step.step.env.is_empty())
@@ -19,9 +23,9 @@ pub fn run_as_switched_user(scene: &Scene<'_, '_>, revisions: &[Revision], switc
         return None;
     }
     let is_stateless = switch.inside.clone().all(|step| {
-        let calls = scene.trace.calls_of(step);
+        let calls = subject.trace.calls_of(step);
         let only_prints = |name: &str| matches!(name, "echo" | "printf" | "test" | "[" | "true" | "pwd");
-        let assigns = scene
+        let assigns = subject
             .trace
             .source(step)
             .is_some_and(|source| source.text.contains('=') && calls.iter().all(|call| call.command.start > 0));
@@ -36,7 +40,7 @@ pub fn run_as_switched_user(scene: &Scene<'_, '_>, revisions: &[Revision], switc
     if steps.iter().any(|step| step.step.separate) {
         return None;
     }
-    let traces = scene.trace.steps.get(switch.inside.clone())?;
+    let traces = subject.trace.steps.get(switch.inside.clone())?;
     let members: Vec<Member<'_>> =
         inside.iter().zip(traces).map(|(revision, trace)| Member { revision, apart: trace.leaves_directory }).collect();
     Some(vec![wrapped(&compose(&[], &members, false)?, opener, &switch.opener)])

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use super::call_edits::{insert_before, is_same_command, replace_arg};
+use super::call_edits::{insert_before, replace_arg};
 use crate::catalog::Trait;
 use crate::interp::{Call, CallKind, Trace};
 use crate::model::path::{self, Route};
 use crate::model::{Edit, Value, value};
-use crate::syntax::{CommandKind, Joiner, Script, quote};
+use crate::syntax::quote;
 
 /// In a step with more calls, the directories of one command are not compared.
 const MOST_COMPARED: usize = 512;
@@ -39,24 +39,15 @@ pub fn route(trace: &Trace<'_>, call: &Call<'_>, directory: &str, path: &str) ->
 /// Like `route`, for a path that was named outside any `sudo` or `su` around `call`. Inside, `~` is another's.
 pub fn route_from_outside(trace: &Trace<'_>, call: &Call<'_>, directory: &str, path: &str) -> Option<Route> {
     let switches = || trace.wrappers(call).filter(|wrapper| wrapper.is(Trait::Elevates));
-    let has_moved = switches().any(|switch| switch.directory != call.directory || is_login(switch));
+    let has_moved = switches().any(|switch| switch.directory != call.directory || switch.is_login());
     let found =
         route(trace, call, if has_moved && directory.starts_with(value::HOME) { "/" } else { directory }, path)?;
-    (!matches!(found, Route::FromHome(_)) || is_expanded_by_caller(trace, call)).then_some(found)
-}
-
-pub fn is_login(switch: &Call<'_>) -> bool {
-    switch.has_option(&["--login"]) || switch.args().iter().any(|arg| arg.value == "-")
-}
-
-/// Whether the call's words are expanded before any change of user.
-pub fn is_expanded_by_caller(trace: &Trace<'_>, call: &Call<'_>) -> bool {
-    trace.wrappers(call).all(|wrapper| !wrapper.is(Trait::Elevates) || is_same_command(wrapper, call))
+    (!matches!(found, Route::FromHome(_)) || trace.is_expanded_by_caller(call)).then_some(found)
 }
 
 /// The call that the shell itself starts for the command of `call`.
 pub fn head<'a, 'c>(trace: &'a Trace<'c>, call: &'a Call<'c>) -> &'a Call<'c> {
-    trace.wrappers(call).take_while(|wrapper| is_same_command(wrapper, call)).last().unwrap_or(call)
+    trace.wrappers(call).take_while(|wrapper| wrapper.shares_command(call)).last().unwrap_or(call)
 }
 
 /// Text for double quotes that expands to `path` through `$OLDPWD`, where one `cd` led away from it.
@@ -103,34 +94,14 @@ pub fn call_from_venv(trace: &Trace<'_>, call: &Call<'_>, venv: &str, is_outside
 /// Calls the program through the variable in which an activation left the environment's path.
 pub fn call_from_variable(trace: &Trace<'_>, call: &Call<'_>, variable: &str) -> Option<Vec<Edit>> {
     let word = format!("\"${variable}/bin/{}\"", call.name());
-    replace_arg(call, 0, &word).filter(|_| is_expanded_by_caller(trace, call) && quote(call.name()) == call.name())
+    replace_arg(call, 0, &word).filter(|_| trace.is_expanded_by_caller(call) && quote(call.name()) == call.name())
 }
 
 /// Puts the programs of `venv` first on the `PATH` of `call`.
 pub fn put_on_path(trace: &Trace<'_>, call: &Call<'_>, venv: &str) -> Option<Vec<Edit>> {
     let folder = absolute_text(trace, call, venv)?;
-    if trace.wrappers(call).any(|wrapper| wrapper.is(Trait::Elevates) && is_same_command(wrapper, call)) {
+    if trace.wrappers(call).any(|wrapper| wrapper.is(Trait::Elevates) && wrapper.shares_command(call)) {
         return insert_before(call, 0, &format!("env PATH=\"{folder}/bin:{SECURE_PATH}\""));
     }
     insert_before(head(trace, call), 0, &format!("PATH=\"{folder}/bin:$PATH\""))
-}
-
-/// Whether `COMMAND && ` can stand at `start` without brackets.
-fn can_lead(script: &Script, start: usize) -> bool {
-    script.items.iter().flat_map(|item| &item.pipelines).any(|pipeline| {
-        (pipeline.span.start == start && pipeline.joiner != Some(Joiner::Or))
-            || pipeline
-                .stages
-                .iter()
-                .any(|stage| matches!(&stage.kind, CommandKind::Subshell(body) if can_lead(body, start)))
-    })
-}
-
-/// Runs `command` just before the command of `call`, which then runs only if that succeeds.
-pub fn run_before(call: &Call<'_>, command: &str) -> Option<Vec<Edit>> {
-    let (start, end) = (call.command.start, call.command.end);
-    if can_lead(&call.source.script, start) {
-        return call.source.lift_all([Edit::insert(start, format!("{command} && "))]);
-    }
-    call.source.lift_all([Edit::insert(start, format!("{{ {command} && ")), Edit::insert(end, "; }")])
 }

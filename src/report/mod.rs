@@ -14,7 +14,6 @@ mod summary;
 mod text;
 
 pub(crate) use baseline::{Baseline, FileBaseline};
-
 pub(crate) use printer::{Format, Printer, Rendered, Style};
 pub(crate) use summary::Summary;
 pub(crate) use text::printable;

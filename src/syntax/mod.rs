@@ -24,7 +24,6 @@ mod word;
 
 pub use escapes::decode_escapes;
 pub use quote::{escape_in, quote};
-pub use second_reader::{SecondReading, second_reading};
 pub use terminators::Terminators;
 pub use tree::*;
 pub use walk::{Visitor, has_open_document, walk};

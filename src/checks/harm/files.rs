@@ -5,7 +5,7 @@ use std::path::Path;
 use super::zones::{self, emptied};
 use crate::catalog::lists::places;
 use crate::catalog::{Role, Trait};
-use crate::checks::Scene;
+use crate::checks::Subject;
 use crate::interp::{Access, Call, Target};
 use crate::model::path::{self, below};
 use crate::model::value::{self, FOUND, HOME, START};
@@ -27,16 +27,16 @@ impl Harm {
 type Judgement = (&'static str, Risk, &'static str);
 
 /// `is_local` says that the target is on the machine that the plan runs on.
-pub fn judge(scene: &Scene<'_, '_>, call: &Call<'_>, target: &Target, is_local: bool) -> Option<Harm> {
+pub fn judge(subject: &Subject<'_, '_>, call: &Call<'_>, target: &Target, is_local: bool) -> Option<Harm> {
     if matches!(target.access, Access::Stat | Access::Read | Access::Walk) {
         return None;
     }
-    let home = scene.host.and_then(|host| host.home()).filter(|home| is_local && *home != "/");
+    let home = subject.host.and_then(|host| host.home()).filter(|home| is_local && *home != "/");
     let path = match home.and_then(|home| below(home, &target.path)) {
         Some(rest) => path::resolve(&HOME.to_string(), rest),
         None => target.path.clone(),
     };
-    let judged = Judged { scene, call, target, path: &path, is_local };
+    let judged = Judged { subject, call, target, path: &path, is_local };
     let (rule, risk, what) = judged.by_settings().or_else(|| judged.by_place())?;
     let verb = match target.access {
         Access::Delete | Access::DeleteTree | Access::DeleteEmpty => "deletes",
@@ -70,7 +70,7 @@ pub fn judge(scene: &Scene<'_, '_>, call: &Call<'_>, target: &Target, is_local: 
 }
 
 struct Judged<'a, 'c> {
-    scene: &'a Scene<'a, 'c>,
+    subject: &'a Subject<'a, 'c>,
     call: &'a Call<'c>,
     target: &'a Target,
     /// With the home directory as its marker.
@@ -85,7 +85,7 @@ impl Judged<'_, '_> {
 
     /// A path from the settings, spelled as `path` is.
     fn setting(&self, pattern: &str) -> Value {
-        let host = self.scene.host.filter(|_| self.is_local);
+        let host = self.subject.host.filter(|_| self.is_local);
         let start = host.map_or_else(|| Value::assembled(START), |host| host.directory().clone());
         let pattern = Value::from_outside(pattern);
         let pattern = pattern.strip_prefix('~').map_or_else(|| pattern.to_string(), |rest| format!("{HOME}{rest}"));
@@ -112,7 +112,7 @@ impl Judged<'_, '_> {
     }
 
     fn by_settings(&self) -> Option<Judgement> {
-        let settings = self.scene.settings;
+        let settings = self.subject.settings;
         // Where the start directory is not known, nothing in it has an absolute name.
         let own_paths = settings.own_paths.iter().filter(|own| !(own.starts_with('/') && self.path.starts_with(START)));
         let is_own_file = |own: &String| {
@@ -167,7 +167,7 @@ impl Judged<'_, '_> {
             return self.vital(whole);
         }
         if self.target.own
-            || self.scene.settings.scratch_paths.iter().any(|pattern| self.lies_in(&self.setting(pattern)))
+            || self.subject.settings.scratch_paths.iter().any(|pattern| self.lies_in(&self.setting(pattern)))
         {
             return None;
         }
@@ -233,7 +233,7 @@ impl Judged<'_, '_> {
 
     fn keeps_old_file(&self) -> bool {
         let is_absent = || {
-            let host = self.scene.host.filter(|_| self.is_local && self.target.path.starts_with('/'));
+            let host = self.subject.host.filter(|_| self.is_local && self.target.path.starts_with('/'));
             host.is_some_and(|host| value::is_known(&self.target.path) && !host.exists(Path::new(&self.target.path)))
         };
         let is_copy = self.call.captured(&Role::To).next().is_some();
@@ -267,7 +267,7 @@ impl Judged<'_, '_> {
         }
         let is_system = zones::is_system(path);
         let in_project = target.in_start && !is_system && below("/var/log", path).is_none();
-        let start = self.scene.host.filter(|_| self.is_local).map_or("", |host| host.directory());
+        let start = self.subject.host.filter(|_| self.is_local).map_or("", |host| host.directory());
         let inside = below(start, &target.path).unwrap_or(path);
         let is_scratch = zones::is_temporary(path) && !(in_project && zones::is_temporary(start));
         let is_disposable = is_scratch

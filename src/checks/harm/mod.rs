@@ -5,7 +5,7 @@ mod files;
 mod zones;
 
 use self::files::Harm;
-use super::Scene;
+use super::Subject;
 use super::lost_state::excerpt;
 use crate::interp::{Arg, Call, CallKind, Machine, Note, NoteKind, Target};
 use crate::model::{Effect, Finding, Place, Risk, Severity, value};
@@ -14,17 +14,17 @@ use crate::model::{Effect, Finding, Place, Risk, Severity, value};
 const MOST_PER_CALL: usize = 8;
 
 /// `asks_for_changes` adds a finding for each call that does more than read.
-pub fn check(scene: &Scene<'_, '_>, asks_for_changes: bool, out: &mut Vec<Finding>) {
+pub fn check(subject: &Subject<'_, '_>, asks_for_changes: bool, out: &mut Vec<Finding>) {
     let first = out.len();
-    out.extend(scene.trace.notes.iter().filter_map(from_note));
+    out.extend(subject.trace.notes.iter().filter_map(from_note));
     let mut noted: Vec<usize> = out[first..].iter().filter_map(|finding| finding.call).collect();
     noted.sort_unstable();
-    for (index, call) in scene.trace.calls.iter().enumerate() {
+    for (index, call) in subject.trace.calls.iter().enumerate() {
         let before = out.len();
-        if !call.context.glimpsed || call.argv.iter().all(|arg| !arg.value.contains(value::is_opaque)) {
-            judge(scene, index, call, out);
+        if !call.context.skimmed || call.argv.iter().all(|arg| !arg.value.contains(value::is_opaque)) {
+            judge(subject, index, call, out);
         }
-        let is_explained = out.len() > before || noted.binary_search(&index).is_ok() || call.context.glimpsed;
+        let is_explained = out.len() > before || noted.binary_search(&index).is_ok() || call.context.skimmed;
         if asks_for_changes && !is_explained && base_risk(call) == Risk::Medium {
             out.push(change(index, call));
         }
@@ -61,9 +61,9 @@ fn ceiling(machine: &Machine) -> Risk {
 }
 
 /// A path in a bind mount is judged as the host's path.
-fn judge_target(scene: &Scene<'_, '_>, call: &Call<'_>, target: &Target) -> Option<Harm> {
+fn judge_target(subject: &Subject<'_, '_>, call: &Call<'_>, target: &Target) -> Option<Harm> {
     let on = |machine: &Machine, target: &Target| {
-        files::judge(scene, call, target, *machine == Machine::Local).map(|harm| harm.at_most(ceiling(machine)))
+        files::judge(subject, call, target, *machine == Machine::Local).map(|harm| harm.at_most(ceiling(machine)))
     };
     let mounts = call.context.mounts.as_deref().unwrap_or_default();
     let is_mounted = mounts.iter().any(|mount| mount.holds(&target.path));
@@ -72,20 +72,19 @@ fn judge_target(scene: &Scene<'_, '_>, call: &Call<'_>, target: &Target) -> Opti
     inside.into_iter().chain(outside).max_by_key(|harm| harm.risk)
 }
 
-fn judge(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec<Finding>) {
+fn judge(subject: &Subject<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec<Finding>) {
     let ceiling = ceiling(&call.context.machine);
     let finding = |harm: Harm, place: Place| {
         Finding::new(harm.rule, Severity::Approval, place, harm.message).risk(harm.risk).call(Some(index))
     };
     let harms = call.targets.iter().filter(|target| {
-        !(call.context.glimpsed
-            && (target.after_failed_cd || target.in_start || target.path.contains(value::is_opaque)))
+        !(call.context.skimmed && (target.after_failed_cd || target.in_start || target.path.contains(value::is_opaque)))
     });
-    let mut harms: Vec<_> = harms.filter_map(|target| Some((judge_target(scene, call, target)?, target))).collect();
+    let mut harms: Vec<_> = harms.filter_map(|target| Some((judge_target(subject, call, target)?, target))).collect();
     harms.sort_by_key(|(harm, _)| std::cmp::Reverse(harm.risk));
     harms.dedup_by_key(|(harm, target)| (harm.rule, target.span));
     // With exceptions or levels in force, the findings that are left out might have been the only ones to count.
-    let is_plain = scene.settings.exceptions.is_empty() && scene.settings.levels.is_empty();
+    let is_plain = subject.settings.exceptions.is_empty() && subject.settings.levels.is_empty();
     let shown = harms.into_iter().take(if is_plain { MOST_PER_CALL } else { usize::MAX });
     out.extend(shown.map(|(harm, target)| finding(harm, call.source.place(target.span))));
 
@@ -94,14 +93,14 @@ fn judge(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec<Fin
     for found in &reading.matches {
         let Some(risk) = found.rule.risk else { continue };
         has_rule = true;
-        let is_safe = actions::all_own(call, &found.captures) || actions::enables_firewall_safely(scene.trace, index);
+        let is_safe = actions::all_own(call, &found.captures) || actions::enables_firewall_safely(subject.trace, index);
         let risk = if is_safe { risk.min(Risk::Medium) } else { risk.min(ceiling) };
         let message = format!("`{}`: {}", excerpt(&call.line()), found.rule.why);
         out.push(
             Finding::new(found.rule.id.clone(), Severity::Approval, call.place(), message).risk(risk).call(Some(index)),
         );
     }
-    let is_installed = |service: &str| scene.trace.world.installed_service(&call.context.machine, service);
+    let is_installed = |service: &str| subject.trace.world.installed_service(&call.context.machine, service);
     let is_softer = |harm: &Harm| {
         has_rule
             && harm.risk < Risk::Critical
@@ -113,7 +112,7 @@ fn judge(scene: &Scene<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec<Fin
             .map(|harm| finding(harm.at_most(ceiling), call.place())),
     );
     // What a wrapper is told to run is judged as a call of its own.
-    let is_wrapper = call.canonical_name() == "env" && scene.trace.carried_by(index).is_some();
+    let is_wrapper = call.canonical_name() == "env" && subject.trace.carried_by(index).is_some();
     if reading.unsure && !(has_rule || is_wrapper || names_revisions(call)) {
         let message = format!("What `{}` is told to do comes from a value that the plan does not show.", call.name());
         out.push(finding(Harm { rule: "unverifiable", risk: Risk::High, message }, call.place()));

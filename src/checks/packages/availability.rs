@@ -7,7 +7,7 @@ use super::{Plan, listed, runs_script};
 use crate::catalog::Trait;
 use crate::catalog::lists::places;
 use crate::interp::{Call, CallKind};
-use crate::model::{Edit, Effect, Finding, FixKind, Severity, path, value};
+use crate::model::{Effect, Finding, FixKind, Remedy, Severity, path, value};
 use crate::packages::{self, Family, Installed, Judgement, System};
 
 pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
@@ -140,8 +140,8 @@ fn missing_root(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
             findings.push(warn(call.source.place(target.span), message).help(help));
         } else if call.is(Trait::NeedsRoot) && !call.reading.as_ref().is_some_and(|reading| reading.dry_run) {
             let message = format!("`{}` needs root, and other steps use `sudo` for that", call.name());
-            let edits = call.source.lift_all([Edit::insert(call.span().start, "sudo ")]);
-            findings.push(warn(call.place(), message).fix(FixKind::Suggestion, edits));
+
+            findings.push(warn(call.place(), message).remedy(FixKind::Suggestion, Remedy::wrap(call.index, "sudo")));
         }
     }
 }

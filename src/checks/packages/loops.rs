@@ -6,12 +6,11 @@ use super::request::Request;
 use super::rewrite::{Change, Fault};
 use crate::catalog::lists::packages;
 use crate::interp::{Call, Trace};
-use crate::model::{Edit, Effect, Span};
-use crate::repair;
-use crate::syntax::{self, Command, CommandKind, Part, Script, Visitor, quote};
+use crate::model::{Effect, NewWord, Remedy, Span};
+use crate::syntax::{self, Command, CommandKind, Part, Script, Visitor};
 
 /// `faults` are those of every round of the loop.
-pub fn list_edits(trace: &Trace<'_>, request: &Request<'_>, faults: &[&Fault<'_>]) -> Option<Vec<Edit>> {
+pub fn list_remedy(trace: &Trace<'_>, request: &Request<'_>, faults: &[&Fault<'_>]) -> Option<Remedy> {
     let (call, text) = (request.call, &request.call.source.text);
     let [name] = request.names().collect::<Vec<_>>()[..] else { return None };
     let variable = call.span_of(name.arg).of(text).trim_matches('"').strip_prefix('$')?;
@@ -29,19 +28,22 @@ pub fn list_edits(trace: &Trace<'_>, request: &Request<'_>, faults: &[&Fault<'_>
     if !faults.iter().all(is_listed) || !trace.calls_of(call.step).iter().filter(is_beside).all(only_looks) {
         return None;
     }
-    let mut list: Vec<String> = Vec::new();
-    for word in words.iter().map(|word| word.of(text)) {
-        match faults.iter().find(|fault| spells(word, fault)).map(|fault| &fault.change) {
+    let mut list = Vec::new();
+    for word in &words {
+        match faults.iter().find(|fault| spells(word.of(text), fault)).map(|fault| &fault.change) {
             Some(Change::Remove) => {}
-            Some(Change::Replace(names)) => list.extend(names.iter().map(|name| quote(name).into_owned())),
-            _ => list.push(word.to_owned()),
+            Some(Change::Replace(names)) => {
+                let is_new = |name: &&String| words.iter().all(|word| word.of(text) != *name);
+                list.extend(names.iter().filter(is_new).cloned().map(NewWord::Value));
+            }
+            _ => list.push(NewWord::Written(*word)),
         }
     }
     list.dedup();
     if list.is_empty() {
-        return repair::remove_command(trace, call, whole);
+        return Some(Remedy::DropCommand { call: call.index, span: whole });
     }
-    call.source.lift_all([Edit::replace(Span::new(words.first()?.start, words.last()?.end), list.join(" "))])
+    Some(Remedy::SetLoopList { call: call.index, list: words.first()?.to(*words.last()?), words: list })
 }
 
 /// Finds the innermost loop over `variable` around `inside`.

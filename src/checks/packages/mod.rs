@@ -12,12 +12,13 @@ mod services;
 mod system;
 mod wrong_manager;
 
-use super::Scene;
+use request::Request;
+
+use super::Subject;
 use crate::catalog::Catalog;
 use crate::interp::{Call, NoteKind, Trace};
 use crate::model::{Effect, Executor, Finding, Host, Target};
 use crate::packages::{Family, System};
-use request::Request;
 
 /// A plan, with its calls of package managers picked out.
 struct Plan<'a> {
@@ -48,15 +49,15 @@ impl<'a> Plan<'a> {
     }
 }
 
-pub fn check(scene: &Scene<'_, '_>, findings: &mut Vec<Finding>) {
+pub fn check(subject: &Subject<'_, '_>, findings: &mut Vec<Finding>) {
     let plan = Plan {
-        trace: scene.trace,
-        catalog: scene.catalog,
-        requests: Request::all(&scene.trace.calls),
-        target: scene.target,
-        host: scene.host,
-        executor: scene.executor,
-        whole: !scene.one_at_a_time,
+        trace: subject.trace,
+        catalog: subject.catalog,
+        requests: Request::all(&subject.trace.calls),
+        target: subject.target,
+        host: subject.host,
+        executor: subject.executor,
+        whole: !subject.one_at_a_time,
     };
     if !plan.requests.is_empty() {
         let translated = wrong_manager::check(&plan, findings);
@@ -65,7 +66,7 @@ pub fn check(scene: &Scene<'_, '_>, findings: &mut Vec<Finding>) {
             services::check(&plan, findings);
         }
         languages::check(&plan, findings);
-        renamed::check(&scene.trace.calls, findings);
+        renamed::check(&subject.trace.calls, findings);
     }
     needless::check(&plan, findings);
     availability::check(&plan, findings);

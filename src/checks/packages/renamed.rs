@@ -3,8 +3,7 @@
 use crate::catalog::lists::packages;
 use crate::catalog::{Packages, Role};
 use crate::interp::Call;
-use crate::model::{Effect, Finding, FixKind, Severity};
-use crate::repair::replace_arg;
+use crate::model::{Effect, Finding, FixKind, Remedy, Severity};
 
 pub(super) fn check(calls: &[Call<'_>], out: &mut Vec<Finding>) {
     for row in packages::RENAMED_PROGRAMS {
@@ -25,7 +24,7 @@ pub(super) fn check(calls: &[Call<'_>], out: &mut Vec<Finding>) {
         out.extend(later.filter(|(_, call)| is_meant(call)).map(|(index, call)| {
             let message = format!("apt's package `{package}` installs `{usual}` as `{debian}`.");
             let finding = Finding::new("renamed-program", Severity::Error, call.place(), message).call(Some(index));
-            finding.fix(FixKind::Repair, replace_arg(call, 0, debian))
+            finding.remedy(FixKind::Repair, Remedy::set_word(index, 0, debian))
         }));
     }
 }

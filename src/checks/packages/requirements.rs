@@ -4,7 +4,7 @@ use super::Plan;
 use super::languages::python_fault;
 use super::request::Request;
 use super::rewrite::Change;
-use crate::model::{Edit, Effect, Finding, FixKind, Place, Span, path};
+use crate::model::{Edit, Effect, Finding, FixKind, Place, Remedy, Span, path};
 
 /// How many of a file's faults are reported in one round, since finding each one's place searches the plan.
 const MOST_FAULTS: usize = 32;
@@ -22,10 +22,12 @@ pub fn check(plan: &Plan<'_>, request: &Request<'_>, minor: Option<u32>, finding
             if let Some((step, text, span)) = written_at(plan, request, &file, line) {
                 finding.place = Place::Step(step, span);
                 finding = match change {
-                    Change::Remove => finding.fix(FixKind::Repair, Some(vec![Edit::delete(whole_line(text, span))])),
+                    Change::Remove => {
+                        finding.remedy(FixKind::Repair, Remedy::CorrectLine(Edit::delete(whole_line(text, span))))
+                    }
                     // Only letters, digits and hyphens are new, so the text needs no other quoting than it has.
                     Change::Replace(names) => {
-                        finding.fix(FixKind::Repair, Some(vec![Edit::replace(span, names.concat())]))
+                        finding.remedy(FixKind::Repair, Remedy::CorrectLine(Edit::replace(span, names.concat())))
                     }
                     Change::None | Change::Suggest(_) => finding,
                 };

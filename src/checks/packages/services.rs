@@ -3,8 +3,7 @@
 use super::Plan;
 use crate::catalog::Trait;
 use crate::catalog::lists::services;
-use crate::model::{Finding, FixKind, Severity};
-use crate::repair;
+use crate::model::{Finding, FixKind, Remedy, Severity};
 
 pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
     // A plan that names several families' managers chooses among them, and among their services, as it runs.
@@ -27,7 +26,8 @@ pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
                 let finding =
                     Finding::new("foreign-service-name", Severity::Error, call.source.place(arg.span), message);
                 findings.push(
-                    finding.fix(FixKind::Repair, repair::replace_arg(call, position, &format!("{native}{ending}"))),
+                    finding
+                        .remedy(FixKind::Repair, Remedy::set_word(call.index, position, format!("{native}{ending}"))),
                 );
             }
         }

@@ -8,9 +8,8 @@ use super::{Plan, listed, runs_script};
 use crate::catalog::Trait;
 use crate::catalog::lists::places;
 use crate::interp::{Access, Call};
-use crate::model::{Edit, Effect, Finding, FixKind, Severity};
+use crate::model::{Effect, Finding, FixKind, NewWord, Remedy, Severity};
 use crate::packages::{Family, Judgement, Mistake, Supplier, System};
-use crate::syntax::quote;
 
 pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
     let mut first_repository = None;
@@ -177,20 +176,21 @@ impl Install<'_> {
 
     fn moved_tool(&self, name: Name<'_>, supplier: Supplier, tool: &str, has_npm: bool) -> Finding {
         let (registry, installer, command) = if supplier == Supplier::Npm {
-            ("npm", (!has_npm).then_some("npm"), format!("npm install -g {}", quote(tool)))
+            ("npm", (!has_npm).then_some("npm"), "npm install -g")
         } else {
             // A system package is there for every user, so the tool goes on the system's PATH too.
-            let places = "PIPX_HOME=/opt/pipx PIPX_BIN_DIR=/usr/local/bin";
-            ("PyPI", Some("pipx"), format!("env {places} pipx install {}", quote(tool)))
+
+            ("PyPI", Some("pipx"), "env PIPX_HOME=/opt/pipx PIPX_BIN_DIR=/usr/local/bin pipx install")
         };
         let message = format!("`{}` comes from {registry}, not from {}", name.text, self.system.name());
         let finding = Finding::new("other-ecosystem-package", Severity::Error, self.request.place(name), message);
-        let help = format!("Install it with `{command}`.");
-        finding.help(help).fix(FixKind::Repair, self.install_instead(name, installer, command))
+        let help = format!("Install it with `{command} {tool}`.");
+        let command = [NewWord::all(command), vec![NewWord::Value(tool.to_owned())]].concat();
+        finding.help(help).remedy(FixKind::Repair, self.install_instead(name, installer, command))
     }
 
     /// The call with `installer` in place of `name`, followed by `command`.
-    fn install_instead(&self, name: Name<'_>, installer: Option<&str>, command: String) -> Option<Vec<Edit>> {
+    fn install_instead(&self, name: Name<'_>, installer: Option<&str>, command: Vec<NewWord>) -> Option<Remedy> {
         let call = self.request.call;
         let is_spelled_out = call.args().iter().all(|arg| arg.editable);
         if !is_spelled_out || installer.is_some_and(|installer| !self.system.packages(installer)) {
@@ -198,10 +198,14 @@ impl Install<'_> {
         }
         let installer = installer.filter(|installer| self.request.names().all(|name| name.text != *installer));
         let words = call.argv.iter().enumerate().filter_map(|(index, arg)| {
-            if index == name.arg.index + 1 { installer } else { Some(arg.span.of(&call.source.text)) }
+            if index == name.arg.index + 1 {
+                installer.map(|name| NewWord::Value(name.to_owned()))
+            } else {
+                Some(NewWord::Written(arg.span))
+            }
         });
         let still_installs = installer.is_some() || self.request.names().count() > 1;
-        let rest = still_installs.then(|| words.collect::<Vec<_>>().join(" "));
-        rewrite::replace_call(call, &rest.into_iter().chain([command]).collect::<Vec<_>>())
+        let rest = still_installs.then(|| words.collect());
+        Some(Remedy::ReplaceCall { call: call.index, commands: rest.into_iter().chain([command]).collect() })
     }
 }

@@ -5,9 +5,8 @@ use super::{Plan, availability, rewrite, system};
 use crate::catalog::Packages;
 use crate::catalog::lists::packages;
 use crate::interp::Call;
-use crate::model::{Finding, FixKind, Severity, Span};
+use crate::model::{Finding, FixKind, NewWord, Remedy, Severity};
 use crate::packages::{Family, Judgement, Supplier, System};
-use crate::syntax::quote;
 
 /// Returns whether it found one. Names are judged once they are in the target's terms.
 pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) -> bool {
@@ -30,10 +29,10 @@ pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) -> bool {
             if !is_native(request) && !is_guarded && !is_there {
                 let message = format!("{} has no `{}`", target.name(), request.call.name());
                 let commands = translate(request, target, refreshed);
-                let edits = commands.and_then(|commands| rewrite::replace_call(request.call, &commands));
+                let remedy = commands.map(|commands| Remedy::ReplaceCall { call: request.index, commands });
                 let finding = Finding::new("wrong-package-manager", Severity::Error, request.call.place(), message);
                 let help = format!("Use `{}`, with that distribution's package names.", program(target));
-                findings.push(finding.help(help).fix(FixKind::Repair, edits));
+                findings.push(finding.help(help).remedy(FixKind::Repair, remedy));
             }
             refreshed |= matches!(request.action, Action::Refresh | Action::Upgrade | Action::Install);
         }
@@ -68,11 +67,11 @@ fn program(target: System<'_>) -> &'static str {
 }
 
 /// The commands that do the same on `target`; `None` when unsure.
-fn translate(request: &Request<'_>, target: System<'_>, refreshed: bool) -> Option<Vec<String>> {
+fn translate(request: &Request<'_>, target: System<'_>, refreshed: bool) -> Option<Vec<Vec<NewWord>>> {
     let (call, from) = (request.call, request.family()?);
     if from == target.family {
-        let arguments = Span::new(call.argv.first()?.span.end, call.span().end);
-        return Some(vec![format!("{}{}", program(target), arguments.of(&call.source.text))]);
+        let arguments = call.args().first().map(|first| NewWord::Written(first.span.to(call.span())));
+        return Some(vec![NewWord::all(program(target)).into_iter().chain(arguments).collect()]);
     }
     let mut options = call.args().iter().map(|arg| arg.value.as_str()).filter(|arg| arg.starts_with('-'));
     if !options.all(|option| is_inessential(from, option)) || !rewrite::is_fixed_text(request) {
@@ -99,8 +98,10 @@ fn translate(request: &Request<'_>, target: System<'_>, refreshed: bool) -> Opti
         Action::Other => Action::Install,
         same => same,
     };
-    let command = |action| Some(format!("{} {}", program(target), arguments(target.family, action)?));
-    let line = names.iter().fold(command(action)?, |line, name| format!("{line} {}", quote(name)));
+    let command =
+        |action| Some([NewWord::all(program(target)), NewWord::all(arguments(target.family, action)?)].concat());
+    let line =
+        command(action)?.into_iter().chain(names.iter().map(|name| NewWord::Value((*name).to_owned()))).collect();
     let needs_lists =
         target.family == Family::Debian && !refreshed && matches!(action, Action::Install | Action::Upgrade);
     Some(command(Action::Refresh).filter(|_| needs_lists).into_iter().chain([line]).collect())

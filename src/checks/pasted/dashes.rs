@@ -1,6 +1,6 @@
 //! How many hyphens a dash stands for. Editors make either dash of one hyphen and of two.
 
-use super::{Remedy, Surroundings};
+use super::{Surroundings, Treatment};
 use crate::catalog::Style;
 use crate::interp::Call;
 use crate::syntax::lookalike::{Kind, Lookalike};
@@ -15,32 +15,32 @@ const SHORT_NAMES: [&str; 32] = [
 const LONG_CLUSTERS: [&str; 3] = ["netstat", "ss", "ps"];
 
 /// `before` and `after` are the rest of the dash's word.
-pub(super) fn remedy(dash: Lookalike, before: &str, after: &str, word: &Surroundings<'_, '_>) -> Option<Remedy> {
+pub(super) fn treatment(dash: Lookalike, before: &str, after: &str, word: &Surroundings<'_, '_>) -> Option<Treatment> {
     let program = word.reader.map_or("", Call::canonical_name);
     let is_dash = |character| {
         character == '-' || crate::syntax::lookalike::lookalike(character).is_some_and(|it| it.kind == Kind::Dash)
     };
     Some(match (before, after) {
         ("", "") if word.is_prose => return None,
-        ("", "") if matches!(program, "su" | "cd") => Remedy::Replace("-"),
-        ("", "") if matches!(program, "kubectl" | "oc") => Remedy::Replace("--"),
-        ("", "") => Remedy::Warn(dash.plain),
+        ("", "") if matches!(program, "su" | "cd") => Treatment::Replace("-"),
+        ("", "") if matches!(program, "kubectl" | "oc") => Treatment::Replace("--"),
+        ("", "") => Treatment::Warn(dash.plain),
         _ if before.len() <= 3 && before.chars().all(is_dash) => {
             let is_option = after.starts_with(|next: char| next.is_ascii_alphanumeric() || is_dash(next));
             let is_half = !before.is_empty() || after.starts_with(is_dash);
-            is_option.then(|| Remedy::Replace(if is_half { "-" } else { hyphens(dash, after, word.reader) }))?
+            is_option.then(|| Treatment::Replace(if is_half { "-" } else { hyphens(dash, after, word.reader) }))?
         }
         _ if word.is_prose || !word.is_latin => return None,
-        _ if word.is_program || (before.starts_with(is_dash) && !before.contains('=')) => Remedy::Replace("-"),
-        _ => Remedy::Warn("-"),
+        _ if word.is_program || (before.starts_with(is_dash) && !before.contains('=')) => Treatment::Replace("-"),
+        _ => Treatment::Warn("-"),
     })
 }
 
 /// For a dash that opens a quoted word, whose other text is `name`.
-pub(super) fn in_quotes(dash: Lookalike, name: &str, word: &Surroundings<'_, '_>) -> Option<Remedy> {
+pub(super) fn in_quotes(dash: Lookalike, name: &str, word: &Surroundings<'_, '_>) -> Option<Treatment> {
     let is_name = name.starts_with(|first: char| first.is_ascii_alphabetic())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-    (dash.kind == Kind::Dash && is_name && !word.is_prose).then(|| Remedy::Warn(hyphens(dash, name, word.reader)))
+    (dash.kind == Kind::Dash && is_name && !word.is_prose).then(|| Treatment::Warn(hyphens(dash, name, word.reader)))
 }
 
 fn hyphens(dash: Lookalike, option: &str, reader: Option<&Call<'_>>) -> &'static str {

@@ -9,17 +9,17 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::MOST_FINDINGS;
 use crate::catalog::Trait;
 use crate::interp::{Call, Source};
-use crate::model::{Edit, Finding, FixKind, Place, Severity, Span};
+use crate::model::{Edit, Finding, FixKind, Place, Remedy, Severity, Span};
 use crate::syntax::lookalike::{self, Kind, Lookalike, lookalike};
 use crate::syntax::{self, Command, Part, PartKind, Quoting, Redirect, RedirectKind, Script, Visitor, Word, walk};
 
-pub const RULE: &str = "lookalike-character";
+const RULE: &str = "lookalike-character";
 
 const LONGEST_RUN: usize = 64;
 
 /// What to make of one character.
 #[derive(Clone, Copy)]
-enum Remedy {
+enum Treatment {
     Replace(&'static str),
     /// It is wrong, but what was meant is a guess.
     Refuse(Option<&'static str>),
@@ -64,9 +64,12 @@ pub fn check_unreadable(step: usize, text: &str, out: &mut Vec<Finding>) -> bool
     let ends = text.match_indices('\r').filter(|(at, _)| matches!(text.as_bytes().get(at + 1), None | Some(b'\n')));
     let edits: Vec<Edit> = ends.map(|(at, _)| Edit::delete(Span::new(at, at + 1))).collect();
     let (Some(first), Some(found)) = (edits.first(), lookalike('\r')) else { return false };
-    let is_cause = syntax::parse(&crate::repair::apply_edits(text, &edits)).is_ok();
+    let is_cause = syntax::parse(text.replace("\r\n", "\n").trim_end_matches('\r')).is_ok();
     if is_cause {
-        out.push(finding(Place::Step(step, first.span), found, Severity::Error).fix(FixKind::Repair, Some(edits)));
+        out.push(
+            finding(Place::Step(step, first.span), found, Severity::Error)
+                .remedy(FixKind::Repair, Remedy::Retype(edits)),
+        );
     }
     is_cause
 }
@@ -80,7 +83,7 @@ pub fn enclosing_quotes(step: usize, text: &str) -> Option<Finding> {
     let inside = lookalike::enclosed(quoted).filter(|inside| inside.contains(' '))?;
     let opening = Span::new(0, found.character.len_utf8());
     let edits = vec![Edit::delete(opening), Edit::delete(Span::new(opening.end + inside.len(), quoted.len()))];
-    Some(finding(Place::Step(step, opening), found, Severity::Error).fix(FixKind::Repair, Some(edits)))
+    Some(finding(Place::Step(step, opening), found, Severity::Error).remedy(FixKind::Repair, Remedy::Retype(edits)))
 }
 
 fn finding(place: Place, found: Lookalike, severity: Severity) -> Finding {
@@ -108,29 +111,29 @@ struct Surroundings<'a, 'c> {
 }
 
 impl Search<'_, '_> {
-    fn report(&mut self, at: usize, found: Lookalike, remedy: Remedy) {
+    fn report(&mut self, at: usize, found: Lookalike, treatment: Treatment) {
         if self.out.len() > MOST_FINDINGS {
             return;
         }
         let span = Span::new(at, at + found.character.len_utf8());
-        let (severity, kind, plain) = match remedy {
-            Remedy::Replace(plain) => (Severity::Error, FixKind::Repair, Some(plain)),
-            Remedy::Refuse(guess) => (Severity::Error, FixKind::Suggestion, guess),
-            Remedy::Warn(guess) => (Severity::Warning, FixKind::Suggestion, Some(guess)),
+        let (severity, kind, plain) = match treatment {
+            Treatment::Replace(plain) => (Severity::Error, FixKind::Repair, Some(plain)),
+            Treatment::Refuse(guess) => (Severity::Error, FixKind::Suggestion, guess),
+            Treatment::Warn(guess) => (Severity::Warning, FixKind::Suggestion, Some(guess)),
         };
         let edits = plain.and_then(|plain| self.source.lift_all([Edit::replace(span, plain)]));
-        self.out.push(finding(self.source.place(span), found, severity).fix(kind, edits));
+        self.out.push(finding(self.source.place(span), found, severity).remedy(kind, edits.map(Remedy::Retype)));
     }
 
     /// `before` and `after` are the rest of the unquoted text around the character, which stands at `at`.
-    fn remedy(
+    fn treatment(
         &self,
         found: Lookalike,
         at: usize,
         [before, after]: [&str; 2],
         word: &Surroundings<'_, '_>,
-    ) -> Option<Remedy> {
-        let plain = Remedy::Replace(found.plain);
+    ) -> Option<Treatment> {
+        let plain = Treatment::Replace(found.plain);
         Some(match found.kind {
             Kind::Quote
                 if found.plain == "'"
@@ -143,21 +146,23 @@ impl Search<'_, '_> {
             Kind::ForeignQuote if self.has_foreign_quotes && !word.is_prose => plain,
             // Its word is known once the spaces are put right.
             Kind::Dash if word.holds_a_space => return None,
-            Kind::Dash => dashes::remedy(found, before, after, word)?,
+            Kind::Dash => dashes::treatment(found, before, after, word)?,
             Kind::Joiner if word.is_latin => plain,
-            Kind::LineBreak if self.ends_line(at, found) => Remedy::Replace(""),
+            Kind::LineBreak if self.ends_line(at, found) => Treatment::Replace(""),
             // It may part two commands, or only wrap one.
-            Kind::LineBreak => Remedy::Refuse(Some(found.plain)),
+            Kind::LineBreak => Treatment::Refuse(Some(found.plain)),
             Kind::Punctuation if word.is_latin => match found.plain {
-                ">" | "<" | "|" | "&" | ";" if word.is_prose => Remedy::Refuse(Some(found.plain)),
-                "$" if word.is_prose => Remedy::Warn(found.plain),
+                ">" | "<" | "|" | "&" | ";" if word.is_prose => Treatment::Refuse(Some(found.plain)),
+                "$" if word.is_prose => Treatment::Warn(found.plain),
                 _ if word.is_prose => return None,
                 // On its own, it stands for words that were left out.
-                "..." if !before.ends_with('/') && (before.is_empty() || after.is_empty()) => Remedy::Warn(found.plain),
-                "," => Remedy::Refuse(None),
+                "..." if !before.ends_with('/') && (before.is_empty() || after.is_empty()) => {
+                    Treatment::Warn(found.plain)
+                }
+                "," => Treatment::Refuse(None),
                 _ => plain,
             },
-            Kind::Escape if word.is_program => Remedy::Refuse(None),
+            Kind::Escape if word.is_program => Treatment::Refuse(None),
             Kind::ForeignQuote | Kind::Joiner | Kind::Punctuation | Kind::Escape => return None,
         })
     }
@@ -177,7 +182,7 @@ impl Search<'_, '_> {
     fn after_backslash(&mut self, at: usize, found: Lookalike) {
         if matches!(found.kind, Kind::Space | Kind::Invisible | Kind::LineBreak) && self.ends_line(at, found) {
             let is_last = at + found.character.len_utf8() == self.source.text.len();
-            self.report(at, found, if is_last { Remedy::Refuse(None) } else { Remedy::Replace("") });
+            self.report(at, found, if is_last { Treatment::Refuse(None) } else { Treatment::Replace("") });
         }
     }
 
@@ -195,7 +200,7 @@ impl Search<'_, '_> {
         for (start, line) in end_line.into_iter().flat_map(|end_line| [opener, end_line]) {
             for (at, found) in line.char_indices().filter_map(|(at, character)| Some((at, lookalike(character)?))) {
                 let plain = if matches!(found.kind, Kind::Space | Kind::LineBreak) { "" } else { found.plain };
-                self.report(start + at, found, Remedy::Replace(plain));
+                self.report(start + at, found, Treatment::Replace(plain));
             }
         }
         if self.out.len() == before && self.source.is_step(self.step) {
@@ -235,8 +240,8 @@ impl Visitor for Search<'_, '_> {
             let Some(start) = part.span.end.checked_sub(text.len()) else { continue };
             for (at, found) in text.char_indices().filter_map(|(at, character)| Some((at, lookalike(character)?))) {
                 let around = [&text[..at], &text[at + found.character.len_utf8()..]];
-                let remedy = match part.quoting {
-                    Quoting::None => self.remedy(found, start + at, around, &surroundings),
+                let treatment = match part.quoting {
+                    Quoting::None => self.treatment(found, start + at, around, &surroundings),
                     Quoting::Escaped => {
                         self.after_backslash(start + at, found);
                         None
@@ -247,7 +252,7 @@ impl Visitor for Search<'_, '_> {
                     }
                     _ => None,
                 };
-                remedy.into_iter().for_each(|remedy| self.report(start + at, found, remedy));
+                treatment.into_iter().for_each(|treatment| self.report(start + at, found, treatment));
             }
         }
     }

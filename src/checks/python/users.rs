@@ -4,12 +4,11 @@ use std::rc::Rc;
 
 use super::launcher;
 use crate::catalog::{Language, Role, Trait};
-use crate::checks::Scene;
+use crate::checks::Subject;
 use crate::interp::Call;
 use crate::interp::environments::python::{self, Need};
 use crate::model::path::{self, Route};
-use crate::model::{Edit, Effect, Executor, Finding, FixKind, Severity, Value, value};
-use crate::repair::venv;
+use crate::model::{Effect, Executor, Finding, FixKind, Remedy, Severity, Value, value};
 
 /// A virtual environment that later calls are meant to use.
 #[derive(Default)]
@@ -28,15 +27,19 @@ pub struct Known {
 
 impl Known {
     /// The environment at `path`, as `call` names it.
-    pub fn at(scene: &Scene<'_, '_>, call: &Call<'_>, path: Value) -> Self {
-        let is_other_users = !venv::is_expanded_by_caller(scene.trace, call)
-            || scene.trace.wrappers(call).any(|wrapper| wrapper.is(Trait::Elevates) && venv::is_login(wrapper));
+    pub fn at(subject: &Subject<'_, '_>, call: &Call<'_>, path: Value) -> Self {
+        let is_other_users = !subject.trace.is_expanded_by_caller(call)
+            || subject.trace.wrappers(call).any(|wrapper| wrapper.is(Trait::Elevates) && wrapper.is_login());
         Self { path, is_other_users, ..Self::default() }
     }
 
-    pub fn call_from(&self, scene: &Scene<'_, '_>, call: &Call<'_>) -> Option<Vec<Edit>> {
+    pub fn call_from(&self, call: &Call<'_>) -> Option<Remedy> {
         let is_out_of_reach = self.is_other_users && !call.context.elevated && self.path.starts_with(value::HOME);
-        venv::call_from_venv(scene.trace, call, &self.path, !self.is_other_users).filter(|_| !is_out_of_reach)
+        (!is_out_of_reach).then(|| Remedy::CallFromVenv {
+            call: call.index,
+            venv: self.path.clone(),
+            is_outside: !self.is_other_users,
+        })
     }
 
     fn lists(&self, call: &Call<'_>) -> bool {
@@ -49,9 +52,9 @@ impl Known {
     }
 
     /// Whether the program is looked up on `PATH`, or named where it would be but for the repair.
-    fn is_bare(&self, scene: &Scene<'_, '_>, call: &Call<'_>) -> bool {
+    fn is_bare(&self, subject: &Subject<'_, '_>, call: &Call<'_>) -> bool {
         // `command python` asks for the one on `PATH`, and a step that sets `PATH` has made its own choice.
-        let is_deliberate = scene
+        let is_deliberate = subject
             .trace
             .wrappers(call)
             .next()
@@ -73,12 +76,12 @@ impl Known {
                 || (call.is_python() && module.is_none() && code.any(|code| code.contains("import"))))
     }
 
-    pub fn called_bare(&self, scene: &Scene<'_, '_>, index: usize) -> Option<Finding> {
-        let call = scene.trace.calls.get(index)?;
-        if !std::ptr::eq(launcher(scene, call), call) || call.environment.is_some() || !self.is_bare(scene, call) {
+    pub fn called_bare(&self, subject: &Subject<'_, '_>, index: usize) -> Option<Finding> {
+        let call = subject.trace.calls.get(index)?;
+        if !std::ptr::eq(launcher(subject, call), call) || call.environment.is_some() || !self.is_bare(subject, call) {
             return None;
         }
-        let module = scene.trace.carried_by(index).filter(|_| call.captured(&Role::Module).next().is_some());
+        let module = subject.trace.carried_by(index).filter(|_| call.captured(&Role::Module).next().is_some());
         let program = module.unwrap_or(call);
         if program.canonical_name() == "venv" || (program.canonical_name() == "pip" && python::installs(program)) {
             return None;
@@ -87,26 +90,26 @@ impl Known {
             return None;
         }
         let is_on_host = !self.is_repair
-            && scene.host.is_some_and(|host| host.has_program(call.name()))
+            && subject.host.is_some_and(|host| host.has_program(call.name()))
             && (call.is(Trait::PythonTool) || call.has_effect(Effect::Execute));
-        let is_elsewhere = is_on_host || python::is_installed_globally(&scene.trace.world, call.name());
+        let is_elsewhere = is_on_host || python::is_installed_globally(&subject.trace.world, call.name());
         if is_elsewhere && !call.is_python() && call.canonical_name() != "pip" && !self.lists(call) {
             return None;
         }
-        Some(self.finding(scene, index, call, "is not called from there", self.call_from(scene, call)))
+        Some(self.finding(subject, index, call, "is not called from there", self.call_from(call)))
     }
 
     /// A command of one of the packages, while another environment is the plan's concern.
-    pub fn command_called_bare(&self, scene: &Scene<'_, '_>, index: usize) -> Option<Finding> {
-        let call = scene.trace.calls.get(index)?;
+    pub fn command_called_bare(&self, subject: &Subject<'_, '_>, index: usize) -> Option<Finding> {
+        let call = subject.trace.calls.get(index)?;
         let is_wanted = self.lists(call) && call.canonical_name() != "pip" && call.need != Some(Need::Direct);
-        (is_wanted && self.is_bare(scene, call))
-            .then(|| self.finding(scene, index, call, "is not called from there", self.call_from(scene, call)))
+        (is_wanted && self.is_bare(subject, call))
+            .then(|| self.finding(subject, index, call, "is not called from there", self.call_from(call)))
     }
 
     /// A script, a task runner or an unknown program, which may start Python or one of the moved commands.
-    pub fn used_indirectly(&self, scene: &Scene<'_, '_>, index: usize) -> Option<Finding> {
-        let call = scene.trace.calls.get(index).filter(|_| self.took_packages())?;
+    pub fn used_indirectly(&self, subject: &Subject<'_, '_>, index: usize) -> Option<Finding> {
+        let call = subject.trace.calls.get(index).filter(|_| self.took_packages())?;
         let is_piped_code = call.args().iter().all(|arg| arg.value.starts_with('-'))
             && call.is_known()
             && call.context.stdin.text().is_some();
@@ -117,28 +120,28 @@ impl Known {
             || call.environment.is_some()
             || call.context.managed
             || python::venv_of_program(call)
-                .is_some_and(|venv| venv == self.path || scene.trace.world.venvs.contains_key(&venv));
+                .is_some_and(|venv| venv == self.path || subject.trace.world.venvs.contains_key(&venv));
         let is_other_user = call.context.elevated && !self.is_for_all_users && !self.is_other_users;
         if !(runs_anything || seeks_command) || has_own_python || is_other_user {
             return None;
         }
-        let edits = venv::put_on_path(scene.trace, call, &self.path)?;
-        Some(self.finding(scene, index, call, "does not have that on its `PATH`", Some(edits)))
+        let remedy = Remedy::PutOnPath { call: index, venv: self.path.clone() };
+        Some(self.finding(subject, index, call, "does not have that on its `PATH`", Some(remedy)))
     }
 
     fn finding(
         &self,
-        scene: &Scene<'_, '_>,
+        subject: &Subject<'_, '_>,
         index: usize,
         call: &Call<'_>,
         fault: &str,
-        edits: Option<Vec<Edit>>,
+        remedy: Option<Remedy>,
     ) -> Finding {
         let shown = Route::shortest(&call.directory, &self.path)
             .map_or_else(|| value::display(&self.path).into_owned(), |route| route.word());
         let message = format!("The plan's Python packages go into `{shown}`, but this `{}` {fault}.", call.name());
-        let severity = if scene.executor == Executor::Human { Severity::Warning } else { Severity::Error };
+        let severity = if subject.executor == Executor::Human { Severity::Warning } else { Severity::Error };
         let finding = Finding::new("venv-tool-called-bare", severity, call.place(), message);
-        finding.call(Some(index)).fix(FixKind::Repair, edits)
+        finding.call(Some(index)).remedy(FixKind::Repair, remedy)
     }
 }

@@ -45,25 +45,25 @@ impl Interpreter<'_, '_> {
             (_, None) => (Directory::at(self.scalar("HOME", frame, span).into()), true),
         };
         if is_history_lost && self.tracks_state() {
-            self.note(NoteKind::LostHistory(after.path.clone()), frame, span, self.calls.len().checked_sub(1));
+            self.note(NoteKind::LostHistory(after.path.clone()), frame, span, self.recorder.calls.len().checked_sub(1));
         }
         after.origin = self.origin(Topic::Directory);
-        if let Some(target) =
-            operand.filter(|target| self.unit.reads_last_argument && value::is_known(target) && self.subshells == 0)
-        {
-            self.unit.replay = Some(format!("{builtin} {}", crate::syntax::quote(target)));
+        if let Some(target) = operand.filter(|target| {
+            self.recorder.statement.reads_last_argument && value::is_known(target) && self.control.subshells == 0
+        }) {
+            self.recorder.statement.replay = Some(format!("{builtin} {}", crate::syntax::quote(target)));
         }
-        let from_base = std::mem::take(&mut self.unit.from_base);
+        let from_base = std::mem::take(&mut self.recorder.statement.from_base);
         if let Some(setter) = self.current_setter() {
             setter.path = Some(after.path.clone());
             setter.from_base = from_base;
         }
         if builtin == "pushd" {
-            self.spend(self.shell.directory_stack.len() / 16);
+            self.budget.spend(self.shell.directory_stack.len() / 16);
             self.shell.directory_stack.push((before.clone(), after.origin));
         }
         if !is_certain {
-            self.unchecked_cd.get_or_insert_with(|| before.clone()).or(&before);
+            self.control.unchecked_cd.get_or_insert_with(|| before.clone()).or(&before);
         }
         self.shell.previous_directory = Some(before);
         self.shell.directory = after;
@@ -78,7 +78,7 @@ impl Interpreter<'_, '_> {
         let mut from = self.shell.directory.clone();
         if self.repeats_lost_cd(target, frame) {
             from = Directory::at(self.shell.kept_directory.clone());
-            self.unit.from_base = true;
+            self.recorder.statement.from_base = true;
         } else if path::is_relative(target) || target.starts_with(value::is_opaque) {
             self.read_directory(frame, span);
         }
@@ -99,9 +99,12 @@ impl Interpreter<'_, '_> {
     /// Whether this is `cd app && ...` after an earlier step's `cd app`: its author knows that the first is lost.
     fn repeats_lost_cd(&self, target: &str, frame: &Frame) -> bool {
         let meant = &self.shell.directory;
-        let is_lost =
-            meant.origin.and_then(|id| self.journal.get(id)).is_some_and(|setter| setter.step != Some(self.step));
-        let is_whole_step = self.subshells == 0 && self.unit.span.len() == frame.source.text.trim().len();
+        let is_lost = meant
+            .origin
+            .and_then(|id| self.recorder.journal.get(id))
+            .is_some_and(|setter| setter.step != Some(self.recorder.step));
+        let is_whole_step =
+            self.control.subshells == 0 && self.recorder.statement.span.len() == frame.source.text.trim().len();
         let is_further_down = path::below(&self.shell.kept_directory, &meant.path).is_some_and(|rest| !rest.is_empty());
         is_lost
             && !is_whole_step

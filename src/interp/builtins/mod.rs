@@ -136,8 +136,8 @@ impl Interpreter<'_, '_> {
             "eval" => return self.eval(args, index, frame),
             "command" | "builtin" | "exec" => return self.run_prefixed(name, args, command, &inner, span),
             "exit" | "logout" | "return" | "break" | "continue" => {
-                self.loop_exits += usize::from(name != "continue");
-                self.diverted = Some(match name {
+                self.control.loop_exits += usize::from(name != "continue");
+                self.control.diverted = Some(match name {
                     "exit" | "logout" => Diversion::Exit,
                     "return" => Diversion::Return,
                     _ => Diversion::Loop,
@@ -145,7 +145,7 @@ impl Interpreter<'_, '_> {
             }
             _ if variables::is_declaration(name) => self.declare(name, args, frame, span),
             _ => {
-                self.unit.impure = true;
+                self.recorder.statement.impure = true;
                 return self.other_builtin(name, args, index, frame, span);
             }
         }
@@ -206,7 +206,7 @@ impl Interpreter<'_, '_> {
             }
             "trap" => self.trap(args, index, frame),
             "history" | "enable" | "bind" if args.iter().any(is_option) => {
-                self.calls.get_mut(index).into_iter().for_each(|call| call.add_effect(Effect::Write));
+                self.recorder.calls.get_mut(index).into_iter().for_each(|call| call.add_effect(Effect::Write));
             }
             "history" | "help" | "times" | "caller" | "compgen" => return value::unknown(),
             _ => {}
@@ -219,7 +219,7 @@ impl Interpreter<'_, '_> {
         if builtin == "hash" && args.iter().any(|arg| arg.value == "-p") {
             self.note_call(NoteKind::Unverifiable("`hash -p` makes one name run another program".into()), frame, index);
         }
-        let span = self.calls.get(index).map(|call| call.span()).unwrap_or_default();
+        let span = self.recorder.calls.get(index).map(|call| call.span()).unwrap_or_default();
         self.read_exports(frame, span, |name| (name == "PATH").then_some(Usage::Steers));
         self.use_environment(index, frame);
         let names = args.iter().filter(|arg| !is_option(arg));
@@ -236,14 +236,14 @@ impl Interpreter<'_, '_> {
             && is_option(option)
         {
             if name == "command" && option.value.contains(['v', 'V']) {
-                self.unit.impure = true;
+                self.recorder.statement.impure = true;
                 return self.look_up_programs(name, tail, frame.parent.unwrap_or_default(), frame);
             }
             rest = tail.get(usize::from(name == "exec" && option.value.ends_with('a'))..).unwrap_or_default();
         }
         if rest.is_empty() {
             if name == "exec" && span != command {
-                self.unit.impure = true;
+                self.recorder.statement.impure = true;
                 self.set_mode(Mode::Descriptors, Topic::Setting);
             }
             return Value::default();
@@ -261,9 +261,9 @@ impl Interpreter<'_, '_> {
 
     fn eval(&mut self, args: &[Arg], index: usize, frame: &Frame) -> Value {
         let Some(text) = ShellText::joined(args) else { return Value::default() };
-        self.calls.get_mut(index).into_iter().for_each(|call| call.add_effect(Effect::Execute));
+        self.recorder.calls.get_mut(index).into_iter().for_each(|call| call.add_effect(Effect::Execute));
         if text.text.contains(value::SETUP) {
-            let written = self.calls.get(index).map(|call| call.line()).unwrap_or_default();
+            let written = self.recorder.calls.get(index).map(|call| call.line()).unwrap_or_default();
             self.set_mode(Mode::Sourced(Value::assembled(written)), Topic::Sourced);
         } else if text.text.contains(value::UNKNOWN) && !text.text.contains([value::DOWNLOADED, value::DECODED]) {
             self.note_call(NoteKind::RunsComputed, frame, index);
@@ -287,13 +287,13 @@ impl Interpreter<'_, '_> {
 
     fn set_options(&mut self, args: &[Arg], frame: &Frame, span: Span) {
         if args.is_empty() {
-            self.unit.impure = true;
+            self.recorder.statement.impure = true;
         }
         let mut rest = args.iter();
         while let Some(arg) = rest.next() {
             let Some(letters) = arg.value.strip_prefix(['-', '+']).filter(|letters| *letters != "-") else {
                 let first = Some(arg).filter(|arg| arg.value != "--");
-                self.unit.impure = true;
+                self.recorder.statement.impure = true;
                 return self.set_positional(Some(first.into_iter().chain(rest).map(|arg| arg.value.clone()).collect()));
             };
             for letter in letters.chars() {
@@ -336,7 +336,7 @@ impl Interpreter<'_, '_> {
             }
             "ulimit" if !values.is_empty() => self.set_mode(Mode::Limit(options), Topic::Setting),
             _ => {
-                self.unit.impure = true;
+                self.recorder.statement.impure = true;
                 self.read_modes(Usage::Named, frame, span, |mode| match mode {
                     Mode::Umask => name == "umask",
                     Mode::Limit(_) => name == "ulimit",
@@ -352,7 +352,7 @@ impl Interpreter<'_, '_> {
             match arg.value.split_once('=') {
                 Some((name, text)) if builtin == "alias" => {
                     let origin = self.origin(Topic::Alias);
-                    self.spend(self.shell.aliases.shared_weight());
+                    self.budget.spend(self.shell.aliases.shared_weight());
                     self.shell.aliases.insert(name, Definition { text: text.to_owned(), home: None, origin });
                     if let Some(setter) = self.current_setter() {
                         // The repair writes the alias out, which takes one name for each command.
@@ -360,10 +360,10 @@ impl Interpreter<'_, '_> {
                     }
                 }
                 _ if builtin == "unalias" => {
-                    self.spend(self.shell.aliases.shared_weight());
+                    self.budget.spend(self.shell.aliases.shared_weight());
                     self.shell.aliases.remove(&arg.value);
                 }
-                _ => self.unit.impure = true,
+                _ => self.recorder.statement.impure = true,
             }
         }
     }

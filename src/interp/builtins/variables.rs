@@ -43,13 +43,13 @@ fn holds_code(name: &str) -> bool {
 impl Interpreter<'_, '_> {
     /// The variable's value; `None` when it can only come from the executor's environment.
     pub fn lookup(&mut self, name: &str, frame: &Frame, span: Span) -> Option<Binding> {
-        if self.exceeded.is_some() {
+        if self.budget.is_spent() {
             return None;
         }
         let value = self.value_of(name, frame, span)?;
-        self.spend(limits::weight(value.texts()));
+        self.budget.spend(limits::weight(value.texts()));
         // Trying each value multiplies through functions and loops, which a long script cannot afford.
-        let is_short_of_work = self.work_left < self.allowed_work / 3 * 2;
+        let is_short_of_work = self.budget.is_low();
         Some(match value {
             Binding::OneOf(texts) if texts.len() > 1 && is_short_of_work => {
                 Binding::one(value::derived_from(texts.iter().map(Value::as_str)))
@@ -72,8 +72,8 @@ impl Interpreter<'_, '_> {
             }
             "_" => {
                 self.read_result("$_", frame, span);
-                self.unit.reads_last_argument = true;
-                let previous = self.calls.iter().rev().take(64).find(|call| call.parent == frame.parent)?;
+                self.recorder.statement.reads_last_argument = true;
+                let previous = self.recorder.calls.iter().rev().take(64).find(|call| call.parent == frame.parent)?;
                 previous.argv.last().filter(|_| previous.context.stdin.text().is_none())?.value.clone()
             }
             "!" => {
@@ -81,7 +81,7 @@ impl Interpreter<'_, '_> {
                 Value::assembled(if self.shell.has_mode(&Mode::Job(Which::Latest)) { PROCESS } else { value::UNKNOWN })
             }
             "$" | "RANDOM" | "SECONDS" | "BASHPID" | "EPOCHSECONDS" => {
-                self.unit.impure = true;
+                self.recorder.statement.impure = true;
                 Value::assembled(if name == "$" { PROCESS } else { WORD })
             }
             "#" | "-" | "PPID" | "LINENO" => Value::assembled(WORD),
@@ -110,11 +110,11 @@ impl Interpreter<'_, '_> {
 
     fn named(&mut self, name: &str, frame: &Frame, span: Span) -> Option<Binding> {
         if let Some(variable) = self.shell.variables.get(name).cloned() {
-            let origin = variable.origin.and_then(|id| self.journal.get(id));
+            let origin = variable.origin.and_then(|id| self.recorder.journal.get(id));
             // `export PATH=$PATH:x && a` in each step is how a plan for a stateless executor is written.
             let repeats_itself =
-                origin.filter(|setter| setter.local && setter.step != Some(self.step)).is_some_and(|setter| {
-                    let text = self.unit.span.of(&frame.source.text);
+                origin.filter(|setter| setter.local && setter.step != Some(self.recorder.step)).is_some_and(|setter| {
+                    let text = self.recorder.statement.span.of(&frame.source.text);
                     text.contains(&setter.text) || (name.ends_with("PATH") && text.contains(&format!("{name}=")))
                 });
             if !repeats_itself {
@@ -122,8 +122,8 @@ impl Interpreter<'_, '_> {
             }
             return Some(variable.value);
         }
-        if self.subshells == 0 && self.tracks_state() {
-            self.unit.outside_names.push(name.to_owned());
+        if self.control.subshells == 0 && self.tracks_state() {
+            self.recorder.statement.outside_names.push(name.to_owned());
         }
         if let Some(environment) = self.shell.environment.clone().filter(|_| name == "VIRTUAL_ENV") {
             self.read(environment.origin, Usage::Named, frame, span);
@@ -174,8 +174,9 @@ impl Interpreter<'_, '_> {
         let exports_all = self.shell.has_mode(&Mode::AllExport);
         self.read_modes(Usage::Inherited, frame, span, |mode| *mode == Mode::AllExport);
         let was_exported = old.is_some_and(|(exported, _, is_set)| exported && is_set);
-        let is_lasting =
-            |id| self.journal.get(id).is_some_and(|setter| !setter.local || setter.step == Some(self.step));
+        let is_lasting = |id| {
+            self.recorder.journal.get(id).is_some_and(|setter| !setter.local || setter.step == Some(self.recorder.step))
+        };
         if was_exported && old.and_then(|(_, origin, _)| origin).is_some_and(is_lasting) && !is_standard(name) {
             // The assignment alone would no longer export it.
             self.read(old.and_then(|(_, origin, _)| origin), Usage::Neutral, frame, span);
@@ -189,16 +190,16 @@ impl Interpreter<'_, '_> {
         }
         let old_origin = self.shell.variables.get(name).and_then(|old| old.origin);
         let is_mentioned = || {
-            let text = self.unit.span.of(&frame.source.text);
+            let text = self.recorder.statement.span.of(&frame.source.text);
             [format!("${name}"), format!("${{{name}"), format!("{name}+=")].iter().any(|form| text.contains(form))
         };
-        if self.subshells == 0 && self.tracks_state() && old_origin.is_some() && !name.ends_with("PATH") {
-            self.unit.accumulates |= self.unit.span.len() > 4096 || is_mentioned();
+        if self.control.subshells == 0 && self.tracks_state() && old_origin.is_some() && !name.ends_with("PATH") {
+            self.recorder.statement.accumulates |= self.recorder.statement.span.len() > 4096 || is_mentioned();
         }
         let origin = self.origin(Topic::Variable);
         self.overtake_readers(name, origin);
-        self.spend(self.shell.variables.shared_weight() + limits::weight(value.texts()));
-        self.admits_value(value.first().len());
+        self.budget.spend(self.shell.variables.shared_weight() + limits::weight(value.texts()));
+        self.budget.admits_value(value.first().len());
         self.shell.variables.insert(name, Variable { value, exported, origin });
     }
 
@@ -225,7 +226,7 @@ impl Interpreter<'_, '_> {
             Some(Binding::Array(items) | Binding::OneOf(items)) => items,
             _ => Vec::new(),
         };
-        self.spend(items.len());
+        self.budget.spend(items.len());
         for text in others {
             match unpack(text) {
                 Binding::Array(more) => items.extend(more),
@@ -239,8 +240,8 @@ impl Interpreter<'_, '_> {
     /// Exports a variable for the length of one command or step, and returns what that hides.
     pub fn shadow_variable(&mut self, name: &str, value: Binding) -> (String, Option<Variable>) {
         let hidden = self.shell.variables.get(name).cloned();
-        self.spend(hidden.as_ref().map_or(0, |hidden| limits::weight(hidden.value.texts())));
-        self.spend(self.shell.variables.shared_weight());
+        self.budget.spend(hidden.as_ref().map_or(0, |hidden| limits::weight(hidden.value.texts())));
+        self.budget.spend(self.shell.variables.shared_weight());
         self.shell.variables.insert(name, Variable { value, exported: true, origin: None });
         (name.to_owned(), hidden)
     }
@@ -261,7 +262,7 @@ impl Interpreter<'_, '_> {
         let has =
             |letter: char| options.iter().any(|option| option.value.starts_with('-') && option.value.contains(letter));
         if operands.is_empty() || has('p') {
-            self.unit.impure = true;
+            self.recorder.statement.impure = true;
             return self.read_exports(frame, span, |_| Some(Usage::Steers));
         }
         for Arg { value: text, span, .. } in operands {
@@ -280,11 +281,11 @@ impl Interpreter<'_, '_> {
             }
             let is_local = builtin != "export" && builtin != "readonly" && !has('g');
             if is_local
-                && !self.spend(self.shell.variables.get(name).map_or(0, |old| limits::weight(old.value.texts())))
+                && !self.budget.spend(self.shell.variables.get(name).map_or(0, |old| limits::weight(old.value.texts())))
             {
                 return;
             }
-            if let Some(locals) = self.locals.last_mut().filter(|_| is_local) {
+            if let Some(locals) = self.control.locals.last_mut().filter(|_| is_local) {
                 locals.push((name.to_owned(), self.shell.variables.get(name).cloned()));
             }
             let value = match given {
@@ -319,7 +320,7 @@ impl Interpreter<'_, '_> {
     pub fn unset(&mut self, args: &[Arg], frame: &Frame) {
         let functions_only = args.iter().any(|arg| arg.value == "-f");
         for Arg { value: name, span, .. } in args.iter().filter(|arg| value::is_identifier(&arg.value)) {
-            self.spend(self.shell.variables.shared_weight() + self.shell.functions.shared_weight());
+            self.budget.spend(self.shell.variables.shared_weight() + self.shell.functions.shared_weight());
             let was_set_by_plan = self.shell.variables.get(name).is_some();
             if functions_only || (!was_set_by_plan && self.shell.functions.get(name).is_some()) {
                 self.shell.functions.remove(name);
@@ -362,7 +363,7 @@ impl Interpreter<'_, '_> {
             told_apart
         };
         for name in &names {
-            if !self.spend_bytes(input.len()) {
+            if !self.budget.spend_bytes(input.len()) {
                 break;
             }
             let value = match names.len() {
@@ -376,16 +377,16 @@ impl Interpreter<'_, '_> {
 
     /// `set -- a b` and `shift`.
     pub fn set_positional(&mut self, values: Option<Vec<Value>>) {
-        self.spend(limits::weight(values.iter().flatten()));
+        self.budget.spend(limits::weight(values.iter().flatten()));
         self.shell.positional = values.map(Arc::new);
     }
 
     /// Notes that a program inherits the exported variables for which `usage` says how.
     pub fn read_exports(&mut self, frame: &Frame, span: Span, usage: impl Fn(&str) -> Option<Usage>) {
-        if !self.tracks_state() || self.exceeded.is_some() {
+        if !self.tracks_state() || self.budget.is_spent() {
             return;
         }
-        self.spend(self.shell.variables.exported().count() / 32);
+        self.budget.spend(self.shell.variables.exported().count() / 32);
         let exported = self.shell.variables.exported().filter(|(_, variable)| variable.origin.is_some());
         let mut reads: Vec<_> = exported.filter_map(|(name, variable)| Some((variable.origin, usage(name)?))).collect();
         reads.sort_unstable();

@@ -92,11 +92,11 @@ impl Interpreter<'_, '_> {
         let mut output = Value::default();
         let mut diverted = None;
         for (index, item) in script.items.iter().enumerate() {
-            if self.exceeded.is_some() {
+            if self.budget.is_spent() {
                 break;
             }
             let is_last = index + 1 == script.items.len();
-            self.diverted = None;
+            self.control.diverted = None;
             let printed = match item.background {
                 Some(ampersand) => self.job(item, ampersand, frame, top),
                 None => self.chain(item, frame, is_last, top),
@@ -104,34 +104,34 @@ impl Interpreter<'_, '_> {
             if output.is_empty() {
                 output = printed
             } else {
-                self.grow(&mut output, &printed)
+                self.budget.grow(&mut output, &printed)
             }
-            diverted = diverted.or(self.diverted);
+            diverted = diverted.or(self.control.diverted);
             self.facts.relies_on_errexit |= frame.parent.is_none()
                 && self.shell.has_mode(&Mode::ErrExit)
                 && (!is_last || (index == 0 && has_sequence(script)));
             if !is_last {
                 if item.pipelines.len() == 1 && self.shell.has_mode(&Mode::ErrExit) {
-                    self.unchecked_cd = None;
+                    self.control.unchecked_cd = None;
                 }
                 self.allow_for_failed_cd();
             }
         }
-        self.diverted = diverted;
+        self.control.diverted = diverted;
         output
     }
 
     fn allow_for_failed_cd(&mut self) {
-        if let Some(before) = self.unchecked_cd.take() {
+        if let Some(before) = self.control.unchecked_cd.take() {
             self.shell.directory.or(&before);
         }
     }
 
     fn job(&mut self, item: &Item, ampersand: Span, frame: &Frame, top: bool) -> Value {
         if top {
-            self.begin_unit(item.span.to(ampersand));
+            self.begin_statement(item.span.to(ampersand));
         }
-        let first = self.calls.len();
+        let first = self.recorder.calls.len();
         let inner = frame.with(|context| {
             (context.background, context.must_succeed) = (true, false);
             if context.stdin.is_open() {
@@ -140,13 +140,13 @@ impl Interpreter<'_, '_> {
         });
         let output = self.in_subshell(|interp| interp.chain(item, &inner, true, false));
         let single = matches!(item.pipelines.as_slice(), [only] if only.stages.len() == 1);
-        let (step, source, calls) = (self.step, frame.source.clone(), first..self.calls.len());
+        let (step, source, calls) = (self.recorder.step, frame.source.clone(), first..self.recorder.calls.len());
         let shell_holds_output =
             [frame.context.stdout, frame.context.stderr].contains(&Sink::Step) && keeps_shell(item);
         let single = single && !shell_holds_output;
-        self.jobs.push(Job { step, source, span: item.span, ampersand, single, shell_holds_output, calls });
-        self.unit.impure = true;
-        let is_daemon = self.calls.iter().skip(first).any(|call| {
+        self.recorder.jobs.push(Job { step, source, span: item.span, ampersand, single, shell_holds_output, calls });
+        self.recorder.statement.impure = true;
+        let is_daemon = self.recorder.calls.iter().skip(first).any(|call| {
             call.canonical_name() == "nohup"
                 || call.reading.iter().flat_map(|reading| &reading.matches).any(|found| found.rule.waits.is_some())
         });
@@ -157,7 +157,7 @@ impl Interpreter<'_, '_> {
             }
         }
         if top {
-            self.end_unit(frame, false);
+            self.end_statement(frame, false);
         }
         output
     }
@@ -173,7 +173,7 @@ impl Interpreter<'_, '_> {
         let mut earlier = None;
         let mut diverted = None;
         for (index, pipeline) in pipelines.iter().enumerate() {
-            if self.exceeded.is_some() {
+            if self.budget.is_spent() {
                 break;
             }
             let is_guard = index == guarded;
@@ -188,9 +188,9 @@ impl Interpreter<'_, '_> {
             });
             let takes_guard = top && pipelines.len() == 2 && guard.is_some();
             if top && !(takes_guard && is_guard) {
-                self.begin_unit(pipeline.span);
+                self.begin_statement(pipeline.span);
             }
-            self.diverted = None;
+            self.control.diverted = None;
             let printed = if pipeline.joiner == Some(Joiner::Or) {
                 self.on_failure(pipeline, &inner, is_guard)
             } else {
@@ -202,9 +202,9 @@ impl Interpreter<'_, '_> {
             if output.is_empty() {
                 output = printed
             } else {
-                self.grow(&mut output, &printed)
+                self.budget.grow(&mut output, &printed)
             }
-            diverted = diverted.or(self.diverted.filter(|_| index == 0));
+            diverted = diverted.or(self.control.diverted.filter(|_| index == 0));
             self.facts.at_start = false;
             if takes_guard && !is_guard {
                 continue;
@@ -212,33 +212,33 @@ impl Interpreter<'_, '_> {
             if top {
                 let plain = if takes_guard { pipelines.first().unwrap_or(pipeline) } else { pipeline };
                 if takes_guard {
-                    self.unit.replay.get_or_insert_with(|| plain.span.of(&frame.source.text).to_owned());
-                    self.unit.span = item.span;
+                    self.recorder.statement.replay.get_or_insert_with(|| plain.span.of(&frame.source.text).to_owned());
+                    self.recorder.statement.span = item.span;
                 }
                 let is_plain = !plain.negated
                     && matches!(
                         plain.stages.as_slice(),
                         [Command { kind: CommandKind::Simple { .. } | CommandKind::Function { .. }, .. }]
                     );
-                self.end_unit(frame, is_plain && last_or.is_none() && (has_run || takes_guard));
+                self.end_statement(frame, is_plain && last_or.is_none() && (has_run || takes_guard));
             }
         }
         if let Some(earlier) = earlier {
             self.merge(&earlier);
         }
-        self.diverted = diverted;
+        self.control.diverted = diverted;
         output
     }
 
     /// The right side of `||`.
     fn on_failure(&mut self, pipeline: &Pipeline, frame: &Frame, is_guard: bool) -> Value {
-        let (success, was_impure) = (self.shell.clone(), self.unit.impure);
+        let (success, was_impure) = (self.shell.clone(), self.recorder.statement.impure);
         self.allow_for_failed_cd();
         let output = self.pipeline(pipeline, frame);
         if is_guard {
-            self.unit.impure = was_impure;
+            self.recorder.statement.impure = was_impure;
         }
-        if self.diverted.take().is_some() {
+        if self.control.diverted.take().is_some() {
             self.shell = success;
             return Value::default();
         }
@@ -251,12 +251,12 @@ impl Interpreter<'_, '_> {
         if let [only] = pipeline.stages.as_slice() {
             return self.command(only, frame);
         }
-        self.unit.impure = true;
+        self.recorder.statement.impure = true;
         self.read_modes(Usage::Inherited, frame, pipeline.span, |mode| *mode == Mode::PipeFail);
         let sinks = super::readers::sinks(self.setup.catalog, &pipeline.stages, frame.context.stdout);
         let mut output = Value::default();
         for (index, (stage, sink)) in pipeline.stages.iter().zip(sinks).enumerate() {
-            if self.exceeded.is_some() {
+            if self.budget.is_spent() {
                 break;
             }
             let inner = frame.with(|context| {
@@ -274,7 +274,7 @@ impl Interpreter<'_, '_> {
     }
 
     pub fn command(&mut self, command: &Command, frame: &Frame) -> Value {
-        if !self.spend(1 + self.shell.upkeep() + frame.context.stdin.text().map_or(0, str::len) / 1024) {
+        if !self.budget.spend(1 + self.shell.upkeep() + frame.context.stdin.text().map_or(0, str::len) / 1024) {
             return Value::default();
         }
         if let CommandKind::Simple { assignments, words } = &command.kind {
@@ -321,7 +321,8 @@ impl Interpreter<'_, '_> {
                     _ => None,
                 };
                 let (text, origin) = (body.span.of(&frame.source.text).to_owned(), self.origin(Topic::Function));
-                self.spend(self.shell.functions.shared_weight() + text.len() / crate::interp::limits::BYTES_PER_WORK);
+                self.budget
+                    .spend(self.shell.functions.shared_weight() + text.len() / crate::interp::limits::BYTES_PER_WORK);
                 self.shell.functions.insert(name, Definition { text, home, origin });
             }
             CommandKind::Test(words) => {
@@ -361,26 +362,26 @@ impl Interpreter<'_, '_> {
         let mut endings = Vec::new();
         let mut output = Value::default();
         for branch in branches {
-            if self.exceeded.is_some() {
+            if self.budget.is_spent() {
                 break;
             }
             self.script(&branch.condition, &test);
-            let (before, unchecked) = (self.shell.clone(), self.unchecked_cd.take());
+            let (before, unchecked) = (self.shell.clone(), self.control.unchecked_cd.take());
             let printed = self.script(&branch.body, &inner);
-            self.grow(&mut output, &printed);
+            self.budget.grow(&mut output, &printed);
             self.allow_for_failed_cd();
             let ending = std::mem::replace(&mut self.shell, before);
-            endings.extend(self.diverted.take().is_none().then_some(ending));
-            self.unchecked_cd = unchecked;
+            endings.extend(self.control.diverted.take().is_none().then_some(ending));
+            self.control.unchecked_cd = unchecked;
             self.allow_for_failed_cd();
         }
         if let Some(body) = otherwise {
             let printed = self.script(body, &inner);
-            self.grow(&mut output, &printed);
-            if self.diverted.is_some()
+            self.budget.grow(&mut output, &printed);
+            if self.control.diverted.is_some()
                 && let Some(ending) = endings.pop()
             {
-                (self.shell, self.diverted) = (ending, None);
+                (self.shell, self.control.diverted) = (ending, None);
             }
         }
         for ending in &endings {
@@ -393,15 +394,15 @@ impl Interpreter<'_, '_> {
         let inner = frame.with(|context| (context.conditional, context.must_succeed) = (true, false));
         let mut output = Value::default();
         for body in bodies {
-            if self.exceeded.is_some() {
+            if self.budget.is_spent() {
                 break;
             }
             // Each arm starts from what any earlier one left, which also covers falling through.
             let before = self.shell.clone();
             let printed = self.script(body, &inner);
-            self.grow(&mut output, &printed);
+            self.budget.grow(&mut output, &printed);
             self.allow_for_failed_cd();
-            if self.diverted.take().is_some() { self.shell = before } else { self.merge(&before) }
+            if self.control.diverted.take().is_some() { self.shell = before } else { self.merge(&before) }
         }
         uncertain(output)
     }
@@ -418,21 +419,21 @@ impl Interpreter<'_, '_> {
             values = vec![Value::assembled(WORD)];
         }
         let inner = frame.with(|context| (context.looped, context.must_succeed) = (true, false));
-        let (mut output, exits) = (Value::default(), self.loop_exits);
+        let (mut output, exits) = (Value::default(), self.control.loop_exits);
         for text in values {
-            if self.exceeded.is_some() {
+            if self.budget.is_spent() {
                 break;
             }
             self.assign(variable, Binding::one(text), frame, span);
-            let before = (self.loop_exits > exits).then(|| self.shell.clone());
+            let before = (self.control.loop_exits > exits).then(|| self.shell.clone());
             let printed = self.script(body, &inner);
-            self.grow(&mut output, &printed);
+            self.budget.grow(&mut output, &printed);
             self.allow_for_failed_cd();
             if let Some(before) = before {
                 self.merge(&before);
             }
         }
-        self.diverted = self.diverted.filter(|how| *how != Diversion::Loop);
+        self.control.diverted = self.control.diverted.filter(|how| *how != Diversion::Loop);
         output
     }
 
@@ -447,18 +448,18 @@ impl Interpreter<'_, '_> {
     ) -> Value {
         let inner =
             frame.with(|context| (context.looped, context.conditional, context.must_succeed) = (true, true, false));
-        let (mut output, exits) = (Value::default(), self.loop_exits);
+        let (mut output, exits) = (Value::default(), self.control.loop_exits);
         for _ in 0..2 {
             if let Some(condition) = condition {
                 self.script(condition, &inner);
             }
             let before = self.shell.clone();
             let printed = self.script(body, &inner);
-            self.grow(&mut output, &printed);
+            self.budget.grow(&mut output, &printed);
             if self.shell.directory.path != before.directory.path {
                 self.shell.directory.fallbacks.push(value::unknown());
             }
-            self.spend(before.variables.weight());
+            self.budget.spend(before.variables.weight());
             let carries_over = self.shell.directory != before.directory
                 || before.variables.apart_from(&self.shell.variables).any(|(name, old)| {
                     self.shell
@@ -473,14 +474,14 @@ impl Interpreter<'_, '_> {
         }
         let context = &frame.context;
         if is_endless
-            && self.loop_exits == exits
+            && self.control.loop_exits == exits
             && !context.background
             && !context.bounded
             && context.stdout != Sink::ShortPipe
         {
             self.note(NoteKind::EndlessLoop, frame, span, None);
         }
-        self.diverted = None;
+        self.control.diverted = None;
         output
     }
 }

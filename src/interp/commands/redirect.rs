@@ -46,7 +46,7 @@ impl Interpreter<'_, '_> {
             sends: false,
         };
         for redirect in redirects {
-            if !self.spend(1 + result.frame.context.stdin.text().map_or(0, str::len) / limits::BYTES_PER_WORK) {
+            if !self.budget.spend(1 + result.frame.context.stdin.text().map_or(0, str::len) / limits::BYTES_PER_WORK) {
                 break;
             }
             let number = match redirect.descriptor {
@@ -65,7 +65,7 @@ impl Interpreter<'_, '_> {
             let context = &mut result.frame.context;
             match redirect.kind {
                 RedirectKind::HereString | RedirectKind::HereDocument { .. } => {
-                    self.unit.impure = true;
+                    self.recorder.statement.impure = true;
                     if number.unwrap_or(0) == 0 {
                         let text = if redirect.kind == RedirectKind::HereString { text.line() } else { text };
                         let written = Some((frame.source.clone(), word.clone()));
@@ -132,7 +132,7 @@ impl Interpreter<'_, '_> {
         let first = result.targets.len();
         result.sends |= is_socket(file);
         if !is_stream(file) && !is_socket(file) {
-            self.unit.impure = true;
+            self.recorder.statement.impure = true;
             self.read_modes(Usage::Inherited, &frame, redirect.span, |mode| {
                 matches!(mode, Mode::Umask | Mode::NoClobber)
             });
@@ -160,7 +160,7 @@ impl Interpreter<'_, '_> {
 
     /// Gives call `index`, which prints `output`, the files that it is redirected to.
     pub fn attach_redirection(&mut self, redirection: &Redirection, index: usize, output: &str) {
-        let Some(call) = self.calls.get_mut(index) else { return };
+        let Some(call) = self.recorder.calls.get_mut(index) else { return };
         let is_silent = output.trim().is_empty() && (call.kind == CallKind::Redirect || call.only_prints());
         for target in &redirection.targets {
             let is_output = redirection.output.as_ref().is_some_and(|(path, _)| *path == target.path);

@@ -63,7 +63,7 @@ impl Interpreter<'_, '_> {
         if let Some(name) = alias {
             self.follow_alias(name, &argv, frame);
         }
-        let index = self.calls.len();
+        let index = self.recorder.calls.len();
         let output = self.invoke(argv, command, frame, true);
         self.restore_variables(hidden);
         self.attach_redirection(&redirection, index, &output);
@@ -76,17 +76,17 @@ impl Interpreter<'_, '_> {
         let expansion = Definition { text: format!("{} \"$@\"", alias.text), home: None, origin: None };
         let inner = frame.clone();
         self.in_subshell(|interp| {
-            interp.spend(interp.shell.aliases.shared_weight());
+            interp.budget.spend(interp.shell.aliases.shared_weight());
             interp.shell.aliases.remove(name);
             interp.run_definition(&expansion, argv.get(1..).unwrap_or_default(), word.span, &inner);
         });
-        self.read_for_call(alias.origin, Usage::Named, frame, word.span, Some(self.calls.len()));
+        self.read_for_call(alias.origin, Usage::Named, frame, word.span, Some(self.recorder.calls.len()));
     }
 
     /// Starts `argv`. A wrapper program sees no functions or builtins, which `in_shell` says.
     pub fn invoke(&mut self, argv: Vec<Arg>, command: Span, frame: &Frame, in_shell: bool) -> Value {
         let Some(program) = argv.first().map(|arg| arg.value.as_str()) else { return Value::default() };
-        if !self.spend(1) {
+        if !self.budget.spend(1) {
             return Value::default();
         }
         let name = path::file_name(program);
@@ -105,7 +105,7 @@ impl Interpreter<'_, '_> {
     }
 
     fn computed(&mut self, argv: Vec<Arg>, command: Span, frame: &Frame) -> Value {
-        self.unit.impure = true;
+        self.recorder.statement.impure = true;
         let mut call = self.new_call(CallKind::Computed, argv, command, frame);
         call.add_effect(Effect::Execute);
         let kind = match call.program() {
@@ -125,19 +125,19 @@ impl Interpreter<'_, '_> {
     }
 
     fn call_function(&mut self, function: &Definition, argv: Vec<Arg>, command: Span, frame: &Frame) -> Value {
-        self.unit.impure = true;
+        self.recorder.statement.impure = true;
         let call = self.new_call(CallKind::Function, argv, command, frame);
         let (name, span, mut args) = (call.program().to_owned(), call.span(), call.args().to_vec());
-        self.spend_bytes(function.text.len());
+        self.budget.spend_bytes(function.text.len());
         self.read(function.origin, Usage::Named, frame, span);
         let index = self.push_call(call);
-        match self.running.iter().filter(|running| **running == name).count() {
+        match self.control.running.iter().filter(|running| **running == name).count() {
             0 => {}
-            _ if frame.context.background || (self.subshells > 0 && !frame.context.conditional) => {
+            _ if frame.context.background || (self.control.subshells > 0 && !frame.context.conditional) => {
                 self.note(NoteKind::ForkBomb, frame, span, Some(index));
                 return Value::default();
             }
-            _ if !frame.context.conditional && self.loop_exits == 0 => {
+            _ if !frame.context.conditional && self.control.loop_exits == 0 => {
                 self.note(NoteKind::EndlessRecursion(name), frame, span, Some(index));
                 return Value::default();
             }
@@ -145,14 +145,14 @@ impl Interpreter<'_, '_> {
             1 => args.iter_mut().for_each(|arg| arg.value = value::unknown()),
             _ => return value::unknown(),
         }
-        self.running.push(name);
+        self.control.running.push(name);
         let output = self.run_definition(function, &args, span, &Frame { parent: Some(index), ..frame.clone() });
-        self.running.pop();
+        self.control.running.pop();
         output
     }
 
     fn run_definition(&mut self, definition: &Definition, args: &[Arg], at: Span, frame: &Frame) -> Value {
-        if self.exceeded.is_some() {
+        if self.budget.is_spent() {
             return Value::default();
         }
         let script = match self.parse(&definition.text) {
@@ -175,12 +175,12 @@ impl Interpreter<'_, '_> {
         let inner = Frame { source: source.clone(), ..frame.with(|context| context.looped = true) };
         let outer_arguments = self.shell.positional.take();
         self.set_positional(Some(args.iter().map(|arg| arg.value.clone()).collect()));
-        self.locals.push(Vec::new());
+        self.control.locals.push(Vec::new());
         let output = self.script(&source.script, &inner);
-        let locals = self.locals.pop().unwrap_or_default();
+        let locals = self.control.locals.pop().unwrap_or_default();
         self.restore_variables(locals);
         self.shell.positional = outer_arguments;
-        self.diverted = self.diverted.filter(|how| *how == Diversion::Exit);
+        self.control.diverted = self.control.diverted.filter(|how| *how == Diversion::Exit);
         output
     }
 }

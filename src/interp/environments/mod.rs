@@ -100,7 +100,7 @@ fn may_be_skipped(frame: &Frame) -> bool {
 impl Interpreter<'_, '_> {
     pub fn source(&mut self, args: &[Arg], index: usize, frame: &Frame) -> Value {
         let [file, rest @ ..] = args else { return Value::default() };
-        self.calls.get_mut(index).into_iter().for_each(|call| call.add_effect(Effect::Execute));
+        self.recorder.calls.get_mut(index).into_iter().for_each(|call| call.add_effect(Effect::Execute));
         let resolved = path::resolve(&self.shell.directory.path, &file.value);
         if let Some(name) = rest.first().filter(|_| path::file_name(&file.value) == "activate") {
             if [file, name].iter().any(|arg| path::is_relative(&arg.value) && arg.value.contains('/')) {
@@ -124,16 +124,16 @@ impl Interpreter<'_, '_> {
             setter.path = Some(resolved.clone());
         }
         let Some(content) = self.world.content(&frame.context.machine, &resolved).map(Value::assembled) else {
-            let was_impure = self.unit.impure;
-            self.in_subshell(|interp| interp.glimpse_file(&resolved, Some("sh"), rest, index, frame));
-            self.unit.impure = was_impure;
+            let was_impure = self.recorder.statement.impure;
+            self.in_subshell(|interp| interp.skim_file(&resolved, Some("sh"), rest, index, frame));
+            self.recorder.statement.impure = was_impure;
             self.read_modes(Usage::Inherited, frame, file.span, |mode| *mode == Mode::AllExport);
             self.set_mode(Mode::Sourced(resolved), Topic::Sourced);
             return value::unknown();
         };
         if is_bashrc(&resolved) && !self.world.is_whole(&frame.context.machine, &resolved) {
             let added = (ArgRef { index: 0, start: 0 }, content.clone());
-            self.calls.get_mut(index).into_iter().for_each(|call| call.known_files = vec![added.clone()]);
+            self.recorder.calls.get_mut(index).into_iter().for_each(|call| call.known_files = vec![added.clone()]);
         }
         let output = self.run_file_text(&resolved, content.clone(), index, frame);
         if !self.world.is_whole(&frame.context.machine, &resolved) || !value::is_known(&content) {
@@ -147,7 +147,7 @@ impl Interpreter<'_, '_> {
     }
 
     fn activate(&mut self, kind: EnvironmentKind, frame: &Frame, span: Span) {
-        if may_be_skipped(frame) && self.subshells == 0 {
+        if may_be_skipped(frame) && self.control.subshells == 0 {
             self.read(self.active_origin(), Usage::Named, frame, span);
         }
         let origin = self.origin(Topic::Activation);
@@ -164,7 +164,7 @@ impl Interpreter<'_, '_> {
     /// Whether the `exit` at `span` is a step of its own that closes the shell of `poetry shell` or its kin.
     pub fn is_leaving_project_shell(&self, frame: &Frame, span: Span) -> bool {
         matches!(&self.shell.environment, Some(Environment { kind: EnvironmentKind::Project(..), .. }))
-            && frame.source.is_step(self.step)
+            && frame.source.is_step(self.recorder.step)
             && span.len() == frame.source.text.trim().len()
     }
 
@@ -175,11 +175,14 @@ impl Interpreter<'_, '_> {
         {
             // Nothing undoes a `cd` that the executor has followed, so such a shell has no repair.
             if self.shell.directory.origin.is_none() && self.shell.directory.path != outer.path {
-                self.unit.impure = true;
-                origin.and_then(|id| self.journal.get_mut(id)).into_iter().for_each(|opener| opener.replay = None);
+                self.recorder.statement.impure = true;
+                origin
+                    .and_then(|id| self.recorder.journal.get_mut(id))
+                    .into_iter()
+                    .for_each(|opener| opener.replay = None);
             }
             self.shell.directory = outer;
-            self.spend(self.shell.variables.weight());
+            self.budget.spend(self.shell.variables.weight());
             self.shell.variables.retain(|variable| variable.origin <= origin);
         }
         self.deactivate(frame, span);
@@ -190,7 +193,7 @@ impl Interpreter<'_, '_> {
         let is_loaded =
             self.shell.modes.iter().any(|(mode, _)| matches!(mode, Mode::Sourced(file) if !is_bashrc(file)));
         if !is_loaded {
-            self.note(NoteKind::NotLoaded(loader.to_owned()), frame, span, Some(self.calls.len()));
+            self.note(NoteKind::NotLoaded(loader.to_owned()), frame, span, Some(self.recorder.calls.len()));
         }
         is_loaded
     }
@@ -207,7 +210,7 @@ impl Interpreter<'_, '_> {
             let hook = if tool == "conda" { "shell.posix hook" } else { "shell hook --shell posix" };
             let loader = format!(r#"eval "$({tool} {hook})""#);
             if !self.require_loaded(&loader, frame, span) {
-                self.unit.replay = Some(format!("{loader} && {}", span.of(&call.source.text)));
+                self.recorder.statement.replay = Some(format!("{loader} && {}", span.of(&call.source.text)));
             }
             root = self.shell.modes.iter().rev().find_map(|(mode, _)| match mode {
                 Mode::Sourced(file) => file.strip_suffix("/etc/profile.d/conda.sh").map(str::to_owned),
@@ -235,7 +238,7 @@ impl Interpreter<'_, '_> {
             (_, [Some("shell"), None, _]) if self.tracks_state() && project_activation(program).is_some() => {
                 self.read_directory(frame, span);
                 self.activate(EnvironmentKind::Project(program.to_owned(), self.shell.directory.clone()), frame, span);
-                self.unit.replay = project_activation(program).map(str::to_owned);
+                self.recorder.statement.replay = project_activation(program).map(str::to_owned);
             }
             ("workon", [Some(name), None, _]) => {
                 let venv = self.with_home(&format!("~/.virtualenvs/{name}"));
@@ -248,7 +251,7 @@ impl Interpreter<'_, '_> {
                     frame,
                     span,
                 );
-                self.unit.replay = Some(format!("export PYENV_VERSION={}", quote(version)));
+                self.recorder.statement.replay = Some(format!("export PYENV_VERSION={}", quote(version)));
             }
             ("pyenv", [Some("deactivate"), None, _]) => {
                 let old = self.shell.variables.get("PYENV_VERSION").and_then(|variable| variable.origin);

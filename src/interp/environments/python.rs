@@ -221,7 +221,7 @@ impl Interpreter<'_, '_> {
     /// Works out how call `index` depends on the active environment, and notes the read.
     pub fn use_environment(&mut self, index: usize, frame: &Frame) {
         let Some(environment) = self.active_environment() else { return };
-        let Some(call) = self.calls.get_mut(index) else { return };
+        let Some(call) = self.recorder.calls.get_mut(index) else { return };
         let venv = environment.venv().and_then(|path| self.world.venvs.get(path));
         let runs_in_active = call.canonical_name() == "conda" && venv.is_none() && !call.has_option(&["-n", "-p"]);
         let is_wrapper =
@@ -242,9 +242,9 @@ impl Interpreter<'_, '_> {
             let usage = if need == Need::Indirect { Usage::Inherited } else { Usage::Steers };
             self.read_for_call(origin, usage, frame, span, Some(index));
             // The repair names the environment by a path from the working directory.
-            let is_lost = origin
-                .and_then(|id| self.journal.get(id))
-                .is_some_and(|setter| setter.step != Some(self.step) && (usage == Usage::Steers || !setter.local));
+            let is_lost = origin.and_then(|id| self.recorder.journal.get(id)).is_some_and(|setter| {
+                setter.step != Some(self.recorder.step) && (usage == Usage::Steers || !setter.local)
+            });
             if is_relative && is_lost {
                 self.read_directory(frame, span);
             }
@@ -261,10 +261,10 @@ impl Interpreter<'_, '_> {
 
     /// Records the environments that call `index` makes or installs into.
     pub fn note_python_changes(&mut self, index: usize) {
-        let Some(call) = self.calls.get(index).filter(|call| call.is_local()) else { return };
+        let Some(call) = self.recorder.calls.get(index).filter(|call| call.is_local()) else { return };
         if let Some(made) = made_venv(call) {
             let venv = self.world.venv_mut(&made);
-            (venv.is_made, venv.is_deleted, venv.made_in) = (true, false, Some(self.step));
+            (venv.is_made, venv.is_deleted, venv.made_in) = (true, false, Some(self.recorder.step));
         } else if let Some(active) =
             call.environment.as_ref().and_then(Environment::venv).filter(|venv| removes(call, venv))
         {
@@ -281,13 +281,14 @@ impl Interpreter<'_, '_> {
                 self.world.note_thing(&Machine::Local, CONDA_PACKAGE, &name);
             }
         } else if installs(call) {
-            let launcher = call.parent.and_then(|parent| self.calls.get(parent)).filter(|parent| parent.is_python());
+            let launcher =
+                call.parent.and_then(|parent| self.recorder.calls.get(parent)).filter(|parent| parent.is_python());
             let active = call.environment.as_ref().and_then(Environment::venv).map(Value::assembled);
             let Some(venv) = venv_of_installer(launcher.unwrap_or(call)).or(active) else { return };
             let packages = &mut self.world.venv_mut(&venv).packages;
             for name in installed_packages(call) {
                 if packages.len() < MOST_PACKAGES && packages.iter().all(|(known, _)| *known != name) {
-                    packages.push((name, Some(self.step)));
+                    packages.push((name, Some(self.recorder.step)));
                 }
             }
         }

@@ -115,16 +115,16 @@ impl Interpreter<'_, '_> {
         if loader.is_some() {
             let load = missing.map(|loader| format!("{loader} && ")).unwrap_or_default();
             let for_this_shell = choice.replace(" --default", "");
-            self.unit.replay = Some(format!("{load}{} use{for_this_shell} >/dev/null", manager.name));
+            self.recorder.statement.replay = Some(format!("{load}{} use{for_this_shell} >/dev/null", manager.name));
             // What lasts must stay where it is, and only its choice of version is carried.
-            self.unit.stays = action == "install" || for_this_shell != choice;
+            self.recorder.statement.stays = action == "install" || for_this_shell != choice;
         }
         true
     }
 
     /// Notes the choices that the program of call `index` may depend on.
     pub fn use_toolchains(&mut self, index: usize, uses_environment: bool, frame: &Frame) {
-        let Some(call) = self.calls.get(index).filter(|_| !self.shell.modes.is_empty()) else { return };
+        let Some(call) = self.recorder.calls.get(index).filter(|_| !self.shell.modes.is_empty()) else { return };
         let (name, span, runs_anything) = (call.name(), call.span(), call.has_effect(Effect::Execute));
         let mut variables = call.reading.iter().flat_map(|reading| &reading.program.variables);
         let is_node_tool = variables.any(|pattern| pattern.starts_with("NODE_"))
@@ -148,7 +148,8 @@ impl Interpreter<'_, '_> {
 
     /// Records the commands that a global install of Node packages is likely to bring.
     pub fn note_node_tools(&mut self, index: usize) {
-        let Some(call) = self.calls.get(index).filter(|call| matches!(call.name(), "npm" | "pnpm" | "yarn")) else {
+        let Some(call) = self.recorder.calls.get(index).filter(|call| matches!(call.name(), "npm" | "pnpm" | "yarn"))
+        else {
             return;
         };
         if !call.has_option(&["-g", "--global"]) && call.operands().next() != Some("global") {

@@ -59,7 +59,7 @@ impl Interpreter<'_, '_> {
 
     /// Runs shell text in the current shell, on behalf of call `index`.
     pub fn run_text(&mut self, text: &ShellText, index: usize, frame: &Frame) -> Value {
-        let Some(call) = self.calls.get(index) else { return Value::default() };
+        let Some(call) = self.recorder.calls.get(index) else { return Value::default() };
         let parent = call.source.clone();
         let origin = match text.region {
             Some(region) => Origin::Words { parent, region, layout: OnceCell::new() },
@@ -73,7 +73,7 @@ impl Interpreter<'_, '_> {
             self.note_call(kind, frame, index);
         }
         let is_all_said = text.contains([DOWNLOADED, DECODED, SETUP]) && text.trim().chars().all(value::is_marker);
-        if is_all_said || self.exceeded.is_some() {
+        if is_all_said || self.budget.is_spent() {
             return value::unknown();
         }
         match self.parse(&text) {
@@ -96,7 +96,7 @@ impl Interpreter<'_, '_> {
 
     /// Runs the text of the file at `file` in the current shell.
     pub fn run_file_text(&mut self, file: &str, text: Value, index: usize, frame: &Frame) -> Value {
-        if self.running.iter().any(|running| running == file) {
+        if self.control.running.iter().any(|running| running == file) {
             let kind = if frame.context.background {
                 NoteKind::ForkBomb
             } else {
@@ -105,28 +105,28 @@ impl Interpreter<'_, '_> {
             self.note_call(kind, frame, index);
             return Value::default();
         }
-        self.running.push(file.to_owned());
+        self.control.running.push(file.to_owned());
         let output = self.run_text(&ShellText { text, region: None }, index, frame);
-        self.running.pop();
-        self.diverted = None;
+        self.control.running.pop();
+        self.control.diverted = None;
         output
     }
 
     /// Makes the current shell a new one, started with these arguments.
     fn start_shell(&mut self, name: Option<&str>, args: &[Arg], index: usize) {
         // The table is copied, and then gone over.
-        self.spend(2 * self.shell.variables.weight());
+        self.budget.spend(2 * self.shell.variables.weight());
         self.shell = self.shell.child();
         self.shell.name = name.map(Value::assembled);
         self.set_positional(Some(args.iter().map(|arg| arg.value.clone()).collect()));
-        if self.calls.get(index).is_some_and(|call| call.is_shell() && call.has_option(&["-e"])) {
+        if self.recorder.calls.get(index).is_some_and(|call| call.is_shell() && call.has_option(&["-e"])) {
             self.shell.modes.push((crate::interp::state::shell::Mode::ErrExit, None));
         }
     }
 
     /// Runs the shell text, scripts and embedded code of call `index`. Returns the output of shell text.
     pub fn run_code(&mut self, index: usize, frame: &Frame) -> Option<Value> {
-        let call = self.calls.get(index)?;
+        let call = self.recorder.calls.get(index)?;
         let reading = call.reading.as_ref()?;
         let (shell, scripts) = (captured_args(call, &Role::Shell), captured_args(call, &Role::Script));
         let (interpreter, command, stdin_role) = (call.name().to_owned(), call.command, reading.stdin);
@@ -191,7 +191,7 @@ impl Interpreter<'_, '_> {
             self.add_effect(index, Effect::Execute);
         } else if let Some(language) = language {
             self.run_embedded(language, &feed.text, index, &inner);
-        } else if let Some(call) = self.calls.get(index) {
+        } else if let Some(call) = self.recorder.calls.get(index) {
             let origin = match feed.written.clone() {
                 Some((parent, word)) => Origin::Input { parent, word, layout: OnceCell::new() },
                 None => Origin::Computed { parent: call.source.clone(), at: call.span() },
@@ -204,7 +204,7 @@ impl Interpreter<'_, '_> {
 
     /// Follows the program of call `index` itself, when it is a file whose text is known.
     pub fn run_program_file(&mut self, index: usize, frame: &Frame) {
-        let Some(call) = self.calls.get(index) else { return };
+        let Some(call) = self.recorder.calls.get(index) else { return };
         let program = call.program();
         let file = if call.name().len() < program.len() {
             Some(path::resolve(&call.directory, program))
@@ -237,19 +237,19 @@ impl Interpreter<'_, '_> {
             {
                 self.note_call(NoteKind::RunsDownloaded, frame, index)
             }
-            None => self.glimpse_file(file, interpreter, args, index, frame),
+            None => self.skim_file(file, interpreter, args, index, frame),
         }
     }
 
     /// Reads a script that is on the machine already, for plain harm alone.
-    pub fn glimpse_file(&mut self, file: &str, interpreter: Option<&str>, args: &[Arg], index: usize, frame: &Frame) {
+    pub fn skim_file(&mut self, file: &str, interpreter: Option<&str>, args: &[Arg], index: usize, frame: &Frame) {
         let host = self
             .setup
             .host
-            .filter(|_| frame.context.machine == Machine::Local && !frame.context.glimpsed && value::is_known(file));
+            .filter(|_| frame.context.machine == Machine::Local && !frame.context.skimmed && value::is_known(file));
         let text = host.and_then(|host| host.read(Path::new(file)));
         if let Some(text) = text.filter(|text| text.len() <= LONGEST_GLIMPSED && value::is_known(text)) {
-            let inner = frame.with(|context| (context.glimpsed, context.managed) = (true, true));
+            let inner = frame.with(|context| (context.skimmed, context.managed) = (true, true));
             self.run_file_with(file, text, interpreter, args, index, &inner);
         }
     }
@@ -263,12 +263,12 @@ impl Interpreter<'_, '_> {
         index: usize,
         frame: &Frame,
     ) {
-        self.spend_bytes(text.len());
+        self.budget.spend_bytes(text.len());
         let interpreter = interpreter.or_else(|| interpreter_of(&text)).unwrap_or("sh");
         if let Some(language) = self.language_of(interpreter) {
             let is_query = matches!(language, Language::Sql | Language::Mongo);
             if !is_query || !text.trim().chars().eq([value::UNKNOWN]) {
-                self.run_embedded(language, &text, index, &frame.with(|context| context.glimpsed |= !is_query));
+                self.run_embedded(language, &text, index, &frame.with(|context| context.skimmed |= !is_query));
             }
         } else if self.setup.catalog.language(interpreter) == Some(Runs::Shell) {
             self.in_subshell(|interp| {
@@ -281,19 +281,19 @@ impl Interpreter<'_, '_> {
     }
 
     pub fn add_effect(&mut self, index: usize, effect: Effect) {
-        if let Some(call) = self.calls.get_mut(index) {
+        if let Some(call) = self.recorder.calls.get_mut(index) {
             call.add_effect(effect);
         }
     }
 
     fn run_embedded(&mut self, language: Language, code: &str, index: usize, frame: &Frame) {
-        let Some(call) = self.calls.get(index) else { return };
+        let Some(call) = self.recorder.calls.get(index) else { return };
         let (span, command) = (call.span(), call.command);
         let is_all_unknown = !code.is_empty() && code.trim().chars().all(value::is_opaque);
-        if is_all_unknown && (!frame.context.glimpsed || untrusted(code).is_some()) {
+        if is_all_unknown && (!frame.context.skimmed || untrusted(code).is_some()) {
             return self.note_call(untrusted(code).unwrap_or(NoteKind::RunsComputed), frame, index);
         }
-        if !self.spend(code.len()) {
+        if !self.budget.spend(code.len()) {
             return;
         }
         let inner = Frame {
@@ -311,7 +311,7 @@ impl Interpreter<'_, '_> {
                     continue;
                 }
             };
-            if value::is_known(&file) || file.starts_with(value::HOME) || !frame.context.glimpsed {
+            if value::is_known(&file) || file.starts_with(value::HOME) || !frame.context.skimmed {
                 let file = if *machine == Machine::Local && file.starts_with(value::HOME) {
                     self.with_home(&file)
                 } else {
@@ -325,7 +325,7 @@ impl Interpreter<'_, '_> {
     fn embedded_action(&mut self, action: Action, index: usize, span: Span, command: Span, frame: &Frame) {
         let machine = &frame.context.machine;
         let scoped = |interp: &Self, kind| {
-            interp.calls.get(index).map(|call| super::scoped_kind(call, kind)).unwrap_or_default()
+            interp.recorder.calls.get(index).map(|call| super::scoped_kind(call, kind)).unwrap_or_default()
         };
         match action {
             Action::Shell(text) => {
@@ -344,7 +344,12 @@ impl Interpreter<'_, '_> {
             Action::ChangeData { .. } => self.add_effect(index, Effect::Write),
             Action::Create { object } => {
                 self.add_effect(index, Effect::Write);
-                if self.calls.get(index).is_some_and(|call| call.context.must_succeed && call.context.stdin.is_open()) {
+                if self
+                    .recorder
+                    .calls
+                    .get(index)
+                    .is_some_and(|call| call.context.must_succeed && call.context.stdin.is_open())
+                {
                     self.world.note_thing(machine, &scoped(self, object.kind), &object.name);
                 }
             }
@@ -358,9 +363,9 @@ impl Interpreter<'_, '_> {
                 self.note_call(NoteKind::DestroysData(statement), frame, index);
             }
             Action::NeverEnds => {
-                let is_on_disk =
-                    self.calls.get(index).is_some_and(|call| call.known_files.is_empty()) && frame.context.glimpsed;
-                self.note_call(NoteKind::NeverEnds, &frame.with(|context| context.glimpsed = is_on_disk), index);
+                let is_on_disk = self.recorder.calls.get(index).is_some_and(|call| call.known_files.is_empty())
+                    && frame.context.skimmed;
+                self.note_call(NoteKind::NeverEnds, &frame.with(|context| context.skimmed = is_on_disk), index);
             }
             Action::Unreadable { cause } => self.note_call(NoteKind::Unverifiable(cause), frame, index),
             Action::DeleteFile(_) | Action::DeleteTree(_) | Action::WriteFile(_) => {}

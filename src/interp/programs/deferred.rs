@@ -82,14 +82,14 @@ impl Interpreter<'_, '_> {
         } else {
             return;
         };
-        if let Some(writer) = self.calls.len().checked_sub(1) {
+        if let Some(writer) = self.recorder.calls.len().checked_sub(1) {
             self.run_later(commands, writer, true, frame);
         }
     }
 
     /// Follows the jobs that `crontab` installs, and the recipes of a Makefile that the plan wrote.
     pub fn follow_deferred(&mut self, index: usize, input: &str, frame: &Frame) {
-        let Some(call) = self.calls.get(index) else { return };
+        let Some(call) = self.recorder.calls.get(index) else { return };
         match call.canonical_name() {
             "crontab" if !call.has_option(&["-l", "-T"]) => {
                 self.run_later(cron_commands(input, false), index, true, frame)
@@ -103,7 +103,7 @@ impl Interpreter<'_, '_> {
                 let Some(makefile) = texts.find_map(|text| text) else { return };
                 let (work, goals) = (makefile.len() / 8, call.operands().filter(|word| !word.contains('=')).collect());
                 let commands = recipes(makefile, goals);
-                self.spend(work);
+                self.budget.spend(work);
                 self.run_later(commands, index, false, frame);
             }
             _ => {}
@@ -111,17 +111,17 @@ impl Interpreter<'_, '_> {
     }
 
     fn run_later(&mut self, commands: Vec<String>, index: usize, starts_at_home: bool, frame: &Frame) {
-        if frame.context.glimpsed {
+        if frame.context.skimmed {
             return;
         }
         let inner = frame.with(|context| {
-            (context.glimpsed, context.managed, context.conditional, context.must_succeed) = (true, true, true, false);
+            (context.skimmed, context.managed, context.conditional, context.must_succeed) = (true, true, true, false);
             (context.stdin, context.stdout, context.stderr) = (Stdin::fed(Value::default()), Sink::File, Sink::File);
         });
         // Text that comes whole from elsewhere is stored here, which is not yet running it.
         for text in commands.into_iter().filter(|text| !text.trim().chars().all(value::is_marker)) {
             let (world, uses_directory) = (self.world.clone(), self.facts.uses_directory);
-            self.spend(world.size());
+            self.budget.spend(world.size());
             self.in_subshell(|interp| {
                 let directory =
                     if starts_at_home { Value::assembled(HOME) } else { interp.shell.directory.path.clone() };

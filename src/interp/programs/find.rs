@@ -55,7 +55,7 @@ fn found(roots: &[Arg], selections: &[Selection], depth: Option<&str>) -> Vec<Va
 
 impl Interpreter<'_, '_> {
     pub fn find(&mut self, index: usize, frame: &Frame) -> Value {
-        let Some(call) = self.calls.get(index) else { return Value::default() };
+        let Some(call) = self.recorder.calls.get(index) else { return Value::default() };
         let (args, span) = (call.args().to_vec(), call.span());
         let leading = args
             .iter()
@@ -89,7 +89,7 @@ impl Interpreter<'_, '_> {
             rest = tail;
             name_bytes += tail.first().map_or(0, |next| next.value.len());
             let paths = roots.len() * selections.len();
-            if !self.spend(paths + (root_bytes * selections.len() + name_bytes * roots.len()) / BYTES_PER_WORK) {
+            if !self.budget.spend(paths + (root_bytes * selections.len() + name_bytes * roots.len()) / BYTES_PER_WORK) {
                 return Value::default();
             }
             let is_negated = std::mem::replace(&mut negated, matches!(word.value.as_str(), "!" | "-not"));
@@ -126,7 +126,7 @@ impl Interpreter<'_, '_> {
                     }
                     for path in found(roots, &selections, depth) {
                         let printed = self.run_on_found(&tail[..end], &path, index, frame);
-                        self.grow(&mut output, &printed);
+                        self.budget.grow(&mut output, &printed);
                     }
                     prints_paths = false;
                     rest = tail.get(end + 1..).unwrap_or_default();
@@ -147,7 +147,7 @@ impl Interpreter<'_, '_> {
 
     fn run_on_found(&mut self, words: &[Arg], path: &str, index: usize, frame: &Frame) -> Value {
         let argv = self.fill_args(words, "{}", path);
-        let command = self.calls.get(index).map(|call| call.command).unwrap_or_default();
+        let command = self.recorder.calls.get(index).map(|call| call.command).unwrap_or_default();
         let inner =
             frame.with(|context| (context.looped, context.conditional, context.must_succeed) = (true, true, false));
         let inner = Frame { parent: Some(index), ..inner };

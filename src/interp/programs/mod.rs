@@ -94,7 +94,7 @@ impl Interpreter<'_, '_> {
             self.push_call(call);
             return Value::default();
         }
-        self.unit.impure = true;
+        self.recorder.statement.impure = true;
         if self.shell.variables.len() > 0 {
             let exported = |name: &&str| {
                 let variable = self
@@ -106,7 +106,7 @@ impl Interpreter<'_, '_> {
             };
             call.steering = variables::STEERING.iter().filter_map(exported).collect();
         }
-        if !self.spend(self.search_work(&call)) {
+        if !self.budget.spend(self.search_work(&call)) {
             return Value::default();
         }
         call.own = self.own_arguments(&call);
@@ -130,7 +130,7 @@ impl Interpreter<'_, '_> {
 
     /// Notes the shell state that the program of call `index` may use.
     fn inherit(&mut self, index: usize, frame: &Frame) {
-        let Some(call) = self.calls.get(index) else { return };
+        let Some(call) = self.recorder.calls.get(index) else { return };
         let span = call.span();
         let is_transparent = call.effects.is_empty() && !call.is(Trait::Remote) && !call.is(Trait::Container);
         let names_path = || {
@@ -173,6 +173,7 @@ impl Interpreter<'_, '_> {
         });
         self.use_toolchains(index, uses_environment, frame);
         if self
+            .recorder
             .calls
             .get(index)
             .is_some_and(|call| call.name() == "kill" && call.args().iter().any(|arg| arg.value.starts_with('%')))
@@ -183,7 +184,7 @@ impl Interpreter<'_, '_> {
 
     /// Standard input and the files that call `index` reads, in order.
     fn all_input(&mut self, index: usize, frame: &Frame) -> Value {
-        let Some(call) = self.calls.get(index) else { return Value::default() };
+        let Some(call) = self.recorder.calls.get(index) else { return Value::default() };
         let files = call
             .targets
             .iter()
@@ -192,11 +193,11 @@ impl Interpreter<'_, '_> {
         let reads_stdin = files.is_empty() || call.args().iter().any(|arg| arg.value == "-");
         let mut input = Value::default();
         for file in &files {
-            if self.exceeded.is_none() {
-                self.grow(&mut input, &self.content_of(file, &frame.context.machine));
+            if !self.budget.is_spent() {
+                self.budget.grow(&mut input, &self.content_of(file, &frame.context.machine));
             }
         }
-        self.grow(&mut input, frame.context.stdin.text().filter(|_| reads_stdin).unwrap_or_default());
+        self.budget.grow(&mut input, frame.context.stdin.text().filter(|_| reads_stdin).unwrap_or_default());
         input
     }
 
@@ -278,7 +279,7 @@ impl Interpreter<'_, '_> {
 
     /// Records the packages, things and processes that call `index` brings about.
     fn note_creations(&mut self, index: usize, frame: &Frame) {
-        let Some(call) = self.calls.get(index) else { return };
+        let Some(call) = self.recorder.calls.get(index) else { return };
         let machine = &frame.context.machine;
         if frame.context.background && call.is_local() && !call.effects.is_empty() {
             let words = std::iter::once(call.name()).chain(call.args().iter().map(|arg| arg.value.as_str()));

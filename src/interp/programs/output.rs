@@ -87,13 +87,13 @@ impl Interpreter<'_, '_> {
         // The format is read again for each group of arguments, even where it prints nothing.
         let format = args.iter().find(|arg| arg.value != "--").map_or("", |arg| arg.value.as_str());
         let rounds = args.len() / (1 + format.replace("%%", "").matches('%').count());
-        let output = if self.spend_bytes(format.len() * rounds) { printf(args) } else { Value::default() };
-        if self.admits_value(output.len()) { output } else { Value::default() }
+        let output = if self.budget.spend_bytes(format.len() * rounds) { printf(args) } else { Value::default() };
+        if self.budget.admits_value(output.len()) { output } else { Value::default() }
     }
 
     /// What call `index` prints, given all that it read.
     pub fn output_of(&mut self, index: usize, input: Value) -> Value {
-        let Some(call) = self.calls.get(index) else { return Value::default() };
+        let Some(call) = self.recorder.calls.get(index) else { return Value::default() };
         let operand = call.operands().next().unwrap_or_default();
         let has_options = call.reading.as_ref().is_some_and(|reading| !reading.options.is_empty());
         let line = |text: &str| Value::assembled(text).line();

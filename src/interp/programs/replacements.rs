@@ -28,7 +28,7 @@ fn edits_to_nothing(sed: &Call<'_>) -> bool {
 impl Interpreter<'_, '_> {
     /// `input` is all that call `index` reads.
     pub fn check_replacements(&mut self, index: usize, input: &str, frame: &Frame) {
-        let Some(call) = self.calls.get(index) else { return };
+        let Some(call) = self.recorder.calls.get(index) else { return };
         let is_own_user = |user: &str| self.world.owns_thing(&frame.context.machine, USER, user);
         let is_fed = !frame.context.stdin.is_open();
         let has_rule =
@@ -61,7 +61,7 @@ impl Interpreter<'_, '_> {
     }
 
     pub fn change_access(&mut self, index: usize, from: Access, to: Access) {
-        let targets = self.calls.get_mut(index).into_iter().flat_map(|call| &mut call.targets);
+        let targets = self.recorder.calls.get_mut(index).into_iter().flat_map(|call| &mut call.targets);
         targets.filter(|target| target.access == from).for_each(|target| target.access = to);
     }
 }

@@ -86,7 +86,7 @@ impl Interpreter<'_, '_> {
         let directory = &self.shell.directory;
         let levels = 1 + directory.path.bytes().chain(file.bytes()).filter(|byte| *byte == b'/').count();
         let bytes = (directory.path.len() + file.len()) * (1 + levels / 8);
-        self.spend((1 + directory.fallbacks.len()) * (2 + bytes / limits::BYTES_PER_WORK))
+        self.budget.spend((1 + directory.fallbacks.len()) * (2 + bytes / limits::BYTES_PER_WORK))
     }
 
     fn through_host_links(&self, machine: &Machine, file: &str, fully: bool) -> Option<Value> {
@@ -108,9 +108,11 @@ impl Interpreter<'_, '_> {
         {
             return;
         }
-        let Some(mut targets) = self.calls.get_mut(index).map(|call| std::mem::take(&mut call.targets)) else { return };
+        let Some(mut targets) = self.recorder.calls.get_mut(index).map(|call| std::mem::take(&mut call.targets)) else {
+            return;
+        };
         self.add_targets(access, file, span, frame, &mut targets);
-        if let Some(call) = self.calls.get_mut(index) {
+        if let Some(call) = self.recorder.calls.get_mut(index) {
             call.targets = targets;
             if access.effect() != Effect::Read || call.effects.is_empty() {
                 call.add_effect(access.effect());
@@ -120,7 +122,7 @@ impl Interpreter<'_, '_> {
 
     /// Gives call `index` the targets that its roles name.
     pub fn resolve_roles(&mut self, index: usize, frame: &Frame) {
-        let Some(call) = self.calls.get(index) else { return };
+        let Some(call) = self.recorder.calls.get(index) else { return };
         let Some(reading) = &call.reading else { return };
         let mut files: Vec<(Access, Value, Span, Option<ArgRef>)> = Vec::new();
         for capture in &reading.captures {
@@ -140,21 +142,21 @@ impl Interpreter<'_, '_> {
         }
         files.extend(reading.implied.and_then(access).map(|access| (access, Value::assembled("."), call.span(), None)));
         for (access, file, span, piece) in files {
-            let first = self.calls.get(index).map_or(0, |call| call.targets.len());
+            let first = self.recorder.calls.get(index).map_or(0, |call| call.targets.len());
             self.add_call_targets(index, access, &file, span, frame);
-            let Some(call) = self.calls.get_mut(index).filter(|_| access == Access::Read) else { continue };
+            let Some(call) = self.recorder.calls.get_mut(index).filter(|_| access == Access::Read) else { continue };
             let content =
                 call.targets.get(first).and_then(|target| self.world.content(&frame.context.machine, &target.path));
             if let Some((piece, text)) = piece.zip(content) {
                 let bytes = text.len();
                 call.known_files.push((piece, Value::assembled(text)));
-                if !self.spend_bytes(bytes) {
+                if !self.budget.spend_bytes(bytes) {
                     return;
                 }
             }
         }
         self.resolve_copy(index, frame);
-        let Some(call) = self.calls.get_mut(index) else { return };
+        let Some(call) = self.recorder.calls.get_mut(index) else { return };
         match call.canonical_name() {
             "tee" if call.targets.is_empty() && call.is_installed_program() => call.effects = vec![Effect::Read],
             "mkfs" | "mkswap" => {
@@ -178,7 +180,7 @@ impl Interpreter<'_, '_> {
     }
 
     fn resolve_copy(&mut self, index: usize, frame: &Frame) {
-        let Some(call) = self.calls.get(index) else { return };
+        let Some(call) = self.recorder.calls.get(index) else { return };
         let Some(to) = call.captured(&Role::To).last() else { return };
         let (destination, span) = (call.text(to).to_owned(), call.span_of(to));
         let pieces = call.captured(&Role::From).chain(call.captured(&Role::MoveFrom));
@@ -213,7 +215,7 @@ impl Interpreter<'_, '_> {
             );
         }
         for (source, is_remote) in &sources {
-            if self.exceeded.is_some() {
+            if self.budget.is_spent() {
                 break;
             }
             let name = path::file_name(source.rsplit(':').next().unwrap_or(source));
@@ -223,7 +225,7 @@ impl Interpreter<'_, '_> {
             self.add_call_targets(index, if is_one { Access::Write } else { Access::Create }, &inside, span, frame);
             let from = path::resolve(&directory, source);
             let content = if *is_remote { None } else { self.copied_content(&from, &machine) };
-            self.spend_bytes(content.as_ref().map_or(0, |text| text.len()));
+            self.budget.spend_bytes(content.as_ref().map_or(0, |text| text.len()));
             let inside = path::resolve(&directory, &inside);
             for landing in [Some(&inside), (!is_folder).then_some(&resolved)].into_iter().flatten() {
                 if content.is_some() || self.world.content(&machine, landing).is_some() {
@@ -255,7 +257,7 @@ impl Interpreter<'_, '_> {
 
     pub fn store_file(&mut self, file: &str, text: &str, appends: bool, frame: &Frame) {
         let machine = &frame.context.machine;
-        if !self.spend_bytes(text.len()) {
+        if !self.budget.spend_bytes(text.len()) {
             return;
         }
         self.note_unit_file(file, machine);
@@ -279,13 +281,13 @@ impl Interpreter<'_, '_> {
     /// Applies to the world what call `index` does to files; `input` is all that it read.
     pub fn change_files(&mut self, index: usize, input: &str, frame: &Frame) {
         self.apply_file_changes(index, input, frame);
-        if self.calls.get(..=index).is_some_and(writes_nothing) {
+        if self.recorder.calls.get(..=index).is_some_and(writes_nothing) {
             self.change_access(index, Access::Write, Access::Empty);
         }
     }
 
     fn apply_file_changes(&mut self, index: usize, input: &str, frame: &Frame) {
-        let Some(call) = self.calls.get(index) else { return };
+        let Some(call) = self.recorder.calls.get(index) else { return };
         let machine = &frame.context.machine;
         let is_fresh = frame.context.must_succeed
             && match call.canonical_name() {
@@ -352,7 +354,7 @@ impl Interpreter<'_, '_> {
 
     /// Notes it when call `index` sends credentials to another machine.
     pub fn check_sent_secrets(&mut self, index: usize, frame: &Frame) {
-        let Some(call) = self.calls.get(index) else { return };
+        let Some(call) = self.recorder.calls.get(index) else { return };
         let Some(reading) = &call.reading else { return };
         let machine = &frame.context.machine;
         let holds_secret =

@@ -12,7 +12,8 @@ const UNPACKED: &str = "unpacked";
 impl Interpreter<'_, '_> {
     /// `input` is all that call `index` reads.
     pub fn note_unpacked(&mut self, index: usize, input: &str) {
-        let Some(call) = self.calls.get(index).filter(|call| call.is(Trait::Unpacks) && input.contains(DOWNLOADED))
+        let Some(call) =
+            self.recorder.calls.get(index).filter(|call| call.is(Trait::Unpacks) && input.contains(DOWNLOADED))
         else {
             return;
         };

@@ -33,7 +33,7 @@ impl Interpreter<'_, '_> {
     /// Follows all that call `index` runs. Returns what that prints, if it is the call's whole output.
     pub fn follow_carried(&mut self, index: usize, frame: &Frame) -> Option<Value> {
         self.run_program_file(index, frame);
-        let call = self.calls.get(index)?;
+        let call = self.recorder.calls.get(index)?;
         if super::is_init_script(call) && call.args().iter().all(|arg| arg.value != "status") {
             let words = ["service", call.name()].map(|word| Arg::implied(Value::assembled(word), call.span()));
             let argv = words.into_iter().chain(call.args().iter().cloned()).collect();
@@ -59,7 +59,7 @@ impl Interpreter<'_, '_> {
 
     /// Sets up the shell and the frame in which call `index` runs what it carries.
     fn enter(&mut self, index: usize, frame: &Frame) -> Option<Frame> {
-        let call = self.calls.get(index)?;
+        let call = self.recorder.calls.get(index)?;
         let mut inner = Frame { parent: Some(index), ..frame.clone() };
         let context = &mut inner.context;
         context.bounded |=
@@ -94,7 +94,7 @@ impl Interpreter<'_, '_> {
             self.shell = Shell::new(self.start.clone());
         } else if call.is(Trait::Elevates) {
             context.elevated = true;
-            let is_login = call.has_option(&["--login"]) || call.args().iter().any(|arg| arg.value == "-");
+            let is_login = call.is_login();
             if call.name() != "su" && !call.has_option(&["-E", "--preserve-env"]) || is_login {
                 self.shell.variables = Table::default();
                 self.shell.modes.retain(|(mode, _)| matches!(mode, Mode::Umask | Mode::Limit(_)));
@@ -114,7 +114,7 @@ impl Interpreter<'_, '_> {
     }
 
     fn run_carried(&mut self, index: usize, frame: &Frame) -> Option<Value> {
-        let call = self.calls.get(index)?;
+        let call = self.recorder.calls.get(index)?;
         let command = call.command;
         let (mut argv, module) = (captured_args(call, &Role::Command), captured_args(call, &Role::Module));
         let (assigns, fetches) = (call.is(Trait::Assigns), call.is(Trait::FetchesCommand));
@@ -156,7 +156,7 @@ impl Interpreter<'_, '_> {
 
     /// `xargs` and `parallel`.
     fn run_for_each_input(&mut self, index: usize, frame: &Frame) -> Value {
-        let Some(call) = self.calls.get(index) else { return Value::default() };
+        let Some(call) = self.recorder.calls.get(index) else { return Value::default() };
         let (command, span, is_parallel) = (call.command, call.span(), call.canonical_name() == "parallel");
         let mut argv: Vec<Arg> =
             [Role::Command, Role::Shell].iter().flat_map(|role| captured_args(call, role)).collect();
@@ -188,7 +188,7 @@ impl Interpreter<'_, '_> {
         if items.len() > MOST_RUNS && (marker.is_some() || is_parallel) {
             items = vec![value::derived_from([input.as_str()])];
         }
-        self.spend(items.len());
+        self.budget.spend(items.len());
         let inner = frame.with(|context| {
             (context.stdin, context.looped, context.must_succeed) = (Stdin::fed(Value::default()), true, false);
         });
@@ -204,7 +204,7 @@ impl Interpreter<'_, '_> {
                 Some(text) => self.run_text(&ShellText { region: None, ..text }, index, &inner),
                 None => self.invoke(argv, command, &inner, false),
             };
-            self.grow(&mut output, &printed);
+            self.budget.grow(&mut output, &printed);
         }
         output
     }

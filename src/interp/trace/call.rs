@@ -48,6 +48,8 @@ pub enum CallKind {
 /// One program, builtin or function that a step starts. A wrapper is a call, and so is what it carries.
 #[derive(Debug)]
 pub struct Call<'c> {
+    /// Its place in `Trace::calls`.
+    pub index: usize,
     pub step: usize,
     pub kind: CallKind,
     /// The program and its arguments; empty for `CallKind::Redirect`.
@@ -101,7 +103,7 @@ pub struct Context {
     /// A wrapper such as `poetry run` gives it an environment.
     pub managed: bool,
     /// In a program file whose text is read only for plain harm, since much of what it does is unknown anyway.
-    pub glimpsed: bool,
+    pub skimmed: bool,
     pub stdin: Stdin,
     pub stdout: Sink,
     pub stderr: Sink,
@@ -314,6 +316,11 @@ impl<'c> Call<'c> {
     /// Whether both are words of one simple command, as a wrapper and what it carries are.
     pub fn shares_command(&self, other: &Call<'_>) -> bool {
         Rc::ptr_eq(&self.source, &other.source) && self.command == other.command
+    }
+
+    /// Whether it is a `sudo` or `su` that starts in the other user's home, with that user's environment.
+    pub fn is_login(&self) -> bool {
+        self.has_option(&["--login"]) || self.args().iter().any(|arg| arg.value == "-")
     }
 
     pub fn is_local(&self) -> bool {

@@ -13,6 +13,7 @@ use self::journal::{Journal, Read, SetterId};
 use self::source::Source;
 use super::state::shell::Shell;
 use super::state::world::World;
+use crate::catalog::Trait;
 use crate::model::{Place, Span, Value};
 use crate::syntax::ParseError;
 
@@ -111,6 +112,11 @@ impl<'c> Trace<'c> {
     pub fn wrappers<'a>(&'a self, call: &Call<'c>) -> impl Iterator<Item = &'a Call<'c>> + use<'a, 'c> {
         let lookup = |index: Option<usize>| self.calls.get(index?);
         std::iter::successors(lookup(call.parent), move |wrapper| lookup(wrapper.parent))
+    }
+
+    /// Whether the call's words are expanded before any change of user.
+    pub fn is_expanded_by_caller(&self, call: &Call<'c>) -> bool {
+        self.wrappers(call).all(|wrapper| !wrapper.is(Trait::Elevates) || wrapper.shares_command(call))
     }
 
     /// The first call that call `index` carries.

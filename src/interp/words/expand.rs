@@ -41,7 +41,7 @@ impl Interpreter<'_, '_> {
             words.first().and_then(control::literal).is_some_and(crate::interp::builtins::variables::is_declaration);
         let mut args = Vec::with_capacity(words.len());
         for word in words {
-            if !self.spend(1) {
+            if !self.budget.spend(1) {
                 break;
             }
             let plain = control::literal(word)
@@ -59,7 +59,8 @@ impl Interpreter<'_, '_> {
             let fields =
                 if is_assignment { vec![self.expand_text(word, frame)] } else { self.expand_fields(word, frame) };
             let is_literal = word.parts.iter().all(|part| matches!(part.kind, PartKind::Literal(_)));
-            let editable = fields.len() == 1 && (is_literal || (!frame.context.looped && self.choices.is_empty()));
+            let editable =
+                fields.len() == 1 && (is_literal || (!frame.context.looped && self.control.choices.is_empty()));
             args.extend(fields.into_iter().map(|value| Arg { value, span: word.span, editable }));
         }
         args
@@ -74,19 +75,19 @@ impl Interpreter<'_, '_> {
 
     pub fn expand_fields(&mut self, word: &Word, frame: &Frame) -> Vec<Value> {
         let mut fields = Fields::default();
-        if self.exceeded.is_some() {
+        if self.budget.is_spent() {
             return Vec::new();
         }
         if !braces::has_braces(word) {
             self.add_word(word, &mut fields, frame);
         } else if let Some(alternatives) = braces::expand(word) {
             for atoms in &alternatives {
-                self.spend(2 + atoms.len() / 8);
+                self.budget.spend(2 + atoms.len() / 8);
                 self.add_atoms(atoms, &mut fields, frame, word.span);
                 fields.end_field();
             }
         } else {
-            self.exceed(format!("a brace expansion gives more than {} words", limits::BRACE_WORDS));
+            self.budget.exceed(format!("a brace expansion gives more than {} words", limits::BRACE_WORDS));
         }
         let fields = fields.finish();
         let globs =
@@ -160,7 +161,7 @@ impl Interpreter<'_, '_> {
     }
 
     fn add_quoted(&mut self, text: &str, fields: &mut Fields) {
-        self.grow(fields.current.get_or_insert_default(), text);
+        self.budget.grow(fields.current.get_or_insert_default(), text);
     }
 
     /// The result of an expansion, which is split unless it is quoted.
@@ -169,14 +170,14 @@ impl Interpreter<'_, '_> {
             return self.add_quoted(text, fields);
         }
         let separators = self.scalar("IFS", frame, span);
-        if !self.spend_bytes(text.len() * (1 + separators.len() / 16)) {
+        if !self.budget.spend_bytes(text.len() * (1 + separators.len() / 16)) {
             return;
         }
         for (index, piece) in text.split(|character| separators.contains(character)).enumerate() {
             if index > 0 {
                 fields.end_field();
             }
-            if !piece.is_empty() && self.spend(1) {
+            if !piece.is_empty() && self.budget.spend(1) {
                 self.add_quoted(piece, fields);
             }
         }
@@ -187,7 +188,7 @@ impl Interpreter<'_, '_> {
         if items.is_empty() && fields.current.as_deref() == Some("") {
             fields.current = None;
         }
-        self.spend(items.len());
+        self.budget.spend(items.len());
         for (index, item) in items.iter().enumerate() {
             if index > 0 {
                 fields.end_field();
@@ -198,7 +199,7 @@ impl Interpreter<'_, '_> {
 
     fn add_part(&mut self, part: &Part, fields: &mut Fields, frame: &Frame) {
         let text = match &part.kind {
-            _ if self.exceeded.is_some() => return,
+            _ if self.budget.is_spent() => return,
             PartKind::Literal(text) => return self.add_quoted(text, fields),
             PartKind::Parameter(parameter) => {
                 return self.nested(|interp| interp.add_parameter(parameter, part, fields, frame));
@@ -212,7 +213,7 @@ impl Interpreter<'_, '_> {
             PartKind::ProcessSubstitution { writes, script } => {
                 let fed = frame.with(|context| context.stdin = Stdin::fed(value::unknown()));
                 let content = self.substitute(script, Sink::Pipe, if *writes { &fed } else { frame });
-                let name = format!("/dev/fd/{}", 10 + self.calls.len() % 54);
+                let name = format!("/dev/fd/{}", 10 + self.recorder.calls.len() % 54);
                 self.world.write(&frame.context.machine, &name, Some(content));
                 Value::assembled(name)
             }
@@ -230,7 +231,7 @@ impl Interpreter<'_, '_> {
     }
 
     fn substitute(&mut self, script: &Script, sink: Sink, frame: &Frame) -> Value {
-        self.unit.impure = true;
+        self.recorder.statement.impure = true;
         let inner = frame.with(|context| (context.stdout, context.must_succeed) = (sink, false));
         let output = self.in_subshell(|interp| match lone_input(script) {
             Some(redirects) => interp
@@ -261,7 +262,7 @@ impl Interpreter<'_, '_> {
             let (before, tail) = rest.split_at(start);
             let (name, after) = tail.split_at(tail.find(|character| !is_name_part(character)).unwrap_or(tail.len()));
             rest = after;
-            if !value::is_identifier(name) || !self.spend(1) {
+            if !value::is_identifier(name) || !self.budget.spend(1) {
                 continue;
             }
             let after = after.trim_start();
@@ -274,7 +275,7 @@ impl Interpreter<'_, '_> {
                 self.refuse_code_in_subscript(&held, frame, span);
             }
             if is_replaced || is_updated {
-                self.unit.impure = true;
+                self.recorder.statement.impure = true;
                 self.assign(name, Binding::one(Value::assembled(WORD)), frame, span);
             }
         }

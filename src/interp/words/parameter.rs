@@ -85,7 +85,7 @@ impl Interpreter<'_, '_> {
         // A pattern is tried at each cut of the text, and one with a star then goes over the rest.
         let tries = if operand.contains('*') { 1 + text.len() / 2 } else { 1 };
         let search_work = tries * text.len() * operand.len() / 64;
-        let result = (is_searchable && (value::is_known(text) || keeps_markers) && self.spend(search_work))
+        let result = (is_searchable && (value::is_known(text) || keeps_markers) && self.budget.spend(search_work))
             .then(|| transform(text, operator, operand));
         result.flatten().unwrap_or_else(|| value::derived_from([text]))
     }

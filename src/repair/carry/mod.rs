@@ -12,7 +12,7 @@ use std::ops::RangeInclusive;
 use self::replay::{Blocked, as_prefix, long_ways, replay};
 use super::compose::{Member, compose};
 use super::removal::remove_commands;
-use crate::checks::Scene;
+use crate::checks::Subject;
 use crate::checks::lost_state::matters;
 use crate::interp::{Read, Setter, SetterId, Topic, is_tracked_cd};
 use crate::model::{Edit, Executor, PlanKind, Revision, StepKind};
@@ -29,11 +29,11 @@ pub enum Carried {
 }
 
 /// Repairs as many of the losses of `wanted` as can be.
-pub fn carry_state(scene: &Scene<'_, '_>, revisions: &[Revision], mut wanted: BTreeSet<SetterId>) -> Carried {
+pub fn carry_state(subject: &Subject<'_, '_>, revisions: &[Revision], mut wanted: BTreeSet<SetterId>) -> Carried {
     for _ in 0..4 {
-        let mut carrier = Carrier::new(scene, &wanted);
+        let mut carrier = Carrier::new(subject, &wanted);
         let groups = carrier.groups();
-        if !scene.one_at_a_time && groups.iter().any(|group| carrier.joins_tracked_cd(group)) {
+        if !subject.one_at_a_time && groups.iter().any(|group| carrier.joins_tracked_cd(group)) {
             return Carried::JoinsTrackedCd;
         }
         let plan = carrier.repair(&groups, revisions);
@@ -50,7 +50,7 @@ pub fn carry_state(scene: &Scene<'_, '_>, revisions: &[Revision], mut wanted: BT
 }
 
 struct Carrier<'a, 'c> {
-    scene: &'a Scene<'a, 'c>,
+    subject: &'a Subject<'a, 'c>,
     /// By step: what must be set again in front of it, all that it reads, and edits inside it.
     roots: Vec<Vec<&'a Read>>,
     reads: Vec<Vec<&'a Read>>,
@@ -68,10 +68,10 @@ struct Carrier<'a, 'c> {
 }
 
 impl<'a, 'c> Carrier<'a, 'c> {
-    fn new(scene: &'a Scene<'a, 'c>, wanted: &BTreeSet<SetterId>) -> Self {
-        let (trace, count) = (scene.trace, scene.steps.len());
+    fn new(subject: &'a Subject<'a, 'c>, wanted: &BTreeSet<SetterId>) -> Self {
+        let (trace, count) = (subject.trace, subject.steps.len());
         let mut carrier = Self {
-            scene,
+            subject,
             roots: vec![Vec::new(); count],
             reads: vec![Vec::new(); count],
             edits: vec![Vec::new(); count],
@@ -79,7 +79,7 @@ impl<'a, 'c> Carrier<'a, 'c> {
             left: BTreeSet::new(),
             failed: BTreeSet::new(),
             read_later: trace.reads.iter().map(|read| read.setter).collect(),
-            long_ways: long_ways(scene),
+            long_ways: long_ways(subject),
             in_force: trace.shell.origins().collect(),
             replayed: 0,
         };
@@ -87,7 +87,7 @@ impl<'a, 'c> Carrier<'a, 'c> {
             let Some(setter) = trace.journal.get(read.setter) else { continue };
             let by = read.by.and_then(|id| Some((id, trace.journal.get(id)?)));
             let is_dropped = |(id, by): &(SetterId, &Setter)| {
-                by.topic == Topic::Deactivation || (carrier.is_removable(*id, by) && !scene.one_at_a_time)
+                by.topic == Topic::Deactivation || (carrier.is_removable(*id, by) && !subject.one_at_a_time)
             };
             if !matters(trace, read) {
                 carrier.reads[read.step].push(read);
@@ -98,7 +98,7 @@ impl<'a, 'c> Carrier<'a, 'c> {
             } else if let Some((id, _)) = by.filter(is_dropped) {
                 carrier.spare.extend([id, read.setter]);
                 carrier.reads[read.step].push(read);
-            } else if let Some(edits) = at_call::edits(scene, read, setter) {
+            } else if let Some(edits) = at_call::edits(subject, read, setter) {
                 carrier.spare.insert(read.setter);
                 carrier.edits[read.step].extend(edits);
             } else if setter.topic == Topic::Alias {
@@ -140,9 +140,9 @@ impl<'a, 'c> Carrier<'a, 'c> {
                 if self.replayed > MOST_REPLAYED || (is_inside && first == 0) {
                     break;
                 }
-                match replay(self.scene, &[read], step, &self.long_ways) {
+                match replay(self.subject, &[read], step, &self.long_ways) {
                     Ok(found) => self.replayed += found.setters.len() + 1,
-                    Err(Blocked(Some(from))) if !self.scene.one_at_a_time || from < step => first = first.min(from),
+                    Err(Blocked(Some(from))) if !self.subject.one_at_a_time || from < step => first = first.min(from),
                     Err(Blocked(_)) => drop(self.failed.insert(read.setter)),
                 }
             }
@@ -161,7 +161,7 @@ impl<'a, 'c> Carrier<'a, 'c> {
             while group.start() < group.end() && self.replayed <= MOST_REPLAYED {
                 let reads = self.reads[group.clone()].concat();
                 self.replayed += reads.len();
-                let Err(Blocked(Some(from))) = replay(self.scene, &reads, *group.start(), &self.long_ways) else {
+                let Err(Blocked(Some(from))) = replay(self.subject, &reads, *group.start(), &self.long_ways) else {
                     break;
                 };
                 let Some(earlier) = groups.drain(groups.partition_point(|other| *other.end() < from)..).next() else {
@@ -176,13 +176,13 @@ impl<'a, 'c> Carrier<'a, 'c> {
     }
 
     fn joins_tracked_cd(&self, group: &RangeInclusive<usize>) -> bool {
-        self.scene.executor == Executor::Aoss
+        self.subject.executor == Executor::Aoss
             && group.start() < group.end()
-            && self.scene.steps[group.clone()].iter().any(|step| is_tracked_cd(step.text))
+            && self.subject.steps[group.clone()].iter().any(|step| is_tracked_cd(step.text))
     }
 
     fn can_join(&self, group: &RangeInclusive<usize>) -> bool {
-        let (steps, traces) = (&self.scene.steps[group.clone()], &self.scene.trace.steps[group.clone()]);
+        let (steps, traces) = (&self.subject.steps[group.clone()], &self.subject.trace.steps[group.clone()]);
         let Some(first) = steps.first().map(|first| first.step) else { return false };
         let is_alike = steps.iter().map(|text| text.step).all(|step| {
             step.kind == StepKind::Shell
@@ -198,15 +198,15 @@ impl<'a, 'c> Carrier<'a, 'c> {
 
     /// Whether the step ends in a directory that was for itself alone, while a later one of its group needs the old.
     fn must_be_apart(&self, step: usize, group: &RangeInclusive<usize>) -> bool {
-        let traces = &self.scene.trace.steps;
-        self.scene.executor != Executor::Cwd
+        let traces = &self.subject.trace.steps;
+        self.subject.executor != Executor::Cwd
             && traces[step].leaves_directory
             && traces[step + 1..=*group.end()].iter().take(64).any(|later| later.uses_directory)
     }
 
     /// Whether the step sets state, and all of it was for itself alone.
     fn sets_only_for_itself(&self, step: usize) -> bool {
-        let trace = self.scene.trace;
+        let trace = self.subject.trace;
         let mut setters = trace.journal.setters.range(trace.steps[step].setters.clone()).peekable();
         setters.peek().is_some()
             && !trace.steps[step].changes_directory
@@ -220,7 +220,7 @@ impl<'a, 'c> Carrier<'a, 'c> {
             let reads: Vec<&Read> =
                 if is_joined { self.reads[group.clone()].concat() } else { self.roots[*group.start()].clone() };
             let found = (self.replayed <= MOST_REPLAYED && (!is_joined || self.can_join(group)))
-                .then(|| replay(self.scene, &reads, *group.start(), &self.long_ways));
+                .then(|| replay(self.subject, &reads, *group.start(), &self.long_ways));
             let Some(Ok(found)) = found else {
                 self.fail_blocked(group);
                 setups.push(Vec::new());
@@ -231,7 +231,7 @@ impl<'a, 'c> Carrier<'a, 'c> {
             self.spare.extend(found.setters);
             setups.push(found.commands);
         }
-        self.spare.extend(self.scene.trace.journal.closure(way_ends).into_keys());
+        self.spare.extend(self.subject.trace.journal.closure(way_ends).into_keys());
         self.remove_spare(groups);
         let mut plan = Vec::new();
         for (group, setup) in groups.iter().zip(setups) {
@@ -250,7 +250,7 @@ impl<'a, 'c> Carrier<'a, 'c> {
         let reads = self.roots[group.clone()].concat();
         let blocked: Vec<SetterId> = reads
             .iter()
-            .filter(|read| replay(self.scene, &[read], read.step, &self.long_ways).is_err())
+            .filter(|read| replay(self.subject, &[read], read.step, &self.long_ways).is_err())
             .map(|read| read.setter)
             .collect();
         if blocked.is_empty() { self.fail(group.clone()) } else { self.failed.extend(blocked) }
@@ -263,7 +263,7 @@ impl<'a, 'c> Carrier<'a, 'c> {
                 .get(groups.partition_point(|group| *group.end() < step))
                 .is_some_and(|group| group.start() == group.end())
         };
-        let journal = &self.scene.trace.journal;
+        let journal = &self.subject.trace.journal;
         let mut needed_by_left = journal.closure(self.left.iter().copied());
         for (id, load) in journal.setters.iter().filter(|(id, setter)| self.is_last_load(**id, setter)) {
             needed_by_left.extend(journal.closure([*id]).into_iter().filter(|(_, setter)| setter.step == load.step));
@@ -275,14 +275,14 @@ impl<'a, 'c> Carrier<'a, 'c> {
         let is_replaced = |id: &SetterId, setter: &Setter| match setter.topic {
             Topic::Directory => Some(*id) < last_spare_cd,
             Topic::Variable => {
-                self.scene.kind != PlanKind::Doc && !self.in_force.contains(id) && !self.read_later.contains(id)
+                self.subject.kind != PlanKind::Doc && !self.in_force.contains(id) && !self.read_later.contains(id)
             }
             _ => false,
         };
         let mut removed = BTreeSet::new();
         let mut spans: BTreeMap<usize, Vec<_>> = BTreeMap::new();
         let mut first_deactivation = None;
-        for (id, setter) in &self.scene.trace.journal.setters {
+        for (id, setter) in &self.subject.trace.journal.setters {
             let is_spare = self.spare.contains(id)
                 || is_replaced(id, setter)
                 || setter.needs.iter().any(|need| removed.contains(need));
@@ -290,7 +290,7 @@ impl<'a, 'c> Carrier<'a, 'c> {
             let can_go = if is_deactivation {
                 setter.replay.is_some()
             } else {
-                self.is_removable(*id, setter) && !self.scene.one_at_a_time
+                self.is_removable(*id, setter) && !self.subject.one_at_a_time
             };
             if let Some(step) =
                 setter.step.filter(|step| is_spare && can_go && is_alone(*step) && !needed_by_left.contains_key(id))
@@ -301,12 +301,12 @@ impl<'a, 'c> Carrier<'a, 'c> {
             }
         }
         for (step, spans) in spans {
-            if let Some(source) = self.scene.trace.source(step) {
+            if let Some(source) = self.subject.trace.source(step) {
                 self.edits[step].extend(remove_commands(source, &spans));
             }
         }
         for (step, edit) in
-            first_deactivation.map(|step| at_call::after_deactivation(self.scene, step)).unwrap_or_default()
+            first_deactivation.map(|step| at_call::after_deactivation(self.subject, step)).unwrap_or_default()
         {
             self.edits[step].push(edit);
         }
@@ -319,10 +319,10 @@ impl<'a, 'c> Carrier<'a, 'c> {
             if setup.is_empty() {
                 return edited.pop();
             }
-            if self.scene.steps[first].step.kind != StepKind::Shell {
+            if self.subject.steps[first].step.kind != StepKind::Shell {
                 return None;
             }
-            if let Some((at, prefix)) = as_prefix(self.scene, setup, &self.roots[first], first) {
+            if let Some((at, prefix)) = as_prefix(self.subject, setup, &self.roots[first], first) {
                 let edits = [vec![Edit::insert(at, prefix)], self.edits[first].clone()].concat();
                 return Some(revisions[first].edited(&edits));
             }
@@ -331,14 +331,14 @@ impl<'a, 'c> Carrier<'a, 'c> {
         for (step, revision) in group.clone().zip(&edited) {
             let apart = self.must_be_apart(step, group);
             let is_its_own = |read: &&Read| {
-                self.scene.trace.journal.get(read.setter).is_some_and(|setter| setter.step == Some(step))
+                self.subject.trace.journal.get(read.setter).is_some_and(|setter| setter.step == Some(step))
             };
             if apart && self.roots[step..=*group.end()].iter().flatten().any(is_its_own) {
                 return None;
             }
             members.push(Member { revision, apart: apart || (step < *group.end() && self.sets_only_for_itself(step)) });
         }
-        let moves = self.scene.trace.steps[group.clone()].iter().any(|step| step.changes_directory);
-        compose(setup, &members, !(moves && self.scene.executor == Executor::Cwd))
+        let moves = self.subject.trace.steps[group.clone()].iter().any(|step| step.changes_directory);
+        compose(setup, &members, !(moves && self.subject.executor == Executor::Cwd))
     }
 }

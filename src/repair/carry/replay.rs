@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::checks::Scene;
+use crate::checks::Subject;
 use crate::interp::{Read, Setter, SetterId, Topic, Usage};
 use crate::model::path::Route;
 use crate::syntax::{self, CommandKind};
@@ -21,8 +21,8 @@ pub struct Blocked(pub Option<usize>);
 
 /// The changes of directory that build on others and on nothing else, where all can be replayed. Each step of a
 /// plan may add to such a way, so it is not followed back when only its end counts.
-pub fn long_ways(scene: &Scene<'_, '_>) -> BTreeSet<SetterId> {
-    let journal = &scene.trace.journal;
+pub fn long_ways(subject: &Subject<'_, '_>) -> BTreeSet<SetterId> {
+    let journal = &subject.trace.journal;
     let (mut plain, mut long) = (BTreeSet::new(), BTreeSet::new());
     for (id, setter) in &journal.setters {
         let mut lost = setter.needs.iter().filter(|need| journal.get(**need).is_some_and(|need| !need.kept));
@@ -37,13 +37,13 @@ pub fn long_ways(scene: &Scene<'_, '_>) -> BTreeSet<SetterId> {
 
 /// Sets again what `reads` need from before step `first`.
 pub fn replay(
-    scene: &Scene<'_, '_>,
+    subject: &Subject<'_, '_>,
     reads: &[&Read],
     first: usize,
     long_ways: &BTreeSet<SetterId>,
 ) -> Result<Replay, Blocked> {
-    let journal = &scene.trace.journal;
-    let base = scene.trace.steps.get(first).map(|step| &step.base).ok_or(Blocked(None))?;
+    let journal = &subject.trace.journal;
+    let base = subject.trace.steps.get(first).map(|step| &step.base).ok_or(Blocked(None))?;
     let is_directory = |id: &SetterId| journal.get(*id).is_some_and(|setter| setter.topic == Topic::Directory);
     let is_earlier = |setter: &Setter| setter.step.is_none_or(|step| step < first);
     let earlier = |roots: Vec<SetterId>| -> BTreeMap<SetterId, &Setter> {
@@ -59,7 +59,7 @@ pub fn replay(
     let mut setters: Vec<SetterId> = needed.keys().copied().collect();
     // Commands that work from where the executor starts must not seem to count on a `cd` that is left standing.
     if needed.values().any(|setter| setter.base.is_some()) {
-        setters.extend(scene.trace.steps.get(first).and_then(|step| step.lost_cd));
+        setters.extend(subject.trace.steps.get(first).and_then(|step| step.lost_cd));
     }
     let way: Vec<&Setter> = needed.values().copied().filter(|setter| setter.topic == Topic::Directory).collect();
     let is_replayable = way.iter().all(|setter| setter.replay.is_some());
@@ -77,7 +77,7 @@ pub fn replay(
         }
     }
     if is_abridged && shortcut.is_none() {
-        return replay(scene, reads, first, &BTreeSet::new());
+        return replay(subject, reads, first, &BTreeSet::new());
     }
 
     let (mut commands, mut blockers, mut has_moved) = (Vec::new(), Vec::new(), false);
@@ -96,7 +96,7 @@ pub fn replay(
         // A directory that was for the setter's own step must not stay in force for this one.
         let strays =
             setter.topic == Topic::Directory && setter.local && reads.iter().all(|read| !is_directory(&read.setter));
-        let strays = strays && scene.trace.steps.get(first).is_some_and(|step| step.uses_directory);
+        let strays = strays && subject.trace.steps.get(first).is_some_and(|step| step.uses_directory);
         let is_overtaken = setter.overtaken_by.iter().any(|later| {
             !needed.contains_key(later) && journal.get(*later).is_some_and(|later| later.step < Some(first))
         });
@@ -119,9 +119,14 @@ pub fn replay(
 }
 
 /// `A=1 B=2 `, when the commands only export values and the step is one program that just inherits them.
-pub fn as_prefix(scene: &Scene<'_, '_>, commands: &[String], reads: &[&Read], step: usize) -> Option<(usize, String)> {
-    let script = &scene.trace.source(step)?.script;
-    let ([item], Some(call)) = (script.items.as_slice(), scene.trace.calls_of(step).first()) else { return None };
+pub fn as_prefix(
+    subject: &Subject<'_, '_>,
+    commands: &[String],
+    reads: &[&Read],
+    step: usize,
+) -> Option<(usize, String)> {
+    let script = &subject.trace.source(step)?.script;
+    let ([item], Some(call)) = (script.items.as_slice(), subject.trace.calls_of(step).first()) else { return None };
     let is_one_program =
         item.background.is_none() && item.span == call.command && call.kind == crate::interp::CallKind::Program;
     if !is_one_program

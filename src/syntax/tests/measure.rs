@@ -2,6 +2,7 @@
 
 use super::shell::bash_accepts;
 use super::*;
+use crate::syntax::second_reader::{SecondReading, second_reading};
 
 /// The file that `PLANLINT_COMMANDS` names holds one JSON string a line.
 fn corpus() -> Vec<String> {

@@ -101,6 +101,8 @@ pub struct Rule {
     pub waits: Option<Wait>,
     pub fix: Option<RuleFix>,
     pub quiet_if: QuietIf,
+    /// It rests on a name or a convention, so it never denies.
+    pub guess: bool,
     /// No setting lowers it.
     pub mandatory: bool,
     /// It needs a whole command and its shell, so it says nothing of text in a doc that may not be one.

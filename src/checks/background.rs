@@ -6,7 +6,7 @@ use super::Subject;
 use crate::catalog::Wait;
 use crate::interp::programs::credentials;
 use crate::interp::{Call, CallKind, Sink};
-use crate::model::{Effect, Executor, Finding, FixKind, Remedy, Severity, Shell, value};
+use crate::model::{Edit, Effect, Executor, Finding, FixKind, Remedy, Severity, Shell, Span, value};
 
 /// How far ahead a use of the server's port or log is looked for.
 const CALLS_AHEAD: usize = 64;
@@ -36,8 +36,13 @@ pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
         let mut holders =
             own.iter().filter(|call| call.kind == CallKind::Program && !call.effects.is_empty()).filter(holds_output);
         let Some(holder) = holders.rfind(|call| !call.context.bounded && !call.context.skimmed) else { continue };
-        let next_ender =
-            enders.get(enders.partition_point(|index| *index < job.calls.end)).and_then(|index| calls.get(*index));
+        // `$!` stands for the latest job alone.
+        let next_job = subject.trace.jobs.get(number + 1).map_or(usize::MAX, |next| next.calls.start);
+        let is_for_another = |ender: &Call<'_>| {
+            ender.index >= next_job && matches!(ender.args(), [only] if only.span.of(&ender.source.text) == "$!")
+        };
+        let later = enders.iter().skip(enders.partition_point(|index| *index < job.calls.end)).take(CALLS_AHEAD);
+        let next_ender = later.filter_map(|index| calls.get(*index)).find(|ender| !is_for_another(ender));
         let is_ended = next_ender.is_some_and(|ender| is_one_shell || ender.step == job.step);
         let is_collected = subject.steps.get(job.step).is_some_and(|step| step.step.background);
         let is_task = is_one_shell || next_ender.is_some_and(|ender| matches!(ender.name(), "wait" | "fg"));
@@ -97,4 +102,34 @@ pub fn awaited_port(subject: &Subject<'_, '_>, server: &Call<'_>) -> Option<u16>
             let port = arg.value.rsplit_once(':')?.1.split('/').next()?.parse().ok()?;
             (given.is_empty() || given.contains(&port)).then_some(port)
         })
+}
+
+/// Whether the catalogue knows that the call serves, and does not only guess it from a name.
+pub fn is_known_server(call: &Call<'_>) -> bool {
+    let mut rules = call.reading.iter().flat_map(|reading| &reading.matches).map(|found| found.rule);
+    rules.any(|rule| rule.waits == Some(Wait::Server) && !rule.guess)
+}
+
+/// The calls of the simple command that takes `server` along to the background, innermost first.
+pub fn movable<'a, 'c>(subject: &Subject<'a, 'c>, server: &Call<'_>) -> Option<Vec<&'a Call<'c>>> {
+    let server = subject.trace.calls.get(server.index)?;
+    // A script that serves is moved as a whole, since its text cannot be edited from here.
+    let is_editable = |call: &&Call<'_>| call.source.lift(Edit::insert(call.command.start, "")).is_some();
+    let call = std::iter::once(server).chain(subject.trace.wrappers(server)).find(is_editable)?;
+    let wrappers = subject.trace.wrappers(call).take_while(|other| other.shares_command(call));
+    let chain: Vec<&Call<'_>> = std::iter::once(call).chain(wrappers).collect();
+    let has_document = call.command.of(&call.source.text).contains("<<");
+    let is_piped = chain.last().is_some_and(|outermost| !matches!(outermost.context.stdout, Sink::Step | Sink::File));
+    let is_bound = call.context.looped
+        || pipeline_of(call).map_or(is_piped, |span| span.of(&call.source.text).contains("<<"))
+        || chain.iter().any(|link| link.kind != CallKind::Program)
+        || (has_document && call.source.script.items.len() > 1);
+    (!is_bound).then_some(chain)
+}
+
+/// The pipeline of which the call is one stage among several, unless that lies in a compound command.
+pub fn pipeline_of(call: &Call<'_>) -> Option<Span> {
+    let pipelines = call.source.script.items.iter().flat_map(|item| &item.pipelines);
+    let mut several = pipelines.filter(|pipeline| pipeline.stages.len() > 1);
+    Some(several.find(|pipeline| pipeline.stages.iter().any(|stage| stage.span == call.command))?.span)
 }

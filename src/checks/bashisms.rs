@@ -3,12 +3,11 @@
 mod builtins;
 mod commands;
 mod condition;
-#[cfg(test)]
-mod tests;
+
 mod words;
 
 use super::Subject;
-use crate::model::{Distribution, Edit, Executor, Finding, FixKind, Place, Remedy, Severity, Span};
+use crate::model::{Distribution, Executor, Finding, FixKind, Place, Portable, Remedy, Severity, Span};
 use crate::syntax::{self, Command, CommandKind, Part, PartKind, Pipeline, Quoting, Script, Visitor, Word};
 
 const RULE: &str = "bashism";
@@ -51,9 +50,7 @@ pub fn check(step: usize, text: &str, script: &Script, obstacle: Option<&'static
     out.extend(found.into_iter().map(|bashism| {
         let finding = Finding::new(RULE, Severity::Error, Place::Step(step, bashism.span), bashism.message);
         match bashism.portable.filter(|_| is_portable) {
-            Some(Portable { help, kind, edits }) => {
-                finding.help(help).remedy(kind, Remedy::Portable(crate::model::Portable(edits)))
-            }
+            Some(Spelling { help, kind, construct }) => finding.help(help).remedy(kind, Remedy::Portable(construct)),
             None => hand_to_bash(finding, script, obstacle),
         }
     }));
@@ -124,18 +121,18 @@ fn is_pushd(command: &Command) -> bool {
 struct Bashism {
     span: Span,
     message: String,
-    portable: Option<Portable>,
+    portable: Option<Spelling>,
 }
 
 /// A spelling that both shells read alike.
-struct Portable {
+struct Spelling {
     help: &'static str,
     kind: FixKind,
-    edits: Vec<Edit>,
+    construct: Portable,
 }
 
-fn exact(help: &'static str, edits: Vec<Edit>) -> Option<Portable> {
-    Some(Portable { help, kind: FixKind::Exact, edits })
+fn exact(help: &'static str, construct: Portable) -> Option<Spelling> {
+    Some(Spelling { help, kind: FixKind::Exact, construct })
 }
 
 struct Search<'a> {
@@ -146,7 +143,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn report(&mut self, span: Span, message: impl Into<String>, portable: Option<Portable>) {
+    fn report(&mut self, span: Span, message: impl Into<String>, portable: Option<Spelling>) {
         self.found.push(Bashism { span, message: message.into(), portable });
     }
 

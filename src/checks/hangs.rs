@@ -1,19 +1,21 @@
 //! Commands that wait for ever, and the other rules of the catalogue that carry no risk.
 
-use super::{Subject, background, walks};
+use super::{Subject, background, guesses, walks};
 use crate::catalog::{Rule, RuleMatch, Trait, Wait};
 use crate::interp::{Access, Call, NoteKind, Sink, Stdin};
-use crate::model::{Effect, Executor, Finding, FixKind, PlanKind, Remedy, Severity};
+use crate::model::{Effect, Executor, Finding, FixKind, PlanKind, Remedy, Risk, Severity};
 use crate::packages::{Family, System};
 
 pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
     for (index, call) in subject.trace.calls.iter().enumerate().filter(|(_, call)| !call.context.skimmed) {
         for found in call.reading.iter().flat_map(|reading| &reading.matches) {
             match found.rule.waits {
-                _ if is_answered(subject, call, found.rule) => {}
+                _ if is_answered(subject, call, found.rule) || guesses::is_needless(call, found.rule) => {}
                 Some(Wait::Walk) => out.extend(walks::check(subject, index, call, found)),
                 Some(wait) => out.extend(severity(subject, call, wait).map(|severity| {
-                    from_rule(subject, index, call, found, found.rule.severity.unwrap_or(severity).min(severity))
+                    let severity = found.rule.severity.unwrap_or(severity).min(severity);
+                    let finding = from_rule(subject, index, call, found, severity);
+                    if guesses::is_doubtful(subject, call, found.rule) { as_guess(finding) } else { finding }
                 })),
                 None if found.rule.risk.is_none() => {
                     out.push(from_rule(subject, index, call, found, found.rule.severity.unwrap_or(Severity::Warning)));
@@ -39,11 +41,26 @@ pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
             }
             (NoteKind::NeverEnds, Some(call)) if severity(subject, call, Wait::Server).is_some() => {
                 let finding = error("endless-code", "This code serves or loops until it is interrupted.");
-                Some(finding.remedy(FixKind::Repair, Remedy::Background { call: call.index }))
+                let finding = finding.remedy(FixKind::Repair, Remedy::Background { call: call.index });
+                let is_safe =
+                    background::movable(subject, call).is_some() && !guesses::is_started_by_code(subject, call);
+                Some(if is_safe { finding } else { as_guess(finding) })
             }
             _ => None,
         });
     }
+}
+
+fn as_guess(mut finding: Finding) -> Finding {
+    finding.severity = Severity::Warning;
+    finding.remedy.iter_mut().for_each(|(kind, _)| *kind = FixKind::Suggestion);
+    finding
+}
+
+/// Whether the call's question is all that stands before a removal. What is graver is put to a person anyway.
+fn guards_removal(call: &Call<'_>) -> bool {
+    let risks = call.reading.iter().flat_map(|it| it.matches.iter().map(|found| found.rule.risk).chain([it.risk]));
+    (call.has_effect(Effect::Uninstall) || call.is(Trait::Removes)) && risks.max().flatten() < Some(Risk::High)
 }
 
 fn is_answered(subject: &Subject<'_, '_>, call: &Call<'_>, rule: &Rule) -> bool {
@@ -80,8 +97,10 @@ fn from_rule(
         {
             finding
         }
-        Some(fix) => {
-            let keeps_input = rule.waits == Some(Wait::Terminal) && uses_input(subject, index, call);
+        Some(_) if rule.waits == Some(Wait::Prompt) && guards_removal(call) => finding
+ .help("The question guards a removal, so planlint does not answer it. See what would go, then answer it in the command.")
+ .remedy(FixKind::Suggestion, Remedy::ApplyRule { call: index, rule: rule.id.clone(), keeps_input: false }),
+ Some(fix) => { let keeps_input = rule.waits == Some(Wait::Terminal) && uses_input(subject, index, call);
             finding.remedy(fix.kind, Remedy::ApplyRule { call: index, rule: rule.id.clone(), keeps_input })
         }
         None if rule.waits == Some(Wait::Server) => {
@@ -132,6 +151,7 @@ pub fn severity(subject: &Subject<'_, '_>, call: &Call<'_>, wait: Wait) -> Optio
         let mut variables = call.steering.iter().filter(|(name, _)| name.ends_with(ending));
         variables.any(|(_, command)| is_harmless(command.split(' ').next().unwrap_or_default()))
     };
+    let is_entry_point = context.replaces_shell && subject.kind != PlanKind::Steps;
     let waits = match wait {
         _ if subject.executor == Executor::Human => false,
         Wait::Prompt => context.stdin.is_open() || gets_no_answer(call),
@@ -153,14 +173,14 @@ pub fn severity(subject: &Subject<'_, '_>, call: &Call<'_>, wait: Wait) -> Optio
             }
             pages && has_terminal
         }
-        Wait::Follow => !context.bounded && !context.background && context.stdout != Sink::ShortPipe,
+        Wait::Follow => {
+            let is_awaited = context.stdout == Sink::ShortPipe || guesses::is_awaited(subject, call);
+            !context.bounded && !context.background && !is_awaited && !is_entry_point
+        }
         Wait::Flood => {
             !context.bounded && !context.background && !matches!(context.stdout, Sink::Pipe | Sink::ShortPipe)
         }
-        Wait::Server => {
-            let is_entry_point = context.replaces_shell && subject.kind != PlanKind::Steps;
-            !context.bounded && !context.background && !is_entry_point
-        }
+        Wait::Server => !context.bounded && !context.background && !is_entry_point,
         Wait::Walk => !context.bounded,
     };
     waits.then_some(Severity::Error)

@@ -4,6 +4,7 @@ pub mod background;
 pub mod bashisms;
 mod child_shell;
 mod first_run;
+mod guesses;
 mod hangs;
 pub mod harm;
 pub mod lost_state;
@@ -13,6 +14,7 @@ pub mod pasted;
 mod placeholders;
 mod probable_servers;
 mod python;
+mod terminals;
 mod text;
 pub mod user_switch;
 mod walks;
@@ -55,9 +57,11 @@ pub fn faults(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
     }
     first_run::check(subject, out);
     own_input::check(subject, out);
+    let first_hang = out.len();
     hangs::check(subject, out);
     probable_servers::check(subject, out);
     background::check(subject, out);
+    terminals::spare(subject, first_hang, out);
     lost_state::idle_activations(subject, out);
     lost_state::unloaded_tools(subject, out);
     lost_state::step_only_state(subject, out);

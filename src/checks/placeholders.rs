@@ -15,7 +15,7 @@ pub fn check(step: usize, text: &str, source: Option<&Rc<Source>>, out: &mut Vec
         return false;
     }
     let (closed, markers) = (names_after(text, &["</"], '>'), names_after(text, &["-I{", "-I {"], '}'));
-    let mut search = Search { text, closed, markers, program: "", found: Vec::new() };
+    let mut search = Search { text, closed, markers, program: "", found: Vec::new(), in_text: Vec::new() };
     match source {
         Some(source) => walk(&source.script, &mut search),
         // `<name>` at the end of a command is a syntax error, which would be the less useful thing to say.
@@ -26,6 +26,10 @@ pub fn check(step: usize, text: &str, source: Option<&Rc<Source>>, out: &mut Vec
     for span in search.found.iter().take(super::MOST_FINDINGS + 1) {
         let message = format!("`{}` is a placeholder that was never filled in.", span.of(text));
         out.push(Finding::new("unfilled-placeholder", Severity::Error, Place::Step(step, *span), message));
+    }
+    for span in search.in_text.iter().take(super::MOST_FINDINGS + 1) {
+        let message = format!("`{}` looks like a placeholder that was never filled in.", span.of(text));
+        out.push(Finding::new("unfilled-placeholder", Severity::Warning, Place::Step(step, *span), message));
     }
     !search.found.is_empty()
 }
@@ -68,9 +72,15 @@ struct Search<'t> {
     /// The program of the latest simple command.
     program: &'t str,
     found: Vec<Span>,
+    /// Those in quoted text, where one may be just what is meant: in a template, or in place of a secret.
+    in_text: Vec<Span>,
 }
 
 impl Search<'_> {
+    fn writes_text(&self) -> bool {
+        matches!(self.program, "" | "echo" | "printf" | "sed" | "perl")
+    }
+
     /// Whether the placeholder at `span` of `literal` is what the command looks for or speaks of.
     fn is_mentioned(&self, literal: &str, span: Span) -> bool {
         let before = &literal[..span.start];
@@ -124,7 +134,10 @@ impl Visitor for Search<'_> {
                     && !self.is_mentioned(literal, *span)
             });
             let angled: Vec<Span> = angled.map(in_step).collect();
-            self.found.extend(angled);
+            let is_address = literal.split_once("://").is_some_and(|(scheme, rest)| {
+                scheme.bytes().all(|byte| byte.is_ascii_alphanumeric()) && !rest.contains(char::is_whitespace)
+            }) && !self.writes_text();
+            if is_address { &mut self.found } else { &mut self.in_text }.extend(angled);
             // Braces are everyday syntax in quoted code, in git revisions and in formats.
             let is_plain = part.quoting == Quoting::None
                 || (part.quoting == Quoting::Double && literal.contains("://") && !literal.contains(' '));
@@ -134,8 +147,11 @@ impl Visitor for Search<'_> {
                     && is_upper_case(name)
                     && !literal[..span.start].ends_with(['%', '@', '^', '$'])
                     && !self.markers.contains(inside(name))
+                    && !self.is_mentioned(literal, *span)
             });
-            self.found.extend(braced.map(in_step));
+            let braced: Vec<Span> = braced.map(in_step).collect();
+            if self.writes_text() && part.quoting != Quoting::None { &mut self.in_text } else { &mut self.found }
+                .extend(braced);
         }
     }
 

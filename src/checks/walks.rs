@@ -3,11 +3,14 @@
 use super::Subject;
 use crate::catalog::RuleMatch;
 use crate::catalog::lists::places;
-use crate::interp::{Access, Call, Target};
-use crate::model::{Finding, FixKind, Remedy, Severity, value};
+use crate::interp::{Access, Call, CallKind, Target};
+use crate::model::{Effect, Finding, FixKind, Remedy, Severity, value};
 
 /// The limit that a repair sets where staying on one file system would change the answer.
 const TIME_LIMIT: &str = "timeout 60";
+
+/// How many calls ahead a use of what was found is looked for.
+const REACH: usize = 256;
 
 pub fn check(subject: &Subject<'_, '_>, index: usize, call: &Call<'_>, found: &RuleMatch<'_>) -> Option<Finding> {
     if call.context.bounded || call.context.background {
@@ -34,6 +37,11 @@ pub fn check(subject: &Subject<'_, '_>, index: usize, call: &Call<'_>, found: &R
             walked.find(is_home).filter(|_| !stays_on_one && matches!(call.canonical_name(), "find" | "grep"))?;
         return Some(finding(target, Severity::Warning, "a whole home directory, which can take minutes."));
     };
+    // To stop early or leave a mount out would do a part of the work and report success.
+    if changes_files(subject, call) {
+        let finding = finding(target, Severity::Approval, "and changes files in every mounted file system.");
+        return Some(finding.help("Start from the folders that are meant, or stay on one file system."));
+    }
     let seeks_mounts = is_find && call.args().iter().any(|arg| arg.value == "-fstype");
     let narrowed = if target.path != "/" || seeks_mounts || walked.any(names_mounts) {
         None
@@ -51,6 +59,22 @@ pub fn check(subject: &Subject<'_, '_>, index: usize, call: &Call<'_>, found: &R
         FixKind::Repair,
         Remedy::FirstOf(narrowed.into_iter().chain([Remedy::wrap(index, TIME_LIMIT)]).collect()),
     ))
+}
+
+/// Whether the walker changes what it finds, or a later call of its step does.
+fn changes_files(subject: &Subject<'_, '_>, walker: &Call<'_>) -> bool {
+    // The effects of a reading leave out redirects.
+    let changes = |call: &Call<'_>| {
+        let effects = call.reading.as_ref().map_or(&*call.effects, |reading| reading.effects);
+        call.kind != CallKind::Builtin && effects.iter().any(|effect| *effect != Effect::Read)
+    };
+    let is_changed = |target: &Target| target.access.effect() != Effect::Read && target.path.contains(value::FOUND);
+    let rest = subject.trace.calls.iter().skip(walker.index).take_while(|call| call.step == walker.step);
+    changes(walker)
+        || rest.take(REACH).any(|call| {
+            let is_given_some = call.args().iter().any(|arg| arg.value.contains(value::FOUND));
+            call.targets.iter().any(is_changed) || (is_given_some && changes(call))
+        })
 }
 
 fn stay_on_one_file_system(find: &Call<'_>) -> Remedy {

@@ -126,6 +126,13 @@ fn every_example_gets_the_same_verdict_under_every_alias() {
             if steps.iter().map(|step| step.matches(name.as_str()).count()).sum::<usize>() != 1 {
                 continue;
             }
+            // An applet of busybox and a module of Python have the one name that their carrier knows.
+            if steps
+                .iter()
+                .any(|step| ["busybox", "-m"].iter().any(|before| step.contains(&format!("{before} {name}"))))
+            {
+                continue;
+            }
             for alias in catalog.program(name).iter().flat_map(|program| program.names()).filter(|it| !it.contains('*'))
             {
                 let renamed: Vec<_> = steps.iter().map(|step| word.replace(step, format!("${{1}}{alias}$2"))).collect();

@@ -1,6 +1,6 @@
 //! What a check proposes to do about a fault. `repair` writes it as shell.
 
-use super::{Edit, Span, Value};
+use super::{Edit, Portable, Span, Value};
 
 /// `call` is an index into the trace's calls, and a position is an index into that call's `argv`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -141,9 +141,6 @@ pub enum NewWord {
     /// A word of the call's own source, as it is written there.
     Written(Span),
 }
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Portable(pub Vec<Edit>);
 
 impl Remedy {
     /// The call that it changes, if it is about one.

@@ -3,6 +3,7 @@
 mod call_edits;
 mod carry;
 mod compose;
+mod portable;
 mod remedy;
 mod removal;
 mod revision;

@@ -2,7 +2,7 @@
 
 use super::call_edits::{self, insert_after, insert_before, run_before, written};
 use super::compose::closing;
-use super::{rule_fix, runner, server, venv};
+use super::{portable, rule_fix, runner, server, venv};
 use crate::catalog::Trait;
 use crate::checks::Subject;
 use crate::interp::{CallKind, Source};
@@ -31,7 +31,10 @@ pub fn write(subject: &Subject<'_, '_>, step: usize, remedy: &Remedy) -> Option<
         Remedy::CorrectLine(edit) => {
             (vec![edit.clone()], vec![Difference::DropCalls, Difference::AddCalls, Difference::State])
         }
-        Remedy::Portable(portable) => (portable.0.clone(), vec![Difference::DropCalls, Difference::AddCalls]),
+        Remedy::Portable(construct) => (
+            portable::edits(&subject.trace.source(step)?.text, construct),
+            vec![Difference::DropCalls, Difference::AddCalls],
+        ),
         Remedy::Subshell | Remedy::Group | Remedy::HandToBash => (of_step(subject, step, remedy)?, Vec::new()),
         Remedy::DetachJob { job, main, holder, serves } => {
             let (job, calls) = (subject.trace.jobs.get(*job)?, &subject.trace.calls);
@@ -54,7 +57,7 @@ fn of_step(subject: &Subject<'_, '_>, step: usize, remedy: &Remedy) -> Option<Ve
     let (open, close) = match remedy {
         Remedy::Subshell => ("(", ")"),
         Remedy::Group => ("{ ", "}"),
-        _ => return Some(vec![Edit::replace(Span::new(0, text.len()), format!("bash -c {}", quote(text)))]),
+        _ => return Some(vec![portable::hand_to_bash(text)]),
     };
     let start = script.items.first()?.span.start;
     Some(vec![Edit::insert(start, open), Edit::insert(text.trim_end().len(), closing(text, script, close))])

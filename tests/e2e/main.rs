@@ -10,5 +10,6 @@ mod golden;
 mod proxy;
 mod replay;
 mod robustness;
+mod servers;
 mod state;
 mod support;

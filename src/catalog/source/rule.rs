@@ -10,7 +10,7 @@ use crate::catalog::pattern::Pattern;
 pub fn read(fields: &Fields, origin: Origin, taken: &mut Taken) -> Option<DefinedRule> {
     fields.allow_only(
         "id match unless quiet_if why safer risk effect waits severity mandatory whole_commands for_people fix fires \
-         quiet repairs with",
+         guess quiet repairs with",
     );
     let id = fields.require("id").and_then(|value| id(value, fields.file.path, origin, taken));
     let patterns: Vec<_> = fields.list("match", match_patterns).into_iter().flatten().collect();
@@ -34,6 +34,7 @@ pub fn read(fields: &Fields, origin: Origin, taken: &mut Taken) -> Option<Define
         waits: fields.word("waits"),
         fix: fields.get("fix").and_then(Field::table).map(|table| fix(&table)).filter(|_| may_fix),
         quiet_if: fields.get("quiet_if").and_then(Field::table).map(|table| quiet_if(&table)).unwrap_or_default(),
+        guess: fields.flag("guess"),
         mandatory: fields.flag("mandatory"),
         whole_commands: fields.flag("whole_commands"),
         for_people: fields.word("for_people"),

@@ -1,7 +1,7 @@
 //! Builtins, and options of builtins, that dash does not have.
 
-use super::{Portable, Search, bare, constant, exact, literal};
-use crate::model::{Edit, FixKind};
+use super::{Search, Spelling, bare, constant, exact, literal};
+use crate::model::{FixKind, Portable, Span};
 use crate::syntax::Word;
 
 const BASH_ONLY: [&str; 15] = [
@@ -114,7 +114,7 @@ impl Search<'_> {
             rest = match rest {
                 [_, operator, _, after @ ..] if is(operator, &["=", "!="]) => after,
                 [_, operator, _, after @ ..] if is(operator, &["=="]) => {
-                    let portable = exact("Compare with `=`.", vec![Edit::replace(operator.span, "=")]);
+                    let portable = exact("Compare with `=`.", Portable::DoubleEquals(operator.span));
                     self.report(operator.span, "`[` in sh has no `==`", portable);
                     after
                 }
@@ -140,12 +140,12 @@ impl Search<'_> {
             return;
         }
         let span = echo.span.to(last.span);
-        let format = if letters.contains('n') { "printf '%b'" } else { r"printf '%b\n'" };
+        let construct = Portable::EchoEscapes { words: span, ends_line: !letters.contains('n') };
         let is_exact = letters.contains('e')
             && !letters.contains('E')
             && !span.of(self.text).contains(['<', '>'])
             && matches!(operands, [operand] if prints_alike(operand));
-        let portable = exact("Use `printf`.", vec![Edit::replace(span, format)]).filter(|_| is_exact);
+        let portable = exact("Use `printf`.", construct).filter(|_| is_exact);
         self.report(span, "`echo` in sh prints any option but a lone `-n` as text", portable);
     }
 
@@ -159,8 +159,9 @@ impl Search<'_> {
 
     fn check_signal(&mut self, word: &Word, prefix: &str) {
         let Some(signal) = bare(word).and_then(|text| text.strip_prefix(prefix)) else { return };
-        if let Some(short) = signal.strip_prefix("SIG") {
-            let portable = exact("Leave out `SIG`.", vec![Edit::replace(word.span, format!("{prefix}{short}"))]);
+        if signal.starts_with("SIG") {
+            let start = word.span.start + prefix.len();
+            let portable = exact("Leave out `SIG`.", Portable::SignalPrefix(Span::new(start, start + "SIG".len())));
             self.report(word.span, "sh knows signals only by their short names", portable);
         } else if ["ERR", "DEBUG", "RETURN"].contains(&signal) {
             self.lacks(word.span, &format!("`{signal}` trap"));
@@ -169,15 +170,13 @@ impl Search<'_> {
 }
 
 /// `.` in dash looks for a name without a slash on `PATH` alone, whereas bash goes on to the working directory.
-fn as_dot(source: &Word, arguments: &[Word]) -> Option<Portable> {
+fn as_dot(source: &Word, arguments: &[Word]) -> Option<Spelling> {
     let [file] = arguments else { return None };
-    let mut edits = vec![Edit::replace(source.span, ".")];
+
     let has_slash = file.parts.iter().filter_map(literal).any(|text| text.contains('/'));
     let is_known = has_slash || constant(file).is_some();
-    if is_known && !has_slash {
-        edits.push(Edit::insert(file.span.start, "./"));
-    }
-    Some(Portable { help: "Use `.`.", kind: if is_known { FixKind::Exact } else { FixKind::Repair }, edits })
+    let construct = Portable::Source { word: source.span, bare_file: (is_known && !has_slash).then_some(file.span) };
+    Some(Spelling { help: "Use `.`.", kind: if is_known { FixKind::Exact } else { FixKind::Repair }, construct })
 }
 
 /// Whether `word` is one argument whose escapes are all known to be portable.

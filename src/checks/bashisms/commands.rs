@@ -1,7 +1,7 @@
 //! Bash's own compound commands, assignments and redirects.
 
 use super::{Search, bare, condition, exact, unquoted};
-use crate::model::{Edit, Span};
+use crate::model::{Portable, Span};
 use crate::syntax::{Assignment, CaseArm, Command, CommandKind, Descriptor, Pipeline, Redirect, RedirectKind};
 
 impl Search<'_> {
@@ -29,8 +29,8 @@ impl Search<'_> {
             CommandKind::Arithmetic(_) => self.report(command.span, "sh reads `(( ))` as two subshells", None),
             CommandKind::Coproc(_) => self.lacks(keyword("coproc"), "`coproc`"),
             CommandKind::Test(words) => {
-                let edits = condition::as_single_brackets(self.text, command, words);
-                self.report(command.span, "sh has no `[[ ]]`", edits.and_then(|edits| exact("Use `[ ]`.", edits)));
+                let construct = condition::as_single_brackets(self.text, command, words);
+                self.report(command.span, "sh has no `[[ ]]`", construct.and_then(|it| exact("Use `[ ]`.", it)));
             }
             CommandKind::Case { arms, .. } => arms.iter().for_each(|arm| self.check_arm(arm)),
             CommandKind::Function { name, body } => self.check_function(name, command.span.start, body.span.start),
@@ -47,8 +47,8 @@ impl Search<'_> {
             let head = Span::new(span.start, value.span.start);
             // A tilde is expanded only at the start of the value.
             let has_tilde = value.parts.first().and_then(unquoted).is_some_and(|text| text.starts_with('~'));
-            let edits = vec![Edit::replace(head, format!("{name}=${{{name}-}}"))];
-            let portable = exact("Repeat the variable in its new value.", edits).filter(|_| !has_tilde);
+            let construct = Portable::Append { head, name: name.clone() };
+            let portable = exact("Repeat the variable in its new value.", construct).filter(|_| !has_tilde);
             self.report(head, "sh has no `+=`", portable);
         }
     }
@@ -80,7 +80,7 @@ impl Search<'_> {
             self.report(header, format!("sh does not allow `{name}` as a function's name"), None);
         } else if header.of(self.text).strip_prefix("function").is_some_and(|rest| rest.starts_with([' ', '\t'])) {
             // Further lines of the header could hold a here-document.
-            let portable = exact("Write `name()`.", vec![Edit::replace(header, format!("{name}()"))]);
+            let portable = exact("Write `name()`.", Portable::FunctionKeyword { header, name: name.to_owned() });
             let portable = portable.filter(|_| !header.of(self.text).contains('\n'));
             self.report(header, "sh has no `function` keyword", portable);
         }
@@ -89,23 +89,9 @@ impl Search<'_> {
     fn check_redirect(&mut self, redirect: &Redirect) {
         let Redirect { descriptor, kind, target, span } = redirect;
         let source = span.of(self.text);
-        // The space keeps the operator apart from a number before it.
-        let touches_word = !Span::new(0, span.start).of(self.text).ends_with([' ', '\t']);
-        let space = if touches_word { " " } else { "" };
         let both = |operator: &str| {
-            let written = Span::new(span.start, span.start + operator.len());
-            let edits = vec![
-                Edit::replace(written, format!("{space}{}", operator.replace('&', ""))),
-                Edit::insert(
-                    span.end,
-                    if self.text.get(span.end..).is_some_and(|rest| rest.starts_with(['<', '>'])) {
-                        " 2>&1 "
-                    } else {
-                        " 2>&1"
-                    },
-                ),
-            ];
-            exact("Write `>file 2>&1`.", edits).filter(|_| source.starts_with(operator))
+            let construct = Portable::BothStreams { redirect: *span, appends: operator == "&>>" };
+            exact("Write `>file 2>&1`.", construct).filter(|_| source.starts_with(operator))
         };
         let is_descriptor = |text: &str| text.trim_end_matches('-').bytes().all(|byte| byte.is_ascii_digit());
         match (descriptor, kind) {
@@ -118,8 +104,7 @@ impl Search<'_> {
                 self.report(*span, message, both(operator));
             }
             (_, RedirectKind::DuplicateOut) if source == "|&" => {
-                let edits = vec![Edit::replace(*span, format!("{space}2>&1 |"))];
-                self.report(*span, "sh has no `|&`", exact("Write `2>&1 |`.", edits));
+                self.report(*span, "sh has no `|&`", exact("Write `2>&1 |`.", Portable::PipeBoth(*span)));
             }
             (_, RedirectKind::DuplicateOut) if bare(target).is_some_and(|text| !is_descriptor(text)) => {
                 self.report(*span, "sh takes only a descriptor after `>&`", both(">&"));

@@ -1,14 +1,14 @@
 //! `[[ ]]` as `[ ]`, where the two are exactly equal.
 
 use super::{bare, constant, literal};
-use crate::model::{Edit, Span};
+use crate::model::{Portable, Span};
 use crate::syntax::{Command, Part, PartKind, Quoting, Word};
 
 const UNARY: &str = "bcdefghknprstuwxzGLOS";
 const NUMERIC: [&str; 6] = ["-eq", "-ne", "-lt", "-le", "-gt", "-ge"];
 
 /// Only a single test is rewritten: `[ a ] && [ b ]` differs from `[[ a && b ]]` under `set -e`.
-pub fn as_single_brackets(text: &str, command: &Command, words: &[Word]) -> Option<Vec<Edit>> {
+pub fn as_single_brackets(text: &str, command: &Command, words: &[Word]) -> Option<Portable> {
     let open = Span::new(command.span.start, words.first()?.span.start);
     let close = Span::new(words.last()?.span.end, command.span.end);
     let is_plain = |span: Span, bracket| span.of(text).trim_matches([' ', '\t']) == bracket;
@@ -17,31 +17,30 @@ pub fn as_single_brackets(text: &str, command: &Command, words: &[Word]) -> Opti
     if !is_plain(open, "[[") || !is_plain(close, "]]") || next.starts_with(|c: char| c.is_alphabetic() || c == '}') {
         return None;
     }
-    let mut edits = vec![Edit::replace(open, "[ "), Edit::replace(close, " ]")];
+    let (mut equals, mut unquoted) = (None, Vec::new());
     let test = match words {
         [not, test @ ..] if bare(not) == Some("!") && not.span.end + 1 == test.first()?.span.start => test,
         _ => words,
     };
     match test {
-        [operand] => quote_expansions(text, operand, &mut edits)?,
+        [operand] => find_unquoted(text, operand, &mut unquoted)?,
         [operator, operand] => {
             bare(operator)?.strip_prefix('-').filter(|letter| letter.len() == 1 && UNARY.contains(letter))?;
-            quote_expansions(text, operand, &mut edits)?;
+            find_unquoted(text, operand, &mut unquoted)?;
         }
         [left, operator, right] => {
             match bare(operator)? {
                 "=" | "!=" if is_no_pattern(right) => {}
-                "==" if is_no_pattern(right) => edits.push(Edit::replace(operator.span, "=")),
+                "==" if is_no_pattern(right) => equals = Some(operator.span),
                 numeric if NUMERIC.contains(&numeric) && is_number(left) && is_number(right) => {}
                 _ => return None,
             }
-            quote_expansions(text, left, &mut edits)?;
-            quote_expansions(text, right, &mut edits)?;
+            find_unquoted(text, left, &mut unquoted)?;
+            find_unquoted(text, right, &mut unquoted)?;
         }
         _ => return None,
     }
-    edits.sort_by_key(|edit| edit.span);
-    Some(edits)
+    Some(Portable::DoubleBrackets { open, close, equals, unquoted })
 }
 
 /// An unquoted expansion on the right of `==` is a pattern.
@@ -60,8 +59,8 @@ fn is_number(word: &Word) -> bool {
     }
 }
 
-/// Keeps `word` one argument of `[`, if double quotes can do that without changing its value.
-fn quote_expansions(text: &str, word: &Word, edits: &mut Vec<Edit>) -> Option<()> {
+/// Adds the parts that need double quotes for `word` to stay one argument of `[`. `None` if those would change its value.
+fn find_unquoted(text: &str, word: &Word, unquoted: &mut Vec<Span>) -> Option<()> {
     for part in &word.parts {
         let source = part.span.of(text);
         let needs_quotes = match &part.kind {
@@ -74,7 +73,7 @@ fn quote_expansions(text: &str, word: &Word, edits: &mut Vec<Edit>) -> Option<()
             _ => return None,
         };
         if needs_quotes {
-            edits.extend([Edit::insert(part.span.start, "\""), Edit::insert(part.span.end, "\"")]);
+            unquoted.push(part.span);
         }
     }
     Some(())

@@ -1,7 +1,7 @@
 //! Bash's own quotes, expansions and patterns.
 
 use super::{Search, bare, exact, literal, unquoted};
-use crate::model::{Edit, Span};
+use crate::model::{Portable, Span};
 use crate::syntax::{CommandKind, Parameter, Part, PartKind, Quoting, RedirectKind, Script, Word, quote};
 
 /// `BASH_VERSION` is not among them, since scripts read it to find out which shell they are in.
@@ -39,7 +39,7 @@ impl Search<'_> {
                 self.report(
                     dollar,
                     "sh keeps the `$` of `$\"...\"`",
-                    exact("Drop the `$`.", vec![Edit::delete(dollar)]),
+                    exact("Drop the `$`.", Portable::Translated(dollar)),
                 );
             }
             previous_end = last.span.end;
@@ -53,9 +53,8 @@ impl Search<'_> {
         // A real newline would break the step's layout, and other control characters cannot be seen.
         let is_printable = !value.contains(|c: char| c.is_control() || c == char::REPLACEMENT_CHARACTER);
         let is_exact = is_printable && span.of(self.text).starts_with("$'") && !self.quoted_expansion.contains(span);
-        let quoted = quote(&value);
-        let quoted = if quoted == value { format!("'{value}'") } else { quoted.into_owned() };
-        let portable = exact("Use ordinary quotes.", vec![Edit::replace(span, quoted)]).filter(|_| is_exact);
+
+        let portable = exact("Use ordinary quotes.", Portable::AnsiC { span, value }).filter(|_| is_exact);
         self.report(span, "sh has no `$'...'`", portable);
     }
 
@@ -107,7 +106,7 @@ impl Search<'_> {
             && matches!(&command.kind, CommandKind::Simple { assignments, words } if assignments.is_empty() && words.is_empty())
             && matches!(command.redirects.as_slice(), [redirect] if redirect.kind == RedirectKind::Read)
         {
-            let portable = exact("Use `cat`.", vec![Edit::insert(command.span.start, "cat ")]);
+            let portable = exact("Use `cat`.", Portable::FileContent(command.span));
             self.report(command.span, "`$(<file)` is empty in sh", portable);
         }
     }
@@ -116,8 +115,8 @@ impl Search<'_> {
     pub(super) fn check_argument(&mut self, word: &Word) {
         self.check_pattern(word);
         if has_brace_expansion(word) {
-            let expanded = bare(word).and_then(written_out).map(|words| vec![Edit::replace(word.span, words)]);
-            let portable = expanded.and_then(|edits| exact("Write the words out.", edits));
+            let expanded = bare(word).and_then(written_out).map(|words| Portable::Braces { word: word.span, words });
+            let portable = expanded.and_then(|construct| exact("Write the words out.", construct));
             self.report(word.span, "sh does not expand braces", portable);
         }
     }
@@ -151,7 +150,7 @@ fn is_sequence(inside: &str) -> bool {
 }
 
 /// The words that one list in braces stands for, if each reads the same when it is written alone.
-fn written_out(text: &str) -> Option<String> {
+fn written_out(text: &str) -> Option<Vec<String>> {
     let (before, rest) = text.split_once('{').filter(|_| text.len() <= LONGEST_EXPANDED_WORD)?;
     let (list, after) = rest.split_once('}').filter(|(list, _)| list.contains(','))?;
     let words: Vec<_> = list.split(',').map(|alternative| format!("{before}{alternative}{after}")).collect();
@@ -159,5 +158,5 @@ fn written_out(text: &str) -> Option<String> {
         let word = word.strip_prefix("~/").unwrap_or(word).replace('*', "x");
         quote(&word) == word && word.parse::<u64>().is_err()
     };
-    words.iter().all(is_plain).then(|| words.join(" "))
+    words.iter().all(is_plain).then_some(words)
 }

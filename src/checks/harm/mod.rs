@@ -7,6 +7,7 @@ mod zones;
 use self::files::Harm;
 use super::Subject;
 use super::lost_state::excerpt;
+use crate::catalog::Trait;
 use crate::interp::{Arg, Call, CallKind, Machine, Note, NoteKind, Target};
 use crate::model::{Effect, Finding, Place, Risk, Severity, value};
 
@@ -16,7 +17,7 @@ const MOST_PER_CALL: usize = 8;
 /// `asks_for_changes` adds a finding for each call that does more than read.
 pub fn check(subject: &Subject<'_, '_>, asks_for_changes: bool, out: &mut Vec<Finding>) {
     let first = out.len();
-    out.extend(subject.trace.notes.iter().filter_map(from_note));
+    out.extend(subject.trace.notes.iter().filter_map(|note| from_note(subject, note)));
     let mut noted: Vec<usize> = out[first..].iter().filter_map(|finding| finding.call).collect();
     noted.sort_unstable();
     for (index, call) in subject.trace.calls.iter().enumerate() {
@@ -153,7 +154,7 @@ fn change(index: usize, call: &Call<'_>) -> Finding {
     Finding::new("changes-state", Severity::Approval, call.place(), message).risk(Risk::Medium).call(Some(index))
 }
 
-fn from_note(note: &Note) -> Option<Finding> {
+fn from_note(subject: &Subject<'_, '_>, note: &Note) -> Option<Finding> {
     let (rule, risk, message) = match &note.kind {
         NoteKind::RunsDownloaded => {
             ("runs-downloaded-code", Risk::High, "This runs code from the network that nobody has read.".to_owned())
@@ -190,6 +191,12 @@ fn from_note(note: &Note) -> Option<Finding> {
         }
         NoteKind::ForkBomb => {
             ("fork-bomb", Risk::Critical, "This starts copies of itself until the machine stops.".to_owned())
+        }
+        NoteKind::NestedSyntax(_)
+            if note.call.and_then(|call| subject.trace.calls.get(call)).is_some_and(|call| call.is(Trait::Types)) =>
+        {
+            let message = "These keys are not shell, so what they do was not checked.";
+            return Some(Finding::new("unverifiable", Severity::Warning, note.place, message).call(note.call));
         }
         NoteKind::NestedSyntax(cause) => {
             let message = format!("The inner shell cannot read its command: {}.", cause.trim_end_matches('.'));

@@ -35,11 +35,10 @@ const REREADING_FACTOR: usize = 8;
 
 /// Any of these may end a loop or a server.
 const WAYS_OUT: &str = "break last return raise throw die exit _exit quit abort kill close shutdown clearInterval \
-    unref Thread daemon input next yield alarm";
+    unref Thread daemon input next yield alarm terminate stop cancel Process";
 
 /// With any of these, a web application may serve only on request, or beside something that ends it.
-const WAYS_AROUND_SERVING: &str =
-    "Thread Process Timer daemon fork shutdown _exit kill alarm argv argparse click typer";
+const WAYS_AROUND_SERVING: &str = "Thread Process Timer daemon fork shutdown _exit kill alarm argv argparse click typer terminate Popen test_client TestClient";
 
 /// What one language's library offers.
 pub struct Library {

@@ -4,7 +4,7 @@ use super::control::literal;
 use crate::catalog::{Catalog, Trait};
 use crate::interp::trace::call::Sink;
 use crate::model::path;
-use crate::syntax::{Command, CommandKind};
+use crate::syntax::{self, Command, CommandKind, Script, Visitor};
 
 /// Where each stage of a pipeline writes, given where the last one does.
 pub fn sinks(catalog: &Catalog, stages: &[Command], last: Sink) -> Vec<Sink> {
@@ -15,6 +15,13 @@ pub fn sinks(catalog: &Catalog, stages: &[Command], last: Sink) -> Vec<Sink> {
             CommandKind::Simple { words, .. } => words.iter().filter_map(literal).collect(),
             _ => Vec::new(),
         };
+        if let CommandKind::While { body, .. } = &reader.kind {
+            if pipe == Sink::FullPipe && can_leave(body) {
+                pipe = Sink::Pipe;
+            }
+            sinks.push(pipe);
+            continue;
+        }
         let (name, args) = words.split_first().unwrap_or((&"", &[]));
         let reading = catalog.read(path::file_name(name), args);
         let is = |wanted| reading.as_ref().is_some_and(|reading| reading.is(wanted));
@@ -27,4 +34,20 @@ pub fn sinks(catalog: &Catalog, stages: &[Command], last: Sink) -> Vec<Sink> {
     }
     sinks.reverse();
     sinks
+}
+
+/// Whether a command in the body of a loop can end it.
+fn can_leave(body: &Script) -> bool {
+    struct Search(bool);
+    impl Visitor for Search {
+        fn command(&mut self, command: &Command) {
+            if let CommandKind::Simple { words, .. } = &command.kind {
+                let name = words.first().and_then(literal);
+                self.0 |= matches!(name, Some("break" | "exit" | "return" | "exec" | "kill" | "pkill" | "killall"));
+            }
+        }
+    }
+    let mut search = Search(false);
+    syntax::walk(body, &mut search);
+    search.0
 }

@@ -11,7 +11,7 @@ use crate::embedded::{self, Action};
 use crate::interp::commands::redirect::is_stdin;
 use crate::interp::interpreter::{Frame, Interpreter};
 use crate::interp::trace::NoteKind;
-use crate::interp::trace::call::{Access, Arg, Machine, Stdin};
+use crate::interp::trace::call::{Access, Arg, Call, Machine, Stdin};
 use crate::interp::trace::source::{Origin, Source};
 use crate::model::value::{self, DECODED, DOWNLOADED, SETUP};
 use crate::model::{Effect, Span, Value, path};
@@ -39,6 +39,25 @@ impl ShellText {
 fn interpreter_of(script: &str) -> Option<&str> {
     let words = script.strip_prefix("#!")?.lines().next()?.split_whitespace();
     words.map(path::file_name).find(|word| *word != "env" && !word.starts_with('-'))
+}
+
+/// Whether an option that the catalogue lacks may have taken a value, so that other words are the remote command.
+fn may_be_misread(call: &Call<'_>) -> bool {
+    let Some(reading) = call.reading.as_ref().filter(|_| call.is(Trait::Remote)) else { return false };
+    let is_one_word = call.captured(&Role::Shell).nth(1).is_none();
+    let mut undeclared = reading.options.iter().filter(|option| option.spellings.is_empty() && option.value.is_none());
+    !is_one_word && undeclared.any(|option| reading.operands.contains(&(option.index + 1)))
+}
+
+/// What the arguments of `tmux send-keys` type: each is text, or the name of a key.
+fn typed(keys: &[Arg]) -> ShellText {
+    let text = keys.iter().map(|key| match key.value.as_str() {
+        "Enter" | "ENTER" | "KPEnter" | "Escape" => "\n",
+        "Space" => " ",
+        control if control.len() == 3 && control.starts_with("C-") => "\n",
+        text => text,
+    });
+    ShellText { text: Value::concat(text), region: None }
 }
 
 fn untrusted(text: &str) -> Option<NoteKind> {
@@ -85,8 +104,9 @@ impl Interpreter<'_, '_> {
                 )
             }
             Err(error) => {
-                let is_certain =
-                    value::is_known(&text) && matches!(error.kind, ParseErrorKind::Syntax | ParseErrorKind::Incomplete);
+                let is_certain = value::is_known(&text)
+                    && matches!(error.kind, ParseErrorKind::Syntax | ParseErrorKind::Incomplete)
+                    && !self.recorder.calls.get(index).is_some_and(may_be_misread);
                 let kind = if is_certain { NoteKind::NestedSyntax } else { NoteKind::Unverifiable };
                 self.note_call(kind(error.message), frame, index);
                 value::unknown()
@@ -145,6 +165,7 @@ impl Interpreter<'_, '_> {
             .map(|capture| capture.arg.index)
             .max();
         let rest = last_code.and_then(|last| call.args().get(last + 1..)).unwrap_or_default().to_vec();
+        let keys = (call.is(Trait::Types) && shell.len() > 1).then(|| typed(&shell));
         for (language, code) in snippets {
             self.run_embedded(language, &code, index, frame);
         }
@@ -161,7 +182,7 @@ impl Interpreter<'_, '_> {
                 self.run_file(&file, Some(&interpreter), &rest, index, frame);
             }
         }
-        if let Some(text) = ShellText::joined(&shell) {
+        if let Some(text) = keys.or_else(|| ShellText::joined(&shell)) {
             let (name, args) =
                 rest.split_first().map_or((None, &[][..]), |(name, args)| (Some(name.value.as_str()), args));
             self.start_shell(name, args, index);
@@ -363,9 +384,14 @@ impl Interpreter<'_, '_> {
                 self.note_call(NoteKind::DestroysData(statement), frame, index);
             }
             Action::NeverEnds => {
-                let is_on_disk = self.recorder.calls.get(index).is_some_and(|call| call.known_files.is_empty())
+                // A program that other code starts is that code's to end.
+                let is_unsure = self
+                    .recorder
+                    .calls
+                    .get(index)
+                    .is_some_and(|call| call.known_files.is_empty() || call.context.skimmed)
                     && frame.context.skimmed;
-                self.note_call(NoteKind::NeverEnds, &frame.with(|context| context.skimmed = is_on_disk), index);
+                self.note_call(NoteKind::NeverEnds, &frame.with(|context| context.skimmed = is_unsure), index);
             }
             Action::Unreadable { cause } => self.note_call(NoteKind::Unverifiable(cause), frame, index),
             Action::DeleteFile(_) | Action::DeleteTree(_) | Action::WriteFile(_) => {}

@@ -197,8 +197,10 @@ impl Interpreter<'_, '_> {
             return self.add_effect(index, Effect::Send);
         }
         let resolved = path::resolve(&directory, &destination);
-        let is_folder =
-            sources.len() > 1 || destination.ends_with(['/', '.']) || call.has_option(&["--target-directory"]);
+        let is_folder = sources.len() > 1
+            || destination.ends_with(['/', '.'])
+            || call.has_option(&["--target-directory"])
+            || (self.world.has_below(&machine, &resolved) && !call.has_option(&["-T"]));
         if moves && resolved == "/dev/null" {
             // The file takes the device's place, so both are lost.
             self.change_access(index, Access::Move, Access::DeleteTree);
@@ -307,7 +309,11 @@ impl Interpreter<'_, '_> {
             .map(|target| (target.access, target.path.clone()))
             .collect();
         let implied = implied_file(call).map(|name| path::resolve(&call.directory, name));
-        if let Some((link, target)) = symbolic_link(call).filter(|_| !is_copy) {
+        // A link that is given the name of a folder is made inside it. Without `-f`, it replaces nothing else either.
+        let is_taken = |link: &str| {
+            self.world.has_below(machine, link) || (self.world.exists(machine, link) && !call.has_option(&["-f"]))
+        };
+        if let Some((link, target)) = symbolic_link(call).filter(|(link, _)| !is_copy && !is_taken(link)) {
             self.world.link(machine, &link, target);
         }
         if is_mount {

@@ -87,6 +87,11 @@ impl World {
         value::holds(path::file_name(path), FRESH) || self.entry(machine, path).is_some()
     }
 
+    /// Whether the plan made something inside `path`, which is a folder then.
+    pub fn has_below(&self, machine: &Machine, path: &str) -> bool {
+        self.entries.range(below(&key(machine, path))).next().is_some()
+    }
+
     pub fn note_existing(&mut self, machine: &Machine, path: &str, own: bool) {
         if is_definite(path) {
             self.entry_mut(machine, path).own |= own;

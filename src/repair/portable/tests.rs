@@ -1,7 +1,10 @@
 //! Each example is run by real bash and dash. All use builtins only, in a scratch folder.
 
-use super::*;
+use super::{edits, hand_to_bash};
+use crate::checks::bashisms::check;
+use crate::model::{Finding, FixKind, Remedy};
 use crate::syntax::tests::shell;
+use crate::syntax::{self};
 
 fn findings(text: &str) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -14,9 +17,12 @@ fn fixed(text: &str) -> String {
     let mut text = text.to_owned();
     for _ in 0..10 {
         let Some(finding) = findings(&text).into_iter().next() else { return text };
-        let fix = finding.fix.unwrap();
-        assert_ne!(fix.kind, FixKind::Suggestion, "{text}");
-        fix.edits.iter().rev().for_each(|edit| text.replace_range(edit.span.start..edit.span.end, &edit.text));
+        let edits = match finding.remedy.unwrap() {
+            (FixKind::Exact | FixKind::Repair, Remedy::Portable(construct)) => edits(&text, &construct),
+            (FixKind::Repair, Remedy::HandToBash) => vec![hand_to_bash(&text)],
+            other => panic!("{text}: {other:?}"),
+        };
+        edits.iter().rev().for_each(|edit| text.replace_range(edit.span.start..edit.span.end, &edit.text));
     }
     panic!("the fixes of {text:?} do not settle");
 }
@@ -120,7 +126,7 @@ fn the_rest_is_handed_to_bash() {
 #[test]
 fn state_that_was_meant_to_last_is_not_hidden_in_another_shell() {
     for text in ["set -o pipefail", "pushd app", "names=(a b)", "source <(tool env)", "export ID=$RANDOM"] {
-        let kinds: Vec<_> = findings(text).iter().map(|finding| finding.fix.as_ref().unwrap().kind).collect();
+        let kinds: Vec<_> = findings(text).iter().map(|finding| finding.remedy.as_ref().unwrap().0).collect();
         assert!(!kinds.is_empty() && kinds.iter().all(|kind| *kind == FixKind::Suggestion), "{text}");
     }
 }

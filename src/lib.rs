@@ -26,6 +26,7 @@ mod engine;
 #[doc(hidden)]
 pub mod fuzzing;
 mod input;
+mod intent;
 mod interp;
 mod machine;
 mod model;
@@ -36,6 +37,7 @@ mod repair;
 mod replay;
 mod report;
 mod syntax;
+mod verify;
 
 pub use engine::Checker;
 pub use model::{

@@ -36,10 +36,15 @@ pub struct EnvironmentTool {
     pub loaded_by: Vec<String>,
     /// The programs that are known to depend on its choice.
     pub tools: Vec<String>,
-    /// Shell that activates the environment in which it would open a shell.
-    pub activation: Option<String>,
+
     /// Where it keeps virtual environments by name.
     pub folder: Option<String>,
+}
+
+impl EnvironmentTool {
+    pub fn is_loaded_by(&self, text: &str) -> bool {
+        self.loaded_by.iter().any(|mark| text.contains(mark.as_str()))
+    }
 }
 
 impl Program {

@@ -26,7 +26,7 @@ mod vocabulary;
 use sha2::{Digest, Sha256};
 
 use self::entry::Trigger;
-pub use self::entry::{Example, ExampleSettings, Program, ProgramNotes, Rule, RuleFix, RuleNotes};
+pub use self::entry::{EnvironmentTool, Example, ExampleSettings, Program, ProgramNotes, Rule, RuleFix, RuleNotes};
 use self::interpret::Candidate;
 pub use self::names::parts_match;
 pub use self::reading::{ArgRef, Capture, GivenOption, Reading, RuleMatch};

@@ -135,7 +135,6 @@ pub enum Trait {
     Deactivates,
     OpensEnvironment,
     ChangesShell,
-    NeedsLoader,
     OnlyFunction,
 }
 

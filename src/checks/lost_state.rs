@@ -1,17 +1,20 @@
 //! Where a step reads state that its author meant to last and its executor forgets.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Subject;
 use crate::catalog::Trait;
-use crate::interp::{NoteKind, Read, Setter, SetterId, Topic, Trace, Usage};
-use crate::model::path::{self};
+use crate::intent;
+use crate::interp::environments::python::Need;
+use crate::interp::{Call, EnvironmentKind, NoteKind, Read, Setter, SetterId, Topic, Trace, Usage};
 use crate::model::{Effect, Executor, Finding, FixKind, Place, PlanKind, Remedy, Severity};
 
 pub struct Loss {
     pub setter: SetterId,
     /// The first step that misses the state.
     pub reader: usize,
+    /// Copying the setter or joining the steps would do. It is false where only a change of the calls can help.
+    pub can_be_carried: bool,
     pub finding: Finding,
 }
 
@@ -28,29 +31,39 @@ pub fn losses(subject: &Subject<'_, '_>) -> Vec<Loss> {
     for read in trace.reads.iter().filter(|read| matters(trace, read)) {
         readers.entry(read.setter).or_default().push(read);
     }
+    let unloaded: BTreeSet<SetterId> = unloaded(subject).filter_map(|(.., setter)| setter).collect();
     let losses = readers.iter().filter_map(|(id, reads)| {
         let (setter, first) = (trace.journal.get(*id)?, *reads.first()?);
-        let (rule, what) = describe(setter);
+        // Where each step is sent by itself, an `exit` ends that step alone.
+let is_sent_alone = subject.one_at_a_time || subject.steps.get(first.step).is_some_and(|text| text.step.separate);
+if setter.topic == Topic::Exit && (is_sent_alone || subject.kind == PlanKind::Doc) { return None; }
+if subject.kind == PlanKind::Doc && reads.iter().all(|read| read.usage == Usage::Stray) { return None; }
+let (rule, what) = describe(setter);
         let reader = subject.steps.get(first.step).map(|step| excerpt(step.text)).unwrap_or_default();
         let own_place = setter.step.filter(|_| !setter.span.is_empty()).map(|step| Place::Step(step, setter.span));
         let message = match (setter.topic, own_place) {
-            (Topic::PlanKey, _) => format!("`{0}` is a key of the plan's `env`, which fills in `{{{0}}}` but sets no shell variable.", setter.text),
-            (_, Some(_)) => format!("{what} ends with this step's shell, but the later step `{reader}` counts on it."),
+            (Topic::PlanKey, _) => format!("`{0}` is a key of the plan's `env`, which fills in `{{{0}}}` but sets no shell variable.", setter.text.split('=').next().unwrap_or_default()),
+            (Topic::Exit, _) => format!("`{}` may end this step with success, and the executor then goes on to `{reader}`.", excerpt(&setter.text)),
+(_, Some(_)) => format!("{what} ends with this step's shell, but the later step `{reader}` counts on it."),
             (Topic::Result, None) if setter.span.is_empty() => format!("`{}` does not reach from one step to the next.", setter.text),
             (_, None) => format!("{what} from the earlier command `{}` ended with that command's shell.", excerpt(&setter.text)),
         };
         // A value that cannot be carried is no reason to stop each later command that may not even use it.
         let is_doubtful = |read: &&Read| {
-            read.usage == Usage::Inherited && !trace.calls_of(read.step).iter().any(|call| call.has_effect(Effect::Execute))
+            read.usage <= Usage::Inherited && !trace.calls_of(read.step).iter().any(|call| call.has_effect(Effect::Execute))
         };
         let is_mild = (subject.kind == PlanKind::Doc && setter.topic != Topic::Activation)
-            || (setter.step.is_none() && setter.replay.is_none() && reads.iter().all(is_doubtful));
+            || (setter.step.is_none() && !setter.can_be_copied() && reads.iter().all(is_doubtful));
         let severity = if is_mild { Severity::Warning } else { Severity::Error };
         let mut finding = Finding::new(rule, severity, own_place.unwrap_or(first.place), message);
-        if setter.step.is_none() && setter.replay.is_none() {
+        if setter.step.is_none() && !setter.can_be_copied() {
             finding.help = "It cannot be carried over without running it again. Put both in one command, joined with `&&`, or keep the value in a file.".to_owned();
         }
-        Some(Loss { setter: *id, reader: first.step, finding })
+        let opens_shell = || reads.iter().filter_map(|read| trace.calls.get(read.call?)?.environment.as_ref()).any(|active| matches!(active.kind, EnvironmentKind::Project(..)));
+// An alias is not expanded on the line that defines it.
+let is_alias_call = setter.topic == Topic::Alias && reads.iter().any(|read| read.call.is_some());
+let can_be_carried = !is_alias_call && !opens_shell() && !unloaded.contains(id);
+Some(Loss { setter: *id, reader: first.step, can_be_carried, finding })
     });
     losses.collect()
 }
@@ -73,33 +86,64 @@ pub fn idle_activations(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
 
 /// State that a step uses itself is not carried, but the next step may look as if it had counted on it too.
 pub fn step_only_state(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
-    let trace = subject.trace;
-    for (index, pair) in trace.steps.windows(2).enumerate() {
-        let ([step, next], Some(follower)) = (pair, trace.calls_of(index + 1).first()) else { continue };
-        let mut setters =
-            trace.journal.setters.range(step.setters.clone()).map(|(_, setter)| setter).filter(|setter| setter.local);
-        let is_bare = next.setters.is_empty()
-            && follower.command.start == follower.span().start
-            && (follower.has_effect(Effect::Execute) || follower.is(Trait::UsesProject));
-        let is_wanted = |setter: &&Setter| match (setter.topic, &setter.path) {
-            (Topic::Directory, Some(folder)) => {
-                step.leaves_directory
-                    && !next.changes_directory
-                    && trace.world.exists(&follower.context.machine, folder)
-                    && !follower.line().split([' ', '/', '=']).any(|name| name == path::file_name(folder))
-            }
-            (Topic::Variable | Topic::Sourced, _) => {
-                trace.calls_of(index).last().is_some_and(|call| call.name() == follower.name())
-            }
-            _ => false,
-        };
-        if let Some(setter) = setters.rfind(is_wanted).filter(|_| is_bare) {
+    for (index, step) in subject.steps.iter().enumerate() {
+        let setter = step
+            .scope
+            .filter(|scope| scope.is_doubtful)
+            .and_then(|scope| intent::doubtful_setter(subject.trace, index, scope));
+        if let Some((setter, follower)) = setter.zip(subject.trace.calls_of(index + 1).first()) {
             let message = format!(
                 "`{}` holds for its own step only, so `{}` runs without it.",
                 excerpt(&setter.text),
                 excerpt(&follower.line())
             );
             out.push(Finding::new("step-only-state", Severity::Warning, follower.place(), message));
+        }
+    }
+}
+
+/// The changes to single calls that do away with a step's reads of a Python environment or an alias. A step gets
+/// them for all its reads of one setter, or for none.
+pub fn remedies_at_calls(subject: &Subject<'_, '_>) -> BTreeMap<(SetterId, usize), Remedy> {
+    let trace = subject.trace;
+    let topic = |id| trace.journal.get(id).map(|setter| setter.topic);
+    let mut remedies: BTreeMap<_, Option<Vec<Remedy>>> = BTreeMap::new();
+    for read in trace.reads.iter().filter(|read| matches!(topic(read.setter), Some(Topic::Activation | Topic::Alias))) {
+        if read.by.and_then(topic) != Some(Topic::Deactivation) {
+            let all = remedies.entry((read.setter, read.step)).or_insert(Some(Vec::new()));
+            *all = all.take().zip(remedy_at_call(subject, read)).map(|(mut all, one)| {
+                all.push(one);
+                all
+            });
+        }
+    }
+    remedies.into_iter().filter_map(|(key, all)| Some((key, Remedy::All(all?)))).collect()
+}
+
+fn remedy_at_call(subject: &Subject<'_, '_>, read: &Read) -> Option<Remedy> {
+    let (setter, call) = (subject.trace.journal.get(read.setter)?, subject.trace.calls.get(read.call?)?);
+    if !matches!(call.place(), Place::Step(step, _) if step == read.step) {
+        return None;
+    }
+    if setter.topic == Topic::Alias {
+        return Some(Remedy::ExpandAlias { call: call.index, text: setter.path.clone()? });
+    }
+    match &call.environment.as_ref().filter(|active| !active.uncertain && setter.can_be_copied())?.kind {
+        EnvironmentKind::Venv(venv) => {
+            // A direct call sets neither `PATH` nor `VIRTUAL_ENV`, which code that the plan shows may count on.
+            let code = call.args().iter().map(|arg| arg.value.as_str()).chain(call.context.stdin.text());
+            let mut code = code.chain(call.known_files.iter().map(|(_, text)| text.as_str())).chain(
+                call.targets.iter().filter_map(|file| subject.trace.world.content(&call.context.machine, &file.path)),
+            );
+            let looks_around = call.is_python()
+                && code.any(|code| {
+                    ["environ", "getenv", "subprocess", "os.system", "which("].iter().any(|sign| code.contains(sign))
+                });
+            (call.need == Some(Need::Direct) && !looks_around && setter.destination().is_some())
+                .then(|| Remedy::CallFromVenv { call: call.index, venv: venv.clone(), is_outside: true })
+        }
+        EnvironmentKind::Runner(_) | EnvironmentKind::Project(..) => {
+            Some(Remedy::RunInEnvironment { call: call.index })
         }
     }
 }
@@ -117,22 +161,33 @@ pub fn lost_history(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
     }
 }
 
+/// The calls of a tool's function that nothing has loaded, each with its loader and with what it sets.
 /// Whether a new shell has these functions depends on the start-up files that the executor has it read.
+fn unloaded<'s, 'c>(subject: &Subject<'s, 'c>) -> impl Iterator<Item = (&'s Call<'c>, &'s String, Option<SetterId>)> {
+    let (trace, starts_bare) = (subject.trace, matches!(subject.executor, Executor::Stateless | Executor::Aoss));
+    trace.notes.iter().filter(move |_| starts_bare).filter_map(|note| match &note.kind {
+        NoteKind::NotLoaded(loader, setter) => Some((trace.calls.get(note.call?)?, loader, *setter)),
+        _ => None,
+    })
+}
+
 pub fn unloaded_tools(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
-    if !matches!(subject.executor, Executor::Stateless | Executor::Aoss) {
-        return;
-    }
-    for note in &subject.trace.notes {
-        let (NoteKind::NotLoaded(loader), Some(call)) =
-            (&note.kind, note.call.and_then(|at| subject.trace.calls.get(at)))
-        else {
-            continue;
-        };
+    let mut read_later = None;
+    for (call, loader, setter) in unloaded(subject) {
         let message = format!("`{}` needs a shell function, which only interactive shells load.", call.line());
-        // These two are nothing but functions, and their installers put them in one known place.
-        let is_sure = matches!(call.name(), "nvm" | "sdk") && subject.kind != PlanKind::Doc;
-        let severity = if is_sure { Severity::Error } else { Severity::Warning };
-        let finding = Finding::new("tool-not-loaded", severity, note.place, message).call(note.call);
+        let read_later = read_later.get_or_insert_with(|| {
+            let is_undoing = |by| subject.trace.journal.get(by).is_some_and(|by| by.topic == Topic::Deactivation);
+            subject
+                .trace
+                .reads
+                .iter()
+                .filter(|read| !read.by.is_some_and(is_undoing))
+                .map(|read| read.setter)
+                .collect::<BTreeSet<_>>()
+        });
+        let is_needed = call.is(Trait::OnlyFunction) || setter.is_some_and(|id| read_later.contains(&id));
+        let severity = if is_needed && subject.kind != PlanKind::Doc { Severity::Error } else { Severity::Warning };
+        let finding = Finding::new("tool-not-loaded", severity, call.place(), message).call(Some(call.index));
         out.push(finding.remedy(FixKind::Repair, Remedy::Load { call: call.index, loader: loader.clone() }));
     }
 }
@@ -147,7 +202,8 @@ fn describe(setter: &Setter) -> (&'static str, &'static str) {
         Topic::Setting => ("lost-setting", "The setting"),
         Topic::Sourced => ("lost-source", "What is loaded"),
         Topic::Activation | Topic::Deactivation => ("lost-activation", "The activation"),
-        Topic::Result => ("lost-result", "The knowledge of the job"),
+        Topic::Result => ("lost-result", "The knowledge of the process"),
+        Topic::Exit => ("lost-exit", "The end of the plan"),
     }
 }
 

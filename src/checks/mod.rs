@@ -3,6 +3,7 @@
 pub mod background;
 pub mod bashisms;
 mod child_shell;
+pub mod contract;
 mod first_run;
 mod guesses;
 mod hangs;
@@ -14,6 +15,7 @@ pub mod pasted;
 mod placeholders;
 mod probable_servers;
 mod python;
+pub mod suppressions;
 mod terminals;
 mod text;
 pub mod user_switch;

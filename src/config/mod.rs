@@ -1,6 +1,5 @@
 //! Settings, and where they come from.
 
-mod error;
 mod file;
 mod flags;
 mod load;
@@ -8,8 +7,8 @@ mod merge;
 mod per_path;
 mod proxy;
 
-pub(crate) use self::error::SettingsError;
 pub(crate) use self::flags::Flags;
 pub(crate) use self::load::{Configuration, Layer, Mode};
 pub(crate) use self::per_path::PerPath;
 pub(crate) use self::proxy::{Period, ProxySettings};
+pub(crate) use crate::report::SettingsError;

@@ -5,10 +5,11 @@ use rustc_hash::FxHashSet;
 use super::placed::Placed;
 use super::rounds::Settled;
 use super::{Case, Outcome};
+use crate::checks::suppressions;
 use crate::interp::{CallKind, Trace};
 use crate::model::{
-    CallReport, Edit, Finding, FindingReport, FixKind, Fixes, Lines, Place, Plan, PlanKind, Report, Risk, SCHEMA,
-    Severity, Step, StepKind, StepReport, Verdict, value,
+    CallReport, Edit, FindingReport, FixKind, Fixes, Lines, Place, Plan, PlanKind, Report, Risk, SCHEMA, Severity,
+    Step, StepKind, StepReport, Verdict, value,
 };
 use crate::syntax::{self, quote};
 
@@ -88,11 +89,11 @@ fn fix_input(findings: &mut [Placed], fixes: Fixes) -> Vec<Edit> {
 
 fn unused_suppressions(case: &Case<'_>) -> impl Iterator<Item = Placed> {
     let unused = case.input.plan.suppressions.iter().zip(&case.used_suppressions).filter(|(_, is_used)| !is_used.get());
-    unused.map(|(suppression, _)| {
-        let cause = if case.catalog.rule(&suppression.rule).is_some() { "finds nothing here" } else { "is not a rule" };
-        let message = format!("This comment switches off `{}`, which {cause}.", suppression.rule);
-        let finding = Finding::new("unused-suppression", Severity::Warning, Place::Input(suppression.comment), message);
-        Placed { finding, step: None, span: suppression.comment, fix: None }
+    unused.map(|(suppression, _)| Placed {
+        finding: suppressions::unused(suppression, case.catalog),
+        step: None,
+        span: suppression.comment,
+        fix: None,
     })
 }
 
@@ -157,8 +158,14 @@ pub fn outcome(case: &Case<'_>, path: &str, settled: Settled) -> Outcome {
     let verdict = findings.iter().map(|placed| verdict_of(placed, plan.kind)).max().unwrap_or(Verdict::Allow);
     let risks =
         steps.iter().map(|step| step.risk_level).chain(findings.iter().filter_map(|placed| placed.finding.risk));
+    let declared_block = plan
+        .declared
+        .as_ref()
+        .and_then(|declared| declared.blocked_by_policy)
+        .filter(|(is_blocked, _)| *is_blocked)
+        .map(|(_, span)| Place::Input(span));
     let blocks = |Placed { finding, .. }: &Placed| {
-        finding.severity == Severity::Error && (finding.risk.is_some() || finding.rule == "declared-block")
+        finding.severity == Severity::Error && (finding.risk.is_some() || Some(finding.place) == declared_block)
     };
     let (commands, origins) =
         if verdict == Verdict::Deny { Default::default() } else { commands(plan, revisions.as_deref()) };

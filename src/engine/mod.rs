@@ -1,7 +1,11 @@
 //! Checks a plan, repairs it to a fixed point and decides the verdict.
 
 mod assemble;
+mod carry;
 mod checked;
+mod draft;
+mod fixes;
+mod harm;
 mod placed;
 mod rounds;
 #[cfg(test)]
@@ -11,7 +15,7 @@ use std::cell::Cell;
 
 pub(crate) use checked::Checked;
 
-use self::rounds::PastLimit;
+use self::draft::PastLimit;
 use crate::catalog::{Catalog, RuleFileError};
 use crate::checks::Subject;
 use crate::input::{Input, InputError};

@@ -1,8 +1,10 @@
 //! Findings, graded by the policy and traced back to the user's own text.
 
+use std::mem::{Discriminant, discriminant};
+
 use super::Case;
 use crate::checks::Subject;
-use crate::model::{Finding, FixKind, FixReport, Place, Revision, Severity, Span};
+use crate::model::{Finding, FixKind, FixReport, Place, Remedy, Revision, Severity, Span};
 use crate::policy;
 
 /// A repaired step that is longer than this is not repeated in each of its findings.
@@ -18,7 +20,19 @@ pub struct Placed {
     pub fix: Option<FixReport>,
 }
 
+/// A rule at a place of the original.
+pub type Key = (String, Option<usize>, Span);
+
 impl Placed {
+    pub fn key(&self) -> Key {
+        (self.finding.rule.to_string(), self.step, self.span)
+    }
+
+    /// What is the same if a fix has left the fault as it was.
+    pub fn identity(&self) -> (Key, &str, Option<Discriminant<Remedy>>) {
+        (self.key(), &self.finding.message, self.finding.remedy.as_ref().map(|(_, remedy)| discriminant(remedy)))
+    }
+
     pub fn offer(&mut self, kind: FixKind, result: Option<String>, applied: bool) {
         self.fix = result.map(|result| FixReport { kind, applied, result });
     }

@@ -2,17 +2,15 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
-
 use super::limits;
 use super::state::shell::{Directory, Shell};
 use super::state::world::World;
 use super::steps::Setup;
 use super::trace::call::{Arg, Call, CallKind, Context};
-use super::trace::journal::SetterId;
 use super::trace::source::Source;
 use super::trace::{Note, NoteKind};
 use crate::interp::budget::Budget;
+use crate::interp::trace::journal::Stamp;
 use crate::interp::trace::recorder::Recorder;
 use crate::model::{Span, Value};
 use crate::syntax::{self, ParseError, ParseErrorKind, Script};
@@ -27,7 +25,6 @@ pub struct Interpreter<'c, 'a> {
     pub control: Control,
     pub recorder: Recorder<'c>,
     pub budget: Budget,
-    pub outside_readers: FxHashMap<String, Vec<SetterId>>,
 }
 
 /// Where control flow stands.
@@ -47,6 +44,12 @@ pub struct Control {
     pub diverted: Option<Diversion>,
     /// How many commands that can end a loop have been seen.
     pub loop_exits: usize,
+    /// The latest command is known to have failed.
+    pub has_failed: bool,
+    /// The latest command that may have ended this shell with success.
+    pub exit: Option<Stamp>,
+    /// The first use of `$$` or `$SECONDS`, which are the same throughout one shell.
+    pub process: Option<Stamp>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -58,12 +61,12 @@ pub struct StepFacts {
     /// It has changed the directory, and how many entries of the directory stack are its own.
     pub has_moved: bool,
     pub pushes: usize,
-    /// It has several commands and counts on `set -e` to stop between them.
+    /// It counts on `set -e` or a trap on `ERR`.
     pub relies_on_errexit: bool,
     /// The executor keeps a change of directory that this step makes.
     pub keeps_directory: bool,
-    /// Its setters that build a value on the old one.
-    pub accumulating: Vec<SetterId>,
+    /// What it sets was meant to last, even where it uses that itself.
+    pub has_lasting_state: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,6 +93,11 @@ pub struct Frame {
 }
 
 impl Frame {
+    /// For a branch, which may or may not run.
+    pub fn optional(&self) -> Self {
+        self.with(|context| (context.conditional, context.skippable, context.must_succeed) = (true, true, false))
+    }
+
     pub fn with(&self, change: impl FnOnce(&mut Context)) -> Self {
         let mut frame = self.clone();
         change(&mut frame.context);
@@ -129,19 +137,21 @@ impl<'c> Interpreter<'c, '_> {
             self.control.unchecked_cd.take(),
             self.control.diverted.take(),
             self.control.loop_exits,
+            self.control.exit,
         );
         self.budget.spend(self.shell.upkeep());
         self.control.subshells += 1;
         let result = walk(self);
         self.control.subshells -= 1;
-        (self.shell, self.control.unchecked_cd, self.control.diverted, self.control.loop_exits) = saved;
+        (self.shell, self.control.unchecked_cd, self.control.diverted, self.control.loop_exits, self.control.exit) =
+            saved;
         result
     }
 
     /// Widens the shell's state to cover `other` too.
     pub fn merge(&mut self, other: &Shell) {
         if !self.budget.is_spent() {
-            let work = self.shell.merge(other);
+            let work = self.shell.merge(other, &mut self.recorder.journal);
             self.budget.spend(work);
         }
     }

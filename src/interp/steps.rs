@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::interpreter::{Frame, Interpreter, StepFacts};
-use super::returns::Move;
 use super::state::memory::Memory;
-use super::state::shell::{Binding, Directory, Mode, Shell, Variable};
+use super::state::modes::Mode;
+use super::state::shell::{Binding, Directory, Shell, Variable};
 use super::trace::call::{Context, Stdin};
 use super::trace::journal::{Setter, Topic, Usage};
 use super::trace::source::{Origin, Source};
@@ -14,6 +14,8 @@ use super::tracks::Tracks;
 use crate::catalog::Catalog;
 use crate::interp::budget::Budget;
 use crate::interp::interpreter::Control;
+use crate::interp::state::world::World;
+use crate::interp::trace::journal::{Stamp, setter_of};
 use crate::interp::trace::recorder::Recorder;
 use crate::model::value::START;
 use crate::model::{Executor, Host, Span, Step, StepKind, Value, path};
@@ -45,6 +47,20 @@ pub struct Setup<'c, 'a> {
 pub struct StepText<'a> {
     pub text: &'a str,
     pub step: &'a Step,
+    /// Without one, a step's state lasts unless the step goes on to use it.
+    pub scope: Option<Scope>,
+}
+
+/// How far a step's state was meant to reach. `intent` decides it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Scope {
+    pub directory_lasts: bool,
+    /// Also what the step uses itself lasts.
+    pub state_lasts: bool,
+    /// It was written to start where the executor does, whatever the steps before it did.
+    pub from_base: bool,
+    /// The next step may have been meant to have what was taken to be for this one alone.
+    pub is_doubtful: bool,
 }
 
 pub fn follow<'c>(steps: &[StepText<'_>], setup: Setup<'c, '_>) -> Trace<'c> {
@@ -60,22 +76,28 @@ pub fn follow<'c>(steps: &[StepText<'_>], setup: Setup<'c, '_>) -> Trace<'c> {
         control: Control::default(),
         recorder: Recorder { journal, ..Recorder::default() },
         budget: Budget::for_plan(bytes),
-        outside_readers: Default::default(),
     };
     let mut exceeded = None;
     interp.define_plan_keys();
     let mut tracks = Tracks::new(setup.tracks);
     let follow_step = |(index, step): (usize, &StepText<'_>)| {
         tracks.advance(step.step.track, &mut interp);
-        let trace = interp.follow_step(index, *step, &steps[index + 1..]);
+        let trace = interp.follow_step(index, *step);
         exceeded = exceeded.take().or_else(|| Some((index, interp.budget.exceeded.clone()?)));
         trace
     };
     let steps = steps.iter().enumerate().map(follow_step).collect();
-    let Interpreter { recorder: Recorder { calls, notes, jobs, reads, mut journal, .. }, shell, world, budget, .. } =
-        interp;
-    super::environments::outdate_sourced_files(&mut journal, &calls);
-    Trace { calls, steps, notes, jobs, reads, journal, shell, world, exceeded, work: budget.used() }
+    let Interpreter {
+        recorder: Recorder { calls, notes, jobs, mut reads, journal, events, .. },
+        shell,
+        world,
+        budget,
+        ..
+    } = interp;
+
+    // A variable that a command names was set for that.
+    reads.retain(|read| read.usage != Usage::Stray || journal.get(read.setter).is_some_and(|setter| !setter.named));
+    Trace { calls, steps, notes, jobs, reads, journal, events, shell, world, exceeded, work: budget.used() }
 }
 
 /// Whether the `aoss` executor follows this step as a `cd`: it takes all that follows `cd ` as one literal path.
@@ -93,98 +115,109 @@ impl Interpreter<'_, '_> {
             if super::builtins::variables::is_standard(key) {
                 continue;
             }
-            let assignment = format!("{key}={}", syntax::quote(text));
-            let setter = Setter::new(Topic::PlanKey, None, Span::default(), key.clone());
-            let origin = Some(self.recorder.journal.add(Setter { replay: Some(assignment), ..setter }));
-            self.shell
-                .variables
-                .insert(key, Variable { value: Binding::one(Value::from_outside(text)), exported: false, origin });
+            let (value, assignment) =
+                (Binding::one(Value::from_outside(text)), format!("{key}={}", syntax::quote(text)));
+            let version = self.version((key, &assignment, value.texts()), Span::default());
+            let setter = Setter { pure: true, ..Setter::new(Topic::PlanKey, None, Span::default(), assignment) };
+            let setter = Some(self.recorder.journal.add(setter));
+            let origin = version.map(|version| Stamp { setter, version, by_path: false });
+            self.shell.variables.insert(key, Variable { value, exported: false, origin });
         }
     }
 
-    fn follow_step(
-        &mut self,
-        index: usize,
-        StepText { text, step }: StepText<'_>,
-        later: &[StepText<'_>],
-    ) -> StepTrace {
+    fn follow_step(&mut self, index: usize, StepText { text, step, scope }: StepText<'_>) -> StepTrace {
         self.recorder.step = index;
         if step.fresh && self.setup.tracks.is_empty() {
-            self.shell = Shell::new(self.start.clone());
-            self.world = super::state::world::World::default();
+            (self.shell, self.world) = (Shell::new(self.start.clone()), World::default());
         }
         if self.setup.view == View::Actual && self.tracks_state() {
-            self.shell = Shell::new(self.shell.kept_directory.clone());
+            self.shell = Shell { directory: self.kept_directory(), ..Shell::new(self.shell.kept_directory.clone()) };
+            self.control = Control::default();
         }
         let is_shell = matches!(step.kind, StepKind::Shell | StepKind::Tool { .. }) && !self.budget.is_spent();
         let script = if is_shell { self.parse(text) } else { Ok(Script::default()) };
         let origin = Origin::Step { index, offset: 0 };
         let source = script.map(|script| Rc::new(Source { text: text.to_owned(), script, origin }));
-
         let is_apart = step.isolated || step.doubtful || step.kind != StepKind::Shell;
         let outer = is_apart.then(|| {
             let inner = Shell::new(self.shell.kept_directory.clone());
-            std::mem::replace(&mut self.shell, inner)
+            (std::mem::replace(&mut self.shell, inner), std::mem::take(&mut self.control))
         });
         let before = self.shell.directory.clone();
-        let hidden = self.enter_step(text, step);
-        let mut trace = StepTrace {
-            source,
-            calls: self.recorder.calls.len()..self.recorder.calls.len(),
-            setters: self.recorder.journal.next_id()..self.recorder.journal.next_id(),
-            base: self.facts.base.clone().unwrap_or_else(|| self.start.clone()),
-            meant_directory: self.shell.directory.path.clone(),
-            lost_cd: self.shell.directory.origin,
-            uses_directory: false,
-            changes_directory: false,
-            leaves_directory: false,
-            relies_on_errexit: false,
-        };
-        if let Ok(source) = trace.source.clone() {
+        let hidden = self.enter_step(text, step, scope.unwrap_or_default());
+        let (first_call, first_setter) = (self.recorder.calls.len(), self.recorder.journal.next_id());
+        let (meant_directory, time) = (self.shell.directory.path.clone(), self.recorder.journal.history.time);
+        if let Ok(source) = &source {
             let stdin =
                 if self.setup.host.is_some_and(|host| host.feeds_input()) { Stdin::Caller } else { Stdin::Open };
             let context = Context { stdin, must_succeed: true, background: step.background, ..Context::default() };
-            let frame = Frame { source: source.clone(), context, parent: None };
-            self.top_level(&source.script, &frame);
-            self.settle_setters(trace.setters.start);
-            trace.relies_on_errexit = self.facts.relies_on_errexit;
+            self.top_level(&source.script, &Frame { source: source.clone(), context, parent: None });
+            self.settle_setters(first_setter);
         }
-        (trace.calls.end, trace.setters.end) = (self.recorder.calls.len(), self.recorder.journal.next_id());
-        trace.uses_directory = self.facts.uses_directory;
-        trace.changes_directory = self.shell.directory.path != trace.meant_directory;
-        trace.leaves_directory = self.leave_step(before, step, later) && trace.changes_directory;
+        let last_directory = self.shell.directory.path.clone();
+        let trace = StepTrace {
+            source,
+            calls: first_call..self.recorder.calls.len(),
+            setters: first_setter..self.recorder.journal.next_id(),
+            base: self.facts.base.clone().unwrap_or_else(|| self.start.clone()),
+            leaves_directory: self.leave_step(before, step, scope),
+            meant_directory,
+            last_directory,
+            uses_directory: self.facts.uses_directory,
+            relies_on_errexit: self.facts.relies_on_errexit,
+            time,
+        };
         self.restore_variables(hidden);
         if let Some(outer) = outer {
-            self.shell = outer;
+            (self.shell, self.control) = outer;
         }
         trace
     }
 
+    /// The directory in which the executor starts a step.
+    fn kept_directory(&self) -> Directory {
+        let (current, kept) = (&self.shell.directory, &self.shell.kept_directory);
+        if setter_of(current.origin).is_none() && current.path == *kept {
+            current.clone()
+        } else {
+            Directory::at(kept.clone())
+        }
+    }
+
     /// Applies the step's own directory and variables, and returns the variables that those hide.
-    fn enter_step(&mut self, text: &str, step: &Step) -> Vec<(String, Option<Variable>)> {
+    fn enter_step(&mut self, text: &str, step: &Step, scope: Scope) -> Vec<(String, Option<Variable>)> {
         let mut base = self.shell.kept_directory.clone();
         if let Some(own) = &step.cwd {
-            base = path::resolve(&base, &self.with_home(&Value::from_outside(own))).into();
+            base = path::resolve(&base, &self.with_home(&Value::from_outside(own)));
             self.shell.directory = Directory::at(base.clone());
+        } else if scope.from_base {
+            self.shell.directory = self.kept_directory();
         }
-        let is_in_place =
-            self.shell.directory.origin.is_none() || self.shell.is_where_kept() || text.trim().starts_with("cd /");
+        let is_in_place = setter_of(self.shell.directory.origin).is_none()
+            || self.shell.is_where_kept()
+            || text.trim().starts_with("cd /");
         let keeps_directory = step.cwd.is_none()
             && match self.setup.executor {
                 Executor::Stateless => false,
                 Executor::Aoss => is_in_place && is_tracked_cd(text),
                 Executor::Cwd | Executor::Persistent | Executor::Human => true,
             };
-        self.facts = StepFacts { base: Some(base), at_start: true, keeps_directory, ..StepFacts::default() };
+        self.facts = StepFacts {
+            base: Some(base),
+            at_start: true,
+            keeps_directory,
+            has_lasting_state: scope.state_lasts,
+            ..StepFacts::default()
+        };
         (self.control.unchecked_cd, self.control.diverted) = (None, None);
         step.env
             .iter()
-            .map(|(name, text)| self.shadow_variable(name, Binding::one(Value::from_outside(text))))
+            .map(|(name, text)| self.shadow_variable(name, Binding::one(Value::from_outside(text)), None))
             .collect()
     }
 
     /// Undoes what was meant for the step alone, and says whether its directory was.
-    fn leave_step(&mut self, before: Directory, step: &Step, later: &[StepText<'_>]) -> bool {
+    fn leave_step(&mut self, before: Directory, step: &Step, scope: Option<Scope>) -> bool {
         if !self.tracks_state() {
             if step.cwd.is_some() {
                 self.shell.directory = before;
@@ -192,57 +225,38 @@ impl Interpreter<'_, '_> {
             self.shell.kept_directory = self.shell.directory.path.clone();
             return false;
         }
-        let journal = &self.recorder.journal;
-        let is_local = |origin: Option<_>| {
-            origin
-                .and_then(|id| journal.get(id))
-                .is_some_and(|setter| setter.local && setter.step == Some(self.recorder.step))
-        };
-        // A job, a sourced file and nvm may still be read plainly.
+        let (journal, index) = (&self.recorder.journal, Some(self.recorder.step));
+        let is_local = |origin| journal.behind(origin).is_some_and(|setter| setter.local && setter.step == index);
+        // A later step may still read the others plainly.
         self.shell.modes.retain(|(mode, origin)| {
-            matches!(mode, Mode::Job(_) | Mode::Sourced(_) | Mode::Node | Mode::Toolchain(_)) || !is_local(*origin)
+            matches!(mode, Mode::Job(_) | Mode::Sourced(_) | Mode::Toolchain(_) | Mode::Opaque(_)) || !is_local(*origin)
         });
-        let comes_back = self.shell.directory.path == before.path && self.facts.uses_directory && {
-            let needs = self.shell.directory.origin.and_then(|id| journal.get(id)).map(|setter| &setter.needs);
-            needs.is_some_and(|needs| needs.iter().any(|id| is_local(Some(*id))))
+        let cd = journal.behind(self.shell.directory.origin).filter(|cd| cd.step == index);
+        let comes_back = |cd: &Setter| {
+            self.shell.directory.path == before.path
+                && cd.needs.iter().any(|id| journal.get(*id).is_some_and(|way| way.local && way.step == index))
         };
-        let has_own_cd = is_local(self.shell.directory.origin);
-        let was_local = step.cwd.is_some() || (has_own_cd && !self.own_cd_lasts(&before, later));
+        let is_own = |cd: &Setter| scope.map_or_else(|| cd.local || comes_back(cd), |scope| !scope.directory_lasts);
+        let was_local = step.cwd.is_some() || cd.map_or(scope.is_some_and(|scope| scope.from_base), is_own);
         if self.facts.keeps_directory {
             self.shell.kept_directory = self.shell.directory.path.clone();
-        } else if was_local || comes_back {
+        } else if was_local {
             self.shell.directory = before;
-            self.shell.directory_stack.retain(|(_, push)| !is_local(*push));
+            self.shell.directory_stack.retain(|(_, push)| journal.behind(*push).is_none_or(|push| push.step != index));
+        } else if let Some(cd) = setter_of(self.shell.directory.origin).and_then(|id| self.recorder.journal.get_mut(id))
+        {
+            cd.local = false;
         }
         was_local
     }
 
-    /// Whether the plan is written for one shell, so that even a `cd` which its own step uses is to last.
-    fn own_cd_lasts(&self, before: &Directory, later: &[StepText<'_>]) -> bool {
-        let reached = &*self.shell.directory.path;
-        if self.setup.view == View::Actual || self.facts.keeps_directory || *reached == *before.path {
-            return false;
-        }
-        let setter = |origin: Option<_>| self.recorder.journal.get(origin?);
-        let activation = setter(self.shell.environment.as_ref().and_then(|active| active.origin));
-        let ends_active =
-            activation.is_some_and(|it| it.step == Some(self.recorder.step) && !it.used) && !later.is_empty();
-        // Such a `cd` has lasted until here, and this step went on from it.
-        let goes_on = setter(before.origin).is_some_and(|earlier| earlier.local)
-            && setter(self.shell.directory.origin).is_some_and(|own| !own.from_base);
-        let (base, is_pushed) = (&self.shell.kept_directory, self.facts.pushes > 0);
-        goes_on || Move { base, reached, is_pushed, seems_lasting: ends_active, world: &self.world }.lasts(later)
-    }
-
     fn top_level(&mut self, script: &Script, frame: &Frame) {
-        if let Some(first) = script.items.first().filter(|_| !self.shell.modes.is_empty()) {
-            let has_sequence = super::commands::control::has_sequence(script);
+        if let Some(first) =
+            script.items.first().filter(|_| !self.shell.modes.is_empty() || self.control.exit.is_some())
+        {
             self.begin_statement(first.span);
-            self.read_modes(Usage::Inherited, frame, first.span, |mode| match mode {
-                Mode::ErrExit => has_sequence,
-                Mode::Trap(_) | Mode::Descriptors | Mode::Trace => true,
-                _ => false,
-            });
+            self.read_modes(Usage::Inherited, frame, first.span, Mode::is_ambient);
+            self.read(self.control.exit, Usage::Named, frame, first.span);
             self.end_statement(frame, false);
         }
         self.items(script, frame, true);

@@ -143,6 +143,21 @@ pub enum NewWord {
 }
 
 impl Remedy {
+    /// Whether it depends on where steps start and end, and so waits until lost state is carried.
+    pub fn awaits_state(&self) -> bool {
+        match self {
+            Self::DetachJob { serves, .. } => !serves,
+            Self::Subshell
+            | Self::Group
+            | Self::HandToBash
+            | Self::Portable(_)
+            | Self::CallFromVenv { .. }
+            | Self::PutOnPath { .. } => true,
+            Self::All(remedies) => remedies.iter().any(Self::awaits_state),
+            _ => false,
+        }
+    }
+
     /// The call that it changes, if it is about one.
     pub fn call(&self) -> Option<usize> {
         match self {

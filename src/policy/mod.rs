@@ -1,7 +1,5 @@
 //! From risk and a team's settings to what each finding demands.
 
-pub mod contract;
-
 use crate::checks::Subject;
 use crate::model::{Exception, Executor, Finding, Level, PlanKind, Policy, Risk, Severity, glob_matches};
 

@@ -1,6 +1,7 @@
 //! Puts steps and set-up commands together so that a failure of any part stops the rest.
 
-use crate::model::{Revision, Span};
+use crate::interp::{STOP_ON_FAILURE, is_tracked_cd};
+use crate::model::{Edit, Revision, Span};
 use crate::syntax::{self, Joiner, Script};
 
 /// Whether a comment or a here-document follows the last command, so that nothing more fits on its line.
@@ -38,29 +39,36 @@ pub struct Member<'r> {
     pub revision: &'r Revision,
     /// Its changes to the shell must not reach the members after it.
     pub apart: bool,
+    /// It counts on `set -e`, so no `&&` may follow it.
+    pub ends_list: bool,
+    /// The shell must run it before it reads the next member.
+    pub ends_line: bool,
+    /// A command to run after it.
+    pub then: Option<String>,
+}
+
+impl<'r> Member<'r> {
+    pub fn new(revision: &'r Revision) -> Self {
+        Self { revision, apart: false, ends_list: false, ends_line: false, then: None }
+    }
 }
 
 /// `setup && member && member ...`, in a subshell if `enclosed`. `None` when a member cannot be read or closed.
 pub fn compose(setup: &[String], members: &[Member<'_>], enclosed: bool) -> Option<Revision> {
     let mut result = Revision::empty(members.iter().flat_map(|member| member.revision.origins.clone()).collect());
     result.push_new(if enclosed { "(" } else { "" });
-    let mut is_first = true;
-    let mut begin = |result: &mut Revision, starts_with_bracket: bool| {
-        result.push_new(if !is_first {
-            " && "
-        } else if enclosed && starts_with_bracket {
-            " "
-        } else {
-            ""
-        });
-        is_first = false;
+    let mut joiner: Option<String> = None;
+    let mut begin = |result: &mut Revision, starts_with_bracket: bool, next: String| {
+        result.push_new(
+            &joiner.replace(next).unwrap_or_else(|| if enclosed && starts_with_bracket { " " } else { "" }.to_owned()),
+        );
     };
     for command in setup {
-        begin(&mut result, command.starts_with('('));
+        begin(&mut result, command.starts_with('('), " && ".to_owned());
         result.push_new(command);
     }
     let mut final_closing = ")".to_owned();
-    for (index, Member { revision, apart }) in members.iter().enumerate() {
+    for (index, Member { revision, apart, ends_list, ends_line, then }) in members.iter().enumerate() {
         let (text, script) = (&revision.text, syntax::parse(&revision.text).ok()?);
         if swallows_what_follows(text, &script) {
             return None;
@@ -72,10 +80,21 @@ pub fn compose(setup: &[String], members: &[Member<'_>], enclosed: bool) -> Opti
         let brackets = match script.items.len() {
             0 => continue,
             _ if *apart => Some(("( ", ")")),
-            _ if is_chain && (ends_cleanly || is_last) => None,
+            _ if (is_chain && (ends_cleanly || is_last)) || (setup.is_empty() && members.len() == 1) => None,
             _ => Some(("{ ", "}")),
         };
-        begin(&mut result, *apart || text.trim_start().starts_with('('));
+        let stop = if *ends_line {
+            format!("; {STOP_ON_FAILURE}\n")
+        } else if *ends_list {
+            format!("; {STOP_ON_FAILURE}; ")
+        } else {
+            " && ".to_owned()
+        };
+        begin(
+            &mut result,
+            *apart || text.trim_start().starts_with('('),
+            then.iter().fold(stop, |stop, then| format!("{stop}{then} && ")),
+        );
         result.push_new(brackets.map_or("", |(open, _)| open));
         // An escaped blank at the very end is part of the last word.
         let end = text.trim_end().len().max(script.items.last().map_or(0, |item| item.span.end));
@@ -92,8 +111,13 @@ pub fn compose(setup: &[String], members: &[Member<'_>], enclosed: bool) -> Opti
 
 /// `text` in a subshell, after `setup`.
 pub fn enclose(setup: &[String], text: &str) -> Option<String> {
-    compose(setup, &[Member { revision: &Revision::original(0, text), apart: false }], true)
-        .map(|revision| revision.text)
+    compose(setup, &[Member::new(&Revision::original(0, text))], true).map(|revision| revision.text)
+}
+
+/// The `aoss` executor follows a step that is one `cd`, so an edit must not leave such a step where there was none.
+pub fn keep_untracked(original: &str, edited: Revision) -> Revision {
+    let is_new = is_tracked_cd(&edited.text) && !is_tracked_cd(original);
+    if is_new { edited.edited(&[Edit::insert(0, "("), Edit::insert(edited.text.len(), ")")]) } else { edited }
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Writes remedies as shell. No other layer does.
 
 mod call_edits;
-mod carry;
+
 mod compose;
 mod portable;
 mod remedy;
@@ -10,11 +10,12 @@ mod revision;
 mod rule_fix;
 mod runner;
 mod server;
+mod state;
 mod switch_user;
 mod venv;
 
-pub use self::carry::{Carried, carry_state};
-pub use self::compose::enclose;
-pub use self::remedy::write;
+pub use self::compose::{enclose, keep_untracked};
+pub use self::remedy::{Patch, write};
 pub use self::revision::{apply_edits, overlaps};
+pub use self::state::{Candidate, Form, carry_state};
 pub use self::switch_user::run_as_switched_user;

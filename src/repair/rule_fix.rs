@@ -9,7 +9,7 @@ pub fn differences(fix: &RuleFix) -> Vec<Difference> {
     if fix.replace.is_some() || fix.unwrap {
         return vec![Difference::DropCalls, Difference::AddCalls];
     }
-    let added = [&fix.add_first, &fix.add, &fix.append].into_iter().flatten();
+    let added = [&fix.rename, &fix.add_first, &fix.add, &fix.append].into_iter().flatten();
     let added = Difference::Words(added.flat_map(|words| shell_words::split(words).unwrap_or_default()).collect());
     let options = (!fix.remove.is_empty()).then_some(Difference::Options);
     [added].into_iter().chain(options).chain(fix.rename.as_ref().map(|_| Difference::Program)).collect()

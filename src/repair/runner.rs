@@ -17,8 +17,10 @@ pub fn run_in_environment(trace: &Trace<'_>, call: &Call<'_>) -> Option<Vec<Edit
             };
             through_runner(call, &words.iter().map(written).collect::<Option<Vec<_>>>()?)
         }
-        // `poetry run` takes the project of the directory that it runs in.
-        EnvironmentKind::Project(tool, project) if call.directory == project.path && !venv::wanders(trace, call) => {
+        // `poetry run` looks for its project from the directory that it runs in.
+        EnvironmentKind::Project(tool, project)
+            if path::below(&project.path, &call.directory).is_some() && !venv::wanders(trace, call) =>
+        {
             through_runner(call, &[tool.clone(), "run".to_owned()])
         }
         EnvironmentKind::Project(..) | EnvironmentKind::Venv(_) => None,

@@ -41,8 +41,15 @@ pub fn run_as_switched_user(
         return None;
     }
     let traces = subject.trace.steps.get(switch.inside.clone())?;
-    let members: Vec<Member<'_>> =
-        inside.iter().zip(traces).map(|(revision, trace)| Member { revision, apart: trace.leaves_directory }).collect();
+    let members: Vec<Member<'_>> = inside
+        .iter()
+        .zip(traces)
+        .map(|(revision, trace)| Member {
+            apart: trace.leaves_directory,
+            ends_list: trace.relies_on_errexit,
+            ..Member::new(revision)
+        })
+        .collect();
     Some(vec![wrapped(&compose(&[], &members, false)?, opener, &switch.opener)])
 }
 

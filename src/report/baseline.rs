@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::config::SettingsError;
+use super::SettingsError;
 use crate::engine::Checked;
 use crate::machine::files;
 use crate::model::{PlanKind, Severity, Verdict};

@@ -1,6 +1,7 @@
 //! Reports and their output formats.
 
 mod baseline;
+mod settings_error;
 
 mod concise;
 pub(crate) mod feedback;
@@ -17,3 +18,5 @@ pub(crate) use baseline::{Baseline, FileBaseline};
 pub(crate) use printer::{Format, Printer, Rendered, Style};
 pub(crate) use summary::Summary;
 pub(crate) use text::printable;
+
+pub(crate) use self::settings_error::SettingsError;

@@ -9,10 +9,10 @@ use miette::{
 };
 use rustc_hash::FxHashSet;
 
+use super::SettingsError;
 use super::printer::wants_color;
 use super::text::{counted, printable, severity_name, shortened};
 use crate::catalog::Catalog;
-use crate::config::SettingsError;
 use crate::engine::Checked;
 use crate::model::{FindingReport, FixKind, Lines, Severity, Span};
 

@@ -15,6 +15,7 @@ mod quote;
 mod redirect;
 mod route;
 mod second_reader;
+pub use self::second_reader::{SecondReading, second_reading};
 mod terminators;
 #[cfg(test)]
 pub mod tests;

@@ -7,6 +7,7 @@ mod cases;
 mod cli;
 mod docs;
 mod golden;
+mod layers;
 mod proxy;
 mod replay;
 mod robustness;

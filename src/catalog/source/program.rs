@@ -91,13 +91,13 @@ fn language(value: Field) -> Option<Runs> {
 }
 
 fn environment(fields: &Fields) -> EnvironmentTool {
-    fields.allow_only("loaders loaded_by tools activation folder");
+    fields.allow_only("loaders loaded_by tools folder");
     let loaders = fields.get("loaders").and_then(Field::table).map(|table| table.entries()).unwrap_or_default();
     EnvironmentTool {
         loaders: loaders.into_iter().filter_map(|(name, text)| Some((name.to_owned(), text.string()?))).collect(),
         loaded_by: fields.strings("loaded_by"),
         tools: fields.strings("tools"),
-        activation: fields.string("activation"),
+
         folder: fields.string("folder"),
     }
 }

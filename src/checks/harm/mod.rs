@@ -10,6 +10,7 @@ use super::lost_state::excerpt;
 use crate::catalog::Trait;
 use crate::interp::{Arg, Call, CallKind, Machine, Note, NoteKind, Target};
 use crate::model::{Effect, Finding, Place, Risk, Severity, value};
+use crate::{Policy, Settings};
 
 /// Findings for one call, beyond which the rest would say nothing new.
 const MOST_PER_CALL: usize = 8;
@@ -30,6 +31,12 @@ pub fn check(subject: &Subject<'_, '_>, asks_for_changes: bool, out: &mut Vec<Fi
             out.push(change(index, call));
         }
     }
+}
+
+/// Whether anything will come of a finding for each call that merely changes something.
+pub fn asks_about_changes(policy: Policy, settings: &Settings) -> bool {
+    policy == Policy::Production
+        || settings.levels.iter().chain(&settings.minimum_levels).any(|(rule, _)| rule == "changes-state")
 }
 
 /// Low for a call that only reads, and otherwise medium. Findings raise it.
@@ -209,7 +216,7 @@ fn from_note(subject: &Subject<'_, '_>, note: &Note) -> Option<Finding> {
         NoteKind::EndlessLoop
         | NoteKind::WaitsForInput
         | NoteKind::NeverEnds
-        | NoteKind::NotLoaded(_)
+        | NoteKind::NotLoaded(..)
         | NoteKind::LostHistory(_) => return None,
     };
     Some(Finding::new(rule, Severity::Approval, note.place, message).risk(risk).call(note.call))

@@ -1,16 +1,19 @@
 //! The shell's own commands.
 
-mod directory;
+pub mod directory;
+mod settings;
 pub mod variables;
 
 use super::interpreter::{Diversion, Frame, Interpreter};
 use super::programs::code::ShellText;
 use super::programs::output;
-use super::state::shell::{Binding, Definition, Mode, Which};
+use super::state::modes::{Mode, Which};
+use super::state::shell::Binding;
 use super::trace::NoteKind;
 use super::trace::call::{Access, Arg, CallKind};
 use super::trace::journal::{Topic, Usage};
-use crate::model::value::{self, WORD};
+use crate::interp::state::modes::Opaque;
+use crate::model::value::{self};
 use crate::model::{Effect, Span, Value, path};
 
 pub fn is_file_test(word: &str) -> bool {
@@ -32,19 +35,6 @@ pub fn is_file_test(word: &str) -> bool {
             | "-ot"
             | "-ef"
     )
-}
-
-fn set_option(name: &str) -> Option<Mode> {
-    Some(match name {
-        "e" | "errexit" => Mode::ErrExit,
-        "u" | "nounset" => Mode::NoUnset,
-        "a" | "allexport" => Mode::AllExport,
-        "C" | "noclobber" => Mode::NoClobber,
-        "x" | "xtrace" => Mode::Trace,
-        "f" | "noglob" => Mode::Globbing("noglob".to_owned()),
-        "pipefail" => Mode::PipeFail,
-        _ => return None,
-    })
 }
 
 fn is_option(arg: &Arg) -> bool {
@@ -129,13 +119,21 @@ impl Interpreter<'_, '_> {
             "unset" => self.unset(args, frame),
             "set" => self.set_options(args, frame, span),
             "shopt" | "umask" | "ulimit" => self.change_setting(name, args, frame, span),
-            "alias" | "unalias" => self.define_aliases(name, args),
+            "alias" | "unalias" => self.define_aliases(name, args, frame, span),
             "source" | "." => return self.source(args, index, frame),
             "deactivate" => self.deactivate(frame, span),
             "exit" | "logout" if self.is_leaving_project_shell(frame, span) => self.leave_project_shell(frame, span),
-            "eval" => return self.eval(args, index, frame),
+            "eval" => return self.eval(args, index, frame, span),
             "command" | "builtin" | "exec" => return self.run_prefixed(name, args, command, &inner, span),
             "exit" | "logout" | "return" | "break" | "continue" => {
+                self.act();
+                let fails = match args.first().map(|status| status.span.of(&frame.source.text).trim_matches('"')) {
+                    None | Some("$?") => self.control.has_failed,
+                    Some(status) => status.parse::<u8>().is_ok_and(|status| status != 0),
+                };
+                if name == "exit" && !fails {
+                    self.may_end_shell(frame, span);
+                }
                 self.control.loop_exits += usize::from(name != "continue");
                 self.control.diverted = Some(match name {
                     "exit" | "logout" => Diversion::Exit,
@@ -143,13 +141,22 @@ impl Interpreter<'_, '_> {
                     _ => Diversion::Loop,
                 });
             }
+            "true" | ":" => {}
             _ if variables::is_declaration(name) => self.declare(name, args, frame, span),
             _ => {
-                self.recorder.statement.impure = true;
+                self.act();
                 return self.other_builtin(name, args, index, frame, span);
             }
         }
         Value::default()
+    }
+
+    /// Notes that the shell may end here with success, so that nothing after it runs.
+    fn may_end_shell(&mut self, frame: &Frame, span: Span) {
+        if self.tracks_state() {
+            self.read(self.control.exit, Usage::Named, frame, span);
+            self.control.exit = Some(self.process_stamp(Topic::Exit, span.of(&frame.source.text)));
+        }
     }
 
     /// The builtins that print, wait or look at something.
@@ -164,7 +171,12 @@ impl Interpreter<'_, '_> {
                 let text = self.printf(rest);
                 self.assign(&variable.value, Binding::one(text), frame, span);
             }
-            "pwd" | "dirs" => return self.scalar("PWD", frame, span).line(),
+            "pwd" | "dirs" => {
+                if name == "dirs" {
+                    self.read_history(true, false, frame, span);
+                }
+                return self.scalar("PWD", frame, span).line();
+            }
             "test" | "[" => {
                 let files = args.windows(2).filter(|pair| is_file_test(&pair[0].value)).map(|pair| &pair[1]);
                 files.for_each(|file| self.add_call_targets(index, Access::Stat, &file.value, file.span, frame));
@@ -176,17 +188,18 @@ impl Interpreter<'_, '_> {
                 for variable in args.get(1).map(|arg| arg.value.as_str()).into_iter().chain(["OPTARG"]) {
                     self.assign(variable, Binding::one(value::unknown()), frame, span);
                 }
+                self.set_opaque(Opaque::Setting, frame, span);
             }
             "shift" => {
                 let count =
-                    args.first().map_or(Some(1), |arg| arg.value.parse().ok()).filter(|_| !frame.context.conditional);
+                    args.first().map_or(Some(1), |arg| arg.value.parse().ok()).filter(|_| !frame.context.skippable);
                 let rest = self
                     .shell
                     .positional
                     .as_ref()
                     .zip(count)
                     .map(|(all, count)| all.iter().skip(count).cloned().collect());
-                self.set_positional(rest);
+                self.replace_arguments(rest, frame, span);
             }
             "wait" | "jobs" | "fg" | "bg" | "disown" => {
                 let waits_for_all = name == "wait" && args.is_empty();
@@ -200,15 +213,19 @@ impl Interpreter<'_, '_> {
                 };
                 self.read_jobs(which, frame, span);
                 if waits_for_all {
-                    self.shell.modes.retain(|(mode, _)| *mode != Mode::Job(Which::FirstTask));
+                    self.clear_mode(&Mode::Job(Which::FirstTask));
                 }
                 return Value::assembled(format!("{}\n", value::PROCESS));
             }
-            "trap" => self.trap(args, index, frame),
+            "trap" => self.trap(args, index, frame, span),
             "history" | "enable" | "bind" if args.iter().any(is_option) => {
                 self.recorder.calls.get_mut(index).into_iter().for_each(|call| call.add_effect(Effect::Write));
+                self.set_opaque(Opaque::Setting, frame, span);
             }
-            "history" | "help" | "times" | "caller" | "compgen" => return value::unknown(),
+            "history" | "help" | "times" | "caller" | "compgen" => {
+                self.read_everything(frame, span);
+                return value::unknown();
+            }
             _ => {}
         }
         Value::default()
@@ -223,6 +240,7 @@ impl Interpreter<'_, '_> {
         self.read_exports(frame, span, |name| (name == "PATH").then_some(Usage::Steers));
         self.use_environment(index, frame);
         let names = args.iter().filter(|arg| !is_option(arg));
+        self.read_modes(Usage::Inherited, frame, span, |mode| matches!(mode, Mode::Sourced(_) | Mode::Toolchain(_)));
         names.clone().for_each(|arg| {
             self.read(self.shell.functions.get(&arg.value).and_then(|found| found.origin), Usage::Named, frame, span)
         });
@@ -236,135 +254,46 @@ impl Interpreter<'_, '_> {
             && is_option(option)
         {
             if name == "command" && option.value.contains(['v', 'V']) {
-                self.recorder.statement.impure = true;
+                self.act();
                 return self.look_up_programs(name, tail, frame.parent.unwrap_or_default(), frame);
             }
             rest = tail.get(usize::from(name == "exec" && option.value.ends_with('a'))..).unwrap_or_default();
         }
         if rest.is_empty() {
             if name == "exec" && span != command {
-                self.recorder.statement.impure = true;
-                self.set_mode(Mode::Descriptors, Topic::Setting);
+                self.read_modes(Usage::Named, frame, span, |mode| *mode == Mode::Opaque(Opaque::Descriptors));
+                self.set_opaque(Opaque::Descriptors, frame, span);
             }
             return Value::default();
         }
         let inner = frame.with(|context| context.replaces_shell |= name == "exec");
         let argv = rest.to_vec();
-        self.nested(|interp| {
+        let output = self.nested(|interp| {
             if interp.is_builtin(&argv) {
                 interp.builtin(argv, command, &inner)
             } else {
                 interp.invoke(argv, command, &inner, false)
             }
-        })
+        });
+        if name == "exec" {
+            self.may_end_shell(frame, span);
+        }
+        output
     }
 
-    fn eval(&mut self, args: &[Arg], index: usize, frame: &Frame) -> Value {
+    fn eval(&mut self, args: &[Arg], index: usize, frame: &Frame, span: Span) -> Value {
+        self.act();
         let Some(text) = ShellText::joined(args) else { return Value::default() };
         self.recorder.calls.get_mut(index).into_iter().for_each(|call| call.add_effect(Effect::Execute));
         if text.text.contains(value::SETUP) {
             let written = self.recorder.calls.get(index).map(|call| call.line()).unwrap_or_default();
-            self.set_mode(Mode::Sourced(Value::assembled(written)), Topic::Sourced);
+            self.load_unknown(Value::assembled(written), false, frame, span);
         } else if text.text.contains(value::UNKNOWN) && !text.text.contains([value::DOWNLOADED, value::DECODED]) {
             self.note_call(NoteKind::RunsComputed, frame, index);
         }
+        if text.text.contains(value::is_opaque) && !text.text.contains(value::SETUP) {
+            self.load_unknown(Value::assembled(span.of(&frame.source.text)), true, frame, span);
+        }
         self.run_text(&text, index, frame)
-    }
-
-    fn trap(&mut self, args: &[Arg], index: usize, frame: &Frame) {
-        let args = if args.first().is_some_and(|arg| arg.value == "--") { &args[1..] } else { args };
-        let [action, signals @ ..] = args else { return };
-        let mode = Mode::Trap(signals.iter().map(|signal| signal.value.as_str()).collect::<Vec<_>>().join(" "));
-        if action.value.starts_with('-') || signals.is_empty() {
-            return self.shell.modes.retain(|(existing, _)| *existing != mode);
-        }
-        let later = frame.with(|context| (context.conditional, context.must_succeed) = (true, false));
-        if let Some(text) = ShellText::joined(std::slice::from_ref(action)) {
-            self.in_subshell(|interp| interp.run_text(&text, index, &later));
-        }
-        self.set_mode(mode, Topic::Setting);
-    }
-
-    fn set_options(&mut self, args: &[Arg], frame: &Frame, span: Span) {
-        if args.is_empty() {
-            self.recorder.statement.impure = true;
-        }
-        let mut rest = args.iter();
-        while let Some(arg) = rest.next() {
-            let Some(letters) = arg.value.strip_prefix(['-', '+']).filter(|letters| *letters != "-") else {
-                let first = Some(arg).filter(|arg| arg.value != "--");
-                self.recorder.statement.impure = true;
-                return self.set_positional(Some(first.into_iter().chain(rest).map(|arg| arg.value.clone()).collect()));
-            };
-            for letter in letters.chars() {
-                let name = if letter == 'o' {
-                    rest.next().map(|name| name.value.to_string())
-                } else {
-                    Some(letter.to_string())
-                };
-                if let Some(mode) = name.as_deref().and_then(set_option) {
-                    self.switch_mode(mode, arg.value.starts_with('-'), frame, span);
-                }
-            }
-        }
-    }
-
-    fn switch_mode(&mut self, mode: Mode, on: bool, frame: &Frame, span: Span) {
-        if on {
-            return self.set_mode(mode, Topic::Setting);
-        }
-        self.read_modes(Usage::Neutral, frame, span, |existing| *existing == mode);
-        self.origin(Topic::Setting);
-        self.shell.modes.retain(|(existing, _)| *existing != mode);
-    }
-
-    /// `shopt`, `umask` and `ulimit`, which print the setting when they are given no value.
-    fn change_setting(&mut self, name: &str, args: &[Arg], frame: &Frame, span: Span) {
-        let (options, values): (Vec<&Arg>, Vec<&Arg>) = args.iter().partition(|arg| is_option(arg));
-        let options: String = options.iter().map(|option| option.value.as_str()).collect();
-        match name {
-            "shopt" if options.contains(['s', 'u']) => {
-                for value in values {
-                    self.switch_mode(Mode::Globbing(value.value.to_string()), options.contains('s'), frame, span);
-                }
-            }
-            "umask" if !values.is_empty() => {
-                if values.iter().any(|value| value.value.contains(['+', '-', '=', WORD])) {
-                    self.read_modes(Usage::Neutral, frame, span, |mode| *mode == Mode::Umask);
-                }
-                self.set_mode(Mode::Umask, Topic::Setting);
-            }
-            "ulimit" if !values.is_empty() => self.set_mode(Mode::Limit(options), Topic::Setting),
-            _ => {
-                self.recorder.statement.impure = true;
-                self.read_modes(Usage::Named, frame, span, |mode| match mode {
-                    Mode::Umask => name == "umask",
-                    Mode::Limit(_) => name == "ulimit",
-                    Mode::Globbing(_) => name == "shopt",
-                    _ => false,
-                });
-            }
-        }
-    }
-
-    fn define_aliases(&mut self, builtin: &str, args: &[Arg]) {
-        for arg in args {
-            match arg.value.split_once('=') {
-                Some((name, text)) if builtin == "alias" => {
-                    let origin = self.origin(Topic::Alias);
-                    self.budget.spend(self.shell.aliases.shared_weight());
-                    self.shell.aliases.insert(name, Definition { text: text.to_owned(), home: None, origin });
-                    if let Some(setter) = self.current_setter() {
-                        // The repair writes the alias out, which takes one name for each command.
-                        setter.path = (args.len() == 1).then(|| Value::assembled(text));
-                    }
-                }
-                _ if builtin == "unalias" => {
-                    self.budget.spend(self.shell.aliases.shared_weight());
-                    self.shell.aliases.remove(&arg.value);
-                }
-                _ => self.recorder.statement.impure = true,
-            }
-        }
     }
 }

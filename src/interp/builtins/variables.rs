@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use crate::interp::environments::toolchains;
 use crate::interp::interpreter::{Frame, Interpreter};
-use crate::interp::limits;
-use crate::interp::state::shell::{Binding, Mode, Variable, Which};
+use crate::interp::state::modes::{Mode, Opaque, Which};
+use crate::interp::state::shell::{Binding, Variable};
 use crate::interp::trace::NoteKind;
 use crate::interp::trace::call::{Arg, Machine, Stdin};
-use crate::interp::trace::journal::{Topic, Usage};
+use crate::interp::trace::journal::{Stamp, Topic, Usage, setter_of};
+use crate::interp::{Setter, limits};
 use crate::model::value::{self, HOME, PROCESS, WORD};
 use crate::model::{Span, Value};
 use crate::syntax::Assignment;
@@ -46,7 +48,12 @@ impl Interpreter<'_, '_> {
         if self.budget.is_spent() {
             return None;
         }
-        let value = self.value_of(name, frame, span)?;
+        let value = self.value_of(name, frame, span);
+        if value.as_ref().is_none_or(|value| *value == Binding::Unset) && self.shell.has_mode(&Mode::NoUnset) {
+            self.act();
+            self.read_modes(Usage::Inherited, frame, span, |mode| *mode == Mode::NoUnset);
+        }
+        let value = value?;
         self.budget.spend(limits::weight(value.texts()));
         // Trying each value multiplies through functions and loops, which a long script cannot afford.
         let is_short_of_work = self.budget.is_low();
@@ -59,6 +66,9 @@ impl Interpreter<'_, '_> {
     }
 
     fn value_of(&mut self, name: &str, frame: &Frame, span: Span) -> Option<Binding> {
+        if matches!(name, "@" | "*" | "#") || name.parse::<usize>().is_ok() {
+            self.read_arguments(frame, span);
+        }
         let text = match name {
             "@" | "*" => return self.shell.positional.as_deref().cloned().map(Binding::Array),
             "0" => return self.shell.name.as_deref().map(|name| Binding::one(Value::assembled(name))),
@@ -77,14 +87,37 @@ impl Interpreter<'_, '_> {
                 previous.argv.last().filter(|_| previous.context.stdin.text().is_none())?.value.clone()
             }
             "!" => {
+                self.act();
                 self.read_modes(Usage::Named, frame, span, |mode| *mode == Mode::Job(Which::Latest));
                 Value::assembled(if self.shell.has_mode(&Mode::Job(Which::Latest)) { PROCESS } else { value::UNKNOWN })
             }
-            "$" | "RANDOM" | "SECONDS" | "BASHPID" | "EPOCHSECONDS" => {
-                self.recorder.statement.impure = true;
+            "$" | "SECONDS" | "RANDOM" | "SRANDOM" | "BASHPID" | "EPOCHSECONDS" | "EPOCHREALTIME" | "PPID"
+            | "LINENO" | "-" => {
+                self.act();
+                if name == "-" {
+                    self.read_everything(frame, span);
+                }
+                if matches!(name, "$" | "SECONDS") && self.tracks_state() {
+                    let first =
+                        self.control.process.unwrap_or_else(|| self.process_stamp(Topic::Result, &format!("${name}")));
+                    self.control.process = Some(first);
+                    self.read(Some(first), Usage::Named, frame, span);
+                }
+                // Assigning one of these seeds it.
+                self.read(self.shell.variables.get(name).and_then(|seed| seed.origin), Usage::Named, frame, span);
                 Value::assembled(if name == "$" { PROCESS } else { WORD })
             }
-            "#" | "-" | "PPID" | "LINENO" => Value::assembled(WORD),
+            "#" => Value::assembled(WORD),
+            "DIRSTACK" => {
+                self.act();
+                self.read_history(true, false, frame, span);
+                return None;
+            }
+            "BASH_REMATCH" => {
+                self.act();
+                self.read(self.shell.variables.get(name).and_then(|found| found.origin), Usage::Named, frame, span);
+                return None;
+            }
             "PWD" => {
                 self.read_directory(frame, span);
                 let directory = self.shell.directory.clone();
@@ -92,9 +125,9 @@ impl Interpreter<'_, '_> {
                 return Some(Binding::OneOf(paths.cloned().collect()));
             }
             "OLDPWD" => {
+                self.act();
                 let previous = self.shell.previous_directory.clone()?;
-                self.read(self.shell.directory.origin, Usage::History, frame, span);
-                self.read(previous.origin, Usage::History, frame, span);
+                self.read_history(false, true, frame, span);
                 previous.path
             }
             _ => {
@@ -109,21 +142,27 @@ impl Interpreter<'_, '_> {
     }
 
     fn named(&mut self, name: &str, frame: &Frame, span: Span) -> Option<Binding> {
-        if let Some(variable) = self.shell.variables.get(name).cloned() {
-            let origin = variable.origin.and_then(|id| self.recorder.journal.get(id));
-            // `export PATH=$PATH:x && a` in each step is how a plan for a stateless executor is written.
-            let repeats_itself =
-                origin.filter(|setter| setter.local && setter.step != Some(self.recorder.step)).is_some_and(|setter| {
-                    let text = self.recorder.statement.span.of(&frame.source.text);
-                    text.contains(&setter.text) || (name.ends_with("PATH") && text.contains(&format!("{name}=")))
-                });
-            if !repeats_itself {
-                self.read(variable.origin, Usage::Named, frame, span);
-            }
-            return Some(variable.value);
+        let variable = self.shell.variables.get(name).cloned();
+        self.recorder.command.is_computed |= variable.is_some() || !matches!(name, "HOME" | "IFS");
+        if name == "PATH" {
+            self.read(self.shell.environment.as_ref().and_then(|active| active.origin), Usage::Inherited, frame, span);
+            self.read_modes(Usage::Inherited, frame, span, |mode| {
+                matches!(mode, Mode::Sourced(_) | Mode::Toolchain(_))
+            });
         }
-        if self.control.subshells == 0 && self.tracks_state() {
-            self.recorder.statement.outside_names.push(name.to_owned());
+        // `export PATH=$PATH:x && a` in each step is how a plan for a stateless executor is written.
+        let sets_it_again = |setter: &Setter| {
+            let text = self.recorder.statement.span.of(&frame.source.text);
+            setter.local
+                && setter.step != Some(self.recorder.step)
+                && (text.contains(&setter.text) || (name.ends_with("PATH") && text.contains(&format!("{name}="))))
+        };
+        if let Some(variable) =
+            variable.filter(|variable| !self.recorder.journal.behind(variable.origin).is_some_and(sets_it_again))
+        {
+            self.read(variable.origin, Usage::Named, frame, span);
+            self.read_sourced_since(variable.origin, frame, span);
+            return Some(variable.value);
         }
         if let Some(environment) = self.shell.environment.clone().filter(|_| name == "VIRTUAL_ENV") {
             self.read(environment.origin, Usage::Named, frame, span);
@@ -144,20 +183,30 @@ impl Interpreter<'_, '_> {
             "SHELL" | "BASH" => Value::assembled("/bin/bash"),
             "PATH" => value::unknown(),
             _ => {
-                let may_set_it = |file: &str| {
-                    !crate::interp::environments::toolchains::locates(name, span.of(&frame.source.text), file)
-                };
+                let (catalog, written) = (self.setup.catalog, span.of(&frame.source.text));
                 self.read_modes(
                     Usage::Named,
                     frame,
                     span,
-                    |mode| matches!(mode, Mode::Sourced(file) if may_set_it(file)),
+                    |mode| matches!(mode, Mode::Sourced(file) if !toolchains::locates(catalog, name, written, file)),
                 );
-                self.read_modes(Usage::Inherited, frame, span, |mode| *mode == Mode::NoUnset);
                 return matches!(name, "EDITOR" | "VISUAL").then(|| Binding::one(Value::assembled("vi")));
             }
         };
         Some(Binding::one(usual))
+    }
+
+    /// Notes the loaded files, which may have changed a variable since the plan set it.
+    fn read_sourced_since(&mut self, set: Option<Stamp>, frame: &Frame, span: Span) {
+        let loads = self
+            .shell
+            .modes
+            .iter()
+            .filter(|(mode, _)| matches!(mode, Mode::Sourced(_)))
+            .filter_map(|(_, origin)| setter_of(*origin));
+        for load in loads.filter(|load| setter_of(set).is_some_and(|set| set < *load)).collect::<Vec<_>>() {
+            self.note_read(Some(load), Usage::Inherited, frame, span, None);
+        }
     }
 
     /// The variable's value in the combination that is being tried.
@@ -174,12 +223,9 @@ impl Interpreter<'_, '_> {
         let exports_all = self.shell.has_mode(&Mode::AllExport);
         self.read_modes(Usage::Inherited, frame, span, |mode| *mode == Mode::AllExport);
         let was_exported = old.is_some_and(|(exported, _, is_set)| exported && is_set);
-        let is_lasting = |id| {
-            self.recorder.journal.get(id).is_some_and(|setter| !setter.local || setter.step == Some(self.recorder.step))
-        };
-        if was_exported && old.and_then(|(_, origin, _)| origin).is_some_and(is_lasting) && !is_standard(name) {
+        if was_exported && !is_standard(name) {
             // The assignment alone would no longer export it.
-            self.read(old.and_then(|(_, origin, _)| origin), Usage::Neutral, frame, span);
+            self.read(old.and_then(|(_, origin, _)| origin), Usage::Named, frame, span);
         }
         self.store(name, value, was_exported || exports_all || is_standard(name), frame, span);
     }
@@ -188,16 +234,8 @@ impl Interpreter<'_, '_> {
         if holds_code(name) && value.first().contains(['(', '`']) {
             self.note(NoteKind::Unverifiable(format!("the shell runs `{name}` as code")), frame, span, None);
         }
-        let old_origin = self.shell.variables.get(name).and_then(|old| old.origin);
-        let is_mentioned = || {
-            let text = self.recorder.statement.span.of(&frame.source.text);
-            [format!("${name}"), format!("${{{name}"), format!("{name}+=")].iter().any(|form| text.contains(form))
-        };
-        if self.control.subshells == 0 && self.tracks_state() && old_origin.is_some() && !name.ends_with("PATH") {
-            self.recorder.statement.accumulates |= self.recorder.statement.span.len() > 4096 || is_mentioned();
-        }
-        let origin = self.origin(Topic::Variable);
-        self.overtake_readers(name, origin);
+        self.replace(self.shell.variables.get(name).and_then(|old| old.origin));
+        let origin = self.stamp(Topic::Variable, (name, span.of(&frame.source.text), value.texts()), span);
         self.budget.spend(self.shell.variables.shared_weight() + limits::weight(value.texts()));
         self.budget.admits_value(value.first().len());
         self.shell.variables.insert(name, Variable { value, exported, origin });
@@ -222,7 +260,7 @@ impl Interpreter<'_, '_> {
         if !is_array && subscript.is_none() {
             return Binding::among(others);
         }
-        let mut items = match self.lookup(name, frame, *span).filter(|_| *append || subscript.is_some()) {
+        let mut items = match (*append || subscript.is_some()).then(|| self.lookup(name, frame, *span)).flatten() {
             Some(Binding::Array(items) | Binding::OneOf(items)) => items,
             _ => Vec::new(),
         };
@@ -238,11 +276,18 @@ impl Interpreter<'_, '_> {
     }
 
     /// Exports a variable for the length of one command or step, and returns what that hides.
-    pub fn shadow_variable(&mut self, name: &str, value: Binding) -> (String, Option<Variable>) {
+    pub fn shadow_variable(&mut self, name: &str, value: Binding, version: Option<u64>) -> (String, Option<Variable>) {
         let hidden = self.shell.variables.get(name).cloned();
         self.budget.spend(hidden.as_ref().map_or(0, |hidden| limits::weight(hidden.value.texts())));
         self.budget.spend(self.shell.variables.shared_weight());
-        self.shell.variables.insert(name, Variable { value, exported: true, origin: None });
+        self.shell.variables.insert(
+            name,
+            Variable {
+                value,
+                exported: true,
+                origin: version.map(|version| Stamp { setter: None, version, by_path: false }),
+            },
+        );
         (name.to_owned(), hidden)
     }
 
@@ -262,8 +307,20 @@ impl Interpreter<'_, '_> {
         let has =
             |letter: char| options.iter().any(|option| option.value.starts_with('-') && option.value.contains(letter));
         if operands.is_empty() || has('p') {
-            self.recorder.statement.impure = true;
+            self.read_everything(frame, span);
+            for name in operands.iter().filter(|name| value::is_identifier(&name.value)) {
+                self.lookup(&name.value, frame, span);
+            }
             return self.read_exports(frame, span, |_| Some(Usage::Steers));
+        }
+        if builtin == "local" && self.control.locals.is_empty() {
+            self.act();
+        }
+        let is_local = builtin != "export" && builtin != "readonly" && !has('g');
+        let has_attribute = builtin == "readonly"
+            || options.iter().any(|option| !option.value.chars().all(|letter| "-xgaf".contains(letter)));
+        if has_attribute && (!is_local || self.control.locals.is_empty()) {
+            self.set_opaque(Opaque::Setting, frame, span);
         }
         for Arg { value: text, span, .. } in operands {
             let (name, given) = text.split_once('=').map_or((text.as_str(), None), |(name, given)| (name, Some(given)));
@@ -271,15 +328,16 @@ impl Interpreter<'_, '_> {
             if has('f') {
                 let function = self.shell.functions.get(name).and_then(|function| function.origin);
                 self.read(function, Usage::Named, frame, *span);
-                self.set_mode(Mode::Sourced(Value::assembled(format!("export -f {name}"))), Topic::Function);
+                self.act();
+                self.set_mode(Mode::Sourced(Value::assembled(format!("export -f {name}"))), Topic::Function, "", *span);
                 continue;
             }
             if !value::is_identifier(name) {
                 // As in `export $(cat .env)`.
-                self.set_mode(Mode::Sourced(Value::assembled(span.of(&frame.source.text))), Topic::Sourced);
+                self.act();
+                self.set_mode(Mode::Sourced(Value::assembled(span.of(&frame.source.text))), Topic::Sourced, "", *span);
                 continue;
             }
-            let is_local = builtin != "export" && builtin != "readonly" && !has('g');
             if is_local
                 && !self.budget.spend(self.shell.variables.get(name).map_or(0, |old| limits::weight(old.value.texts())))
             {
@@ -319,14 +377,20 @@ impl Interpreter<'_, '_> {
 
     pub fn unset(&mut self, args: &[Arg], frame: &Frame) {
         let functions_only = args.iter().any(|arg| arg.value == "-f");
-        for Arg { value: name, span, .. } in args.iter().filter(|arg| value::is_identifier(&arg.value)) {
+        for Arg { value: name, span, .. } in args.iter().filter(|arg| !matches!(arg.value.as_str(), "-f" | "-v")) {
+            if !value::is_identifier(name) {
+                // An item of an array, or names that are computed.
+                self.read_everything(frame, *span);
+                self.set_opaque(Opaque::Setting, frame, *span);
+                continue;
+            }
             self.budget.spend(self.shell.variables.shared_weight() + self.shell.functions.shared_weight());
             let was_set_by_plan = self.shell.variables.get(name).is_some();
             if functions_only || (!was_set_by_plan && self.shell.functions.get(name).is_some()) {
+                if frame.context.skippable {
+                    self.set_opaque(Opaque::Setting, frame, *span);
+                }
                 self.shell.functions.remove(name);
-            } else if was_set_by_plan && !is_standard(name) {
-                // A new shell lacks it too, so there is nothing to carry.
-                self.shell.variables.insert(name, Variable { value: Binding::Unset, exported: false, origin: None });
             } else {
                 self.store(name, Binding::Unset, true, frame, *span);
             }
@@ -362,6 +426,11 @@ impl Interpreter<'_, '_> {
             told_apart.extend(lines.next().map(|_| value::derived_from([input.as_str()])));
             told_apart
         };
+        let usual =
+            Arg::implied(Value::assembled(if builtin == "read" { "REPLY" } else { "MAPFILE" }), Span::default());
+        if names.is_empty() {
+            names.push(&usual);
+        }
         for name in &names {
             if !self.budget.spend_bytes(input.len()) {
                 break;
@@ -375,7 +444,6 @@ impl Interpreter<'_, '_> {
         }
     }
 
-    /// `set -- a b` and `shift`.
     pub fn set_positional(&mut self, values: Option<Vec<Value>>) {
         self.budget.spend(limits::weight(values.iter().flatten()));
         self.shell.positional = values.map(Arc::new);
@@ -390,8 +458,25 @@ impl Interpreter<'_, '_> {
         let exported = self.shell.variables.exported().filter(|(_, variable)| variable.origin.is_some());
         let mut reads: Vec<_> = exported.filter_map(|(name, variable)| Some((variable.origin, usage(name)?))).collect();
         reads.sort_unstable();
-        for (origin, usage) in reads {
-            self.read(origin, usage, frame, span);
+        reads.into_iter().for_each(|(origin, usage)| self.read(origin, usage, frame, span));
+        // A variable that is set and never named can only be for programs, as it is where the executor exports it already.
+        let latest = self.recorder.journal.setters.iter().rev().take(limits::CHOICES);
+        let is_idle = |setter: &Setter| {
+            let name = setter.text.split(['=', '+']).next().unwrap_or_default();
+            let is_its_own = |variable: &Variable| {
+                !variable.exported
+                    && matches!(variable.value, Binding::OneOf(_))
+                    && self.recorder.journal.behind(variable.origin).is_some_and(|it| std::ptr::eq(it, setter))
+            };
+            setter.topic == Topic::Variable
+                && !setter.named
+                && setter.pure
+                && !name.contains(char::is_lowercase)
+                && usage(name).is_some()
+                && self.shell.variables.get(name).is_some_and(is_its_own)
+        };
+        for id in latest.filter(|(_, setter)| is_idle(setter)).map(|(id, _)| *id).collect::<Vec<_>>() {
+            self.note_read(Some(id), Usage::Stray, frame, span, None);
         }
     }
 }

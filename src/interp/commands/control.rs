@@ -1,7 +1,8 @@
 //! Lists, pipelines and compound commands. Each returns what it prints, as far as that is known.
 
 use crate::interp::interpreter::{Diversion, Frame, Interpreter};
-use crate::interp::state::shell::{Binding, Definition, Mode, Which};
+use crate::interp::state::modes::{Mode, Opaque, Which};
+use crate::interp::state::shell::{Binding, Definition};
 use crate::interp::trace::call::{Sink, Stdin};
 use crate::interp::trace::journal::{Topic, Usage};
 use crate::interp::trace::source::Origin;
@@ -10,17 +11,8 @@ use crate::model::value::{self, WORD};
 use crate::model::{Span, Value};
 use crate::syntax::{Branch, Command, CommandKind, Item, Joiner, PartKind, Pipeline, Script, Word};
 
-/// Whether a command of the script can fail and another still run after it.
-pub fn has_sequence(script: &Script) -> bool {
-    let commands = script.items.iter().flat_map(|item| &item.pipelines).flat_map(|pipeline| &pipeline.stages);
-    script.items.len() > 1
-        || commands.into_iter().any(|command| match &command.kind {
-            CommandKind::Subshell(body) | CommandKind::Group(body) => has_sequence(body),
-            CommandKind::Simple { .. } | CommandKind::Test(_) | CommandKind::Arithmetic(_) => false,
-            CommandKind::Function { .. } => false,
-            _ => true,
-        })
-}
+/// Ends the shell if the list before it failed, without testing that list as `||` would.
+pub const STOP_ON_FAILURE: &str = "(exit $?) || exit";
 
 /// The word's text, if it is all literal.
 pub fn literal(word: &Word) -> Option<&str> {
@@ -91,15 +83,18 @@ impl Interpreter<'_, '_> {
     pub fn items(&mut self, script: &Script, frame: &Frame, top: bool) -> Value {
         let mut output = Value::default();
         let mut diverted = None;
-        for (index, item) in script.items.iter().enumerate() {
-            if self.budget.is_spent() {
-                break;
-            }
-            let is_last = index + 1 == script.items.len();
+        let mut items = script.items.iter().peekable();
+        while let Some(item) = items.next().filter(|_| !self.budget.is_spent()) {
+            let is_stop = |next: &&Item| {
+                item.background.is_none()
+                    && next.background.is_none()
+                    && next.span.of(&frame.source.text) == STOP_ON_FAILURE
+            };
+            let is_checked = items.next_if(is_stop).is_some() || items.peek().is_none();
             self.control.diverted = None;
             let printed = match item.background {
                 Some(ampersand) => self.job(item, ampersand, frame, top),
-                None => self.chain(item, frame, is_last, top),
+                None => self.chain(item, frame, is_checked, top),
             };
             if output.is_empty() {
                 output = printed
@@ -107,11 +102,8 @@ impl Interpreter<'_, '_> {
                 self.budget.grow(&mut output, &printed)
             }
             diverted = diverted.or(self.control.diverted);
-            self.facts.relies_on_errexit |= frame.parent.is_none()
-                && self.shell.has_mode(&Mode::ErrExit)
-                && (!is_last || (index == 0 && has_sequence(script)));
-            if !is_last {
-                if item.pipelines.len() == 1 && self.shell.has_mode(&Mode::ErrExit) {
+            if items.peek().is_some() {
+                if is_checked || (item.pipelines.len() == 1 && self.has_errexit(frame)) {
                     self.control.unchecked_cd = None;
                 }
                 self.allow_for_failed_cd();
@@ -119,6 +111,10 @@ impl Interpreter<'_, '_> {
         }
         self.control.diverted = diverted;
         output
+    }
+
+    fn has_errexit(&self, frame: &Frame) -> bool {
+        !frame.context.tested && self.shell.has_mode(&Mode::ErrExit)
     }
 
     fn allow_for_failed_cd(&mut self) {
@@ -138,22 +134,25 @@ impl Interpreter<'_, '_> {
                 context.stdin = Stdin::fed(Value::default());
             }
         });
-        let output = self.in_subshell(|interp| interp.chain(item, &inner, true, false));
+        let output = self.observed(frame, item.span, |interp| {
+            interp.act();
+            interp.in_subshell(|interp| interp.chain(item, &inner, true, false))
+        });
         let single = matches!(item.pipelines.as_slice(), [only] if only.stages.len() == 1);
         let (step, source, calls) = (self.recorder.step, frame.source.clone(), first..self.recorder.calls.len());
         let shell_holds_output =
             [frame.context.stdout, frame.context.stderr].contains(&Sink::Step) && keeps_shell(item);
         let single = single && !shell_holds_output;
         self.recorder.jobs.push(Job { step, source, span: item.span, ampersand, single, shell_holds_output, calls });
-        self.recorder.statement.impure = true;
+        let started = self.recorder.journal.history.time.to_string();
         let is_daemon = self.recorder.calls.iter().skip(first).any(|call| {
             call.canonical_name() == "nohup"
                 || call.reading.iter().flat_map(|reading| &reading.matches).any(|found| found.rule.waits.is_some())
         });
-        self.set_mode(Mode::Job(Which::Latest), Topic::Result);
+        self.set_mode(Mode::Job(Which::Latest), Topic::Result, &started, ampersand);
         for which in [Which::First].into_iter().chain((!is_daemon).then_some(Which::FirstTask)) {
             if !self.shell.has_mode(&Mode::Job(which)) {
-                self.set_mode(Mode::Job(which), Topic::Result);
+                self.set_mode(Mode::Job(which), Topic::Result, &started, ampersand);
             }
         }
         if top {
@@ -178,13 +177,16 @@ impl Interpreter<'_, '_> {
             }
             let is_guard = index == guarded;
             let stops_on_failure = (is_checked && last_or.is_none_or(|or| index >= or))
-                || (index + 1 == pipelines.len() && self.shell.has_mode(&Mode::ErrExit));
+                || (index + 1 == pipelines.len() && self.has_errexit(frame));
             let has_run = index == 0 || (is_checked && last_or.is_none() && !is_guard);
             let must_succeed =
                 (frame.context.must_succeed || guard.is_some()) && stops_on_failure && has_run && !pipeline.negated;
             let inner = frame.with(|context| {
                 context.must_succeed = must_succeed;
                 context.conditional |= index > 0;
+                context.skippable |= index > 0 && !(has_run && frame.context.must_succeed);
+                context.tested |= index + 1 < pipelines.len() || pipeline.negated;
+                context.followed |= !is_last;
             });
             let takes_guard = top && pipelines.len() == 2 && guard.is_some();
             if top && !(takes_guard && is_guard) {
@@ -192,12 +194,19 @@ impl Interpreter<'_, '_> {
             }
             self.control.diverted = None;
             let printed = if pipeline.joiner == Some(Joiner::Or) {
-                self.on_failure(pipeline, &inner, is_guard)
+                self.on_failure(pipeline, &inner)
             } else {
                 if !has_run && earlier.is_none() {
                     earlier = Some(self.shell.clone());
                 }
-                self.pipeline(pipeline, &inner)
+                // After `&&`, the `cd` before it has worked.
+                let pending = self.control.unchecked_cd.take();
+                let printed = self.pipeline(pipeline, &inner);
+                if let Some(mut pending) = pending {
+                    self.control.unchecked_cd.iter().for_each(|later| pending.or(later));
+                    self.control.unchecked_cd = Some(pending);
+                }
+                printed
             };
             if output.is_empty() {
                 output = printed
@@ -212,7 +221,6 @@ impl Interpreter<'_, '_> {
             if top {
                 let plain = if takes_guard { pipelines.first().unwrap_or(pipeline) } else { pipeline };
                 if takes_guard {
-                    self.recorder.statement.replay.get_or_insert_with(|| plain.span.of(&frame.source.text).to_owned());
                     self.recorder.statement.span = item.span;
                 }
                 let is_plain = !plain.negated
@@ -231,13 +239,12 @@ impl Interpreter<'_, '_> {
     }
 
     /// The right side of `||`.
-    fn on_failure(&mut self, pipeline: &Pipeline, frame: &Frame, is_guard: bool) -> Value {
-        let (success, was_impure) = (self.shell.clone(), self.recorder.statement.impure);
+    fn on_failure(&mut self, pipeline: &Pipeline, frame: &Frame) -> Value {
+        let success = self.shell.clone();
+        self.control.has_failed = true;
         self.allow_for_failed_cd();
         let output = self.pipeline(pipeline, frame);
-        if is_guard {
-            self.recorder.statement.impure = was_impure;
-        }
+
         if self.control.diverted.take().is_some() {
             self.shell = success;
             return Value::default();
@@ -251,7 +258,11 @@ impl Interpreter<'_, '_> {
         if let [only] = pipeline.stages.as_slice() {
             return self.command(only, frame);
         }
-        self.recorder.statement.impure = true;
+        self.observed(frame, pipeline.span, |interp| interp.stages(pipeline, frame))
+    }
+
+    fn stages(&mut self, pipeline: &Pipeline, frame: &Frame) -> Value {
+        self.act();
         self.read_modes(Usage::Inherited, frame, pipeline.span, |mode| *mode == Mode::PipeFail);
         let sinks = super::readers::sinks(self.setup.catalog, &pipeline.stages, frame.context.stdout);
         let mut output = Value::default();
@@ -277,9 +288,26 @@ impl Interpreter<'_, '_> {
         if !self.budget.spend(1 + self.shell.upkeep() + frame.context.stdin.text().map_or(0, str::len) / 1024) {
             return Value::default();
         }
-        if let CommandKind::Simple { assignments, words } = &command.kind {
-            return self.simple(command, assignments, words, frame);
-        }
+        let output = match &command.kind {
+            CommandKind::Simple { assignments, words } => {
+                self.observed(frame, command.span, |interp| interp.simple(command, assignments, words, frame))
+            }
+            // Brackets do nothing of their own.
+            CommandKind::Subshell(_) | CommandKind::Group(_) if command.redirects.is_empty() => {
+                self.compound(command, frame)
+            }
+            kind => self.observed(frame, command.span, |interp| {
+                if !matches!(kind, CommandKind::Function { .. }) {
+                    interp.act();
+                }
+                interp.redirected(command, frame)
+            }),
+        };
+        self.control.has_failed = false;
+        output
+    }
+
+    fn redirected(&mut self, command: &Command, frame: &Frame) -> Value {
         if command.redirects.is_empty() {
             return self.compound(command, frame);
         }
@@ -320,7 +348,9 @@ impl Interpreter<'_, '_> {
                     Origin::Step { index, offset } => Some((index, offset + body.span.start)),
                     _ => None,
                 };
-                let (text, origin) = (body.span.of(&frame.source.text).to_owned(), self.origin(Topic::Function));
+                let text = body.span.of(&frame.source.text).to_owned();
+                self.replace(self.shell.functions.get(name).and_then(|old| old.origin));
+                let origin = self.stamp(Topic::Function, (name, &text), Span::default());
                 self.budget
                     .spend(self.shell.functions.shared_weight() + text.len() / crate::interp::limits::BYTES_PER_WORK);
                 self.shell.functions.insert(name, Definition { text, home, origin });
@@ -330,6 +360,20 @@ impl Interpreter<'_, '_> {
                     self.read_directory(frame, command.span);
                 }
                 self.evaluate_words(words, frame);
+                for pair in words.windows(2) {
+                    match (literal(&pair[0]), literal(&pair[1])) {
+                        (Some("=~"), _) => {
+                            self.assign("BASH_REMATCH", Binding::one(value::unknown()), frame, command.span)
+                        }
+                        (Some("-v" | "-eq" | "-ne" | "-lt" | "-le" | "-gt" | "-ge"), Some(name))
+                        | (Some(name), Some("-eq" | "-ne" | "-lt" | "-le" | "-gt" | "-ge"))
+                            if value::is_identifier(name) =>
+                        {
+                            drop(self.lookup(name, frame, command.span))
+                        }
+                        _ => {}
+                    }
+                }
             }
             CommandKind::Arithmetic(word) => {
                 self.arithmetic(word, frame);
@@ -340,6 +384,7 @@ impl Interpreter<'_, '_> {
                         (true, Sink::Pipe, Stdin::fed(value::unknown()));
                 });
                 self.in_subshell(|interp| interp.nested(|interp| interp.command(inner, &piped)));
+                self.set_opaque(Opaque::Descriptors, frame, command.span);
             }
             CommandKind::Simple { .. } => {}
         }
@@ -357,8 +402,8 @@ impl Interpreter<'_, '_> {
     }
 
     fn conditional(&mut self, branches: &[Branch], otherwise: Option<&Script>, frame: &Frame) -> Value {
-        let test = frame.with(|context| context.must_succeed = false);
-        let inner = frame.with(|context| (context.conditional, context.must_succeed) = (true, false));
+        let test = frame.with(|context| (context.must_succeed, context.tested) = (false, true));
+        let inner = frame.optional();
         let mut endings = Vec::new();
         let mut output = Value::default();
         for branch in branches {
@@ -391,7 +436,7 @@ impl Interpreter<'_, '_> {
     }
 
     fn alternatives<'s>(&mut self, bodies: impl Iterator<Item = &'s Script>, frame: &Frame) -> Value {
-        let inner = frame.with(|context| (context.conditional, context.must_succeed) = (true, false));
+        let inner = frame.optional();
         let mut output = Value::default();
         for body in bodies {
             if self.budget.is_spent() {
@@ -418,7 +463,8 @@ impl Interpreter<'_, '_> {
         if values.len() > crate::interp::limits::CHOICES && values.iter().all(|text| text.parse::<i64>().is_ok()) {
             values = vec![Value::assembled(WORD)];
         }
-        let inner = frame.with(|context| (context.looped, context.must_succeed) = (true, false));
+        let inner =
+            frame.with(|context| (context.looped, context.followed, context.must_succeed) = (true, true, false));
         let (mut output, exits) = (Value::default(), self.control.loop_exits);
         for text in values {
             if self.budget.is_spent() {
@@ -446,12 +492,11 @@ impl Interpreter<'_, '_> {
         span: Span,
         frame: &Frame,
     ) -> Value {
-        let inner =
-            frame.with(|context| (context.looped, context.conditional, context.must_succeed) = (true, true, false));
+        let inner = frame.optional().with(|context| (context.looped, context.followed) = (true, true));
         let (mut output, exits) = (Value::default(), self.control.loop_exits);
         for _ in 0..2 {
             if let Some(condition) = condition {
-                self.script(condition, &inner);
+                self.script(condition, &inner.with(|context| context.tested = true));
             }
             let before = self.shell.clone();
             let printed = self.script(body, &inner);

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::interp::interpreter::{Frame, Interpreter};
 use crate::interp::limits;
 use crate::interp::programs::credentials;
-use crate::interp::state::shell::Mode;
+use crate::interp::state::modes::{Mode, Opaque};
 use crate::interp::trace::call::{Access, CallKind, Feed, Sink, Stdin, Target};
 use crate::interp::trace::journal::Usage;
 use crate::model::{Effect, Span, Value, value};
@@ -54,6 +54,9 @@ impl Interpreter<'_, '_> {
                 Descriptor::Named => Some(u32::MAX),
                 Descriptor::Default => None,
             };
+            if number.is_some_and(|number| number > 2) {
+                self.read_modes(Usage::Named, frame, redirect.span, |mode| *mode == Mode::Opaque(Opaque::Descriptors));
+            }
             let word = &redirect.target;
             let is_text = matches!(redirect.kind, RedirectKind::HereString | RedirectKind::HereDocument { .. });
             let text = if is_text {
@@ -62,10 +65,13 @@ impl Interpreter<'_, '_> {
                 Value::assembled(self.expand_fields(word, frame).join(" "))
             };
             let is_descriptor = text == "-" || text.trim_end_matches('-').parse::<u32>().is_ok();
+            if is_descriptor && !is_text && !matches!(text.as_str(), "-" | "0" | "1" | "2") {
+                self.read_modes(Usage::Named, frame, redirect.span, |mode| *mode == Mode::Opaque(Opaque::Descriptors));
+            }
             let context = &mut result.frame.context;
             match redirect.kind {
                 RedirectKind::HereString | RedirectKind::HereDocument { .. } => {
-                    self.recorder.statement.impure = true;
+                    self.act();
                     if number.unwrap_or(0) == 0 {
                         let text = if redirect.kind == RedirectKind::HereString { text.line() } else { text };
                         let written = Some((frame.source.clone(), word.clone()));
@@ -97,6 +103,7 @@ impl Interpreter<'_, '_> {
 
     fn redirect_input(&mut self, file: &str, number: Option<u32>, span: Span, result: &mut Redirection) {
         let frame = result.frame.clone();
+        self.act();
         let first = result.targets.len();
         self.add_targets(Access::Read, file, span, &frame, &mut result.targets);
         let path = result.targets.get(first).map_or(file, |target| &target.path);
@@ -132,9 +139,9 @@ impl Interpreter<'_, '_> {
         let first = result.targets.len();
         result.sends |= is_socket(file);
         if !is_stream(file) && !is_socket(file) {
-            self.recorder.statement.impure = true;
+            self.act();
             self.read_modes(Usage::Inherited, &frame, redirect.span, |mode| {
-                matches!(mode, Mode::Umask | Mode::NoClobber)
+                matches!(mode, Mode::Umask | Mode::NoClobber | Mode::Limit(_))
             });
             let access = if appends { Access::Edit } else { Access::Write };
             self.add_targets(access, file, redirect.target.span, &frame, &mut result.targets);

@@ -8,7 +8,7 @@ use crate::interp::interpreter::{Diversion, Frame, Interpreter};
 use crate::interp::state::shell::Definition;
 use crate::interp::trace::NoteKind;
 use crate::interp::trace::call::{Arg, CallKind};
-use crate::interp::trace::journal::Usage;
+use crate::interp::trace::journal::{Usage, setter_of};
 use crate::interp::trace::source::{Origin, Source};
 use crate::model::value::{self, DECODED, DOWNLOADED, SETUP};
 use crate::model::{Effect, Span, Value, has_glob, path};
@@ -57,8 +57,15 @@ impl Interpreter<'_, '_> {
         }
         let mut hidden = Vec::new();
         for assignment in assignments {
+            let has_acted = std::mem::take(&mut self.recorder.command.acts);
             let value = self.assigned_value(assignment, frame);
-            hidden.push(self.shadow_variable(&assignment.name, value));
+            let (name, span) = (&assignment.name, assignment.span);
+            let version = self.version((name.as_str(), span.of(&frame.source.text), value.texts()), span);
+            self.recorder.command.acts |= has_acted;
+            // What the assignment read is in its version, as it would be had `export` set it.
+            let own = self.recorder.seen.split_off(self.recorder.command.first_seen.min(self.recorder.seen.len()));
+            self.recorder.seen.extend(own.into_iter().filter(|(word, _)| !span.contains(*word)));
+            hidden.push(self.shadow_variable(name, value, version));
         }
         if let Some(name) = alias {
             self.follow_alias(name, &argv, frame);
@@ -80,7 +87,7 @@ impl Interpreter<'_, '_> {
             interp.shell.aliases.remove(name);
             interp.run_definition(&expansion, argv.get(1..).unwrap_or_default(), word.span, &inner);
         });
-        self.read_for_call(alias.origin, Usage::Named, frame, word.span, Some(self.recorder.calls.len()));
+        self.note_read(setter_of(alias.origin), Usage::Named, frame, word.span, Some(self.recorder.calls.len()));
     }
 
     /// Starts `argv`. A wrapper program sees no functions or builtins, which `in_shell` says.
@@ -105,7 +112,7 @@ impl Interpreter<'_, '_> {
     }
 
     fn computed(&mut self, argv: Vec<Arg>, command: Span, frame: &Frame) -> Value {
-        self.recorder.statement.impure = true;
+        self.act();
         let mut call = self.new_call(CallKind::Computed, argv, command, frame);
         call.add_effect(Effect::Execute);
         let kind = match call.program() {
@@ -116,7 +123,7 @@ impl Interpreter<'_, '_> {
         };
         let span = call.span();
         self.read_directory(frame, span);
-        self.read_exports(frame, span, |_| Some(Usage::Inherited));
+        self.read_everything(frame, span);
         let index = self.push_call(call);
         if let Some(kind) = kind {
             self.note_call(kind, frame, index);
@@ -125,7 +132,7 @@ impl Interpreter<'_, '_> {
     }
 
     fn call_function(&mut self, function: &Definition, argv: Vec<Arg>, command: Span, frame: &Frame) -> Value {
-        self.recorder.statement.impure = true;
+        self.act();
         let call = self.new_call(CallKind::Function, argv, command, frame);
         let (name, span, mut args) = (call.program().to_owned(), call.span(), call.args().to_vec());
         self.budget.spend_bytes(function.text.len());

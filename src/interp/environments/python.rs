@@ -1,10 +1,9 @@
 //! Which calls belong to a Python environment, and what the plan installs into one.
 
-use super::names_conda;
 use crate::catalog::lists::packages;
 use crate::catalog::{Language, Role, Trait};
 use crate::interp::interpreter::{Frame, Interpreter};
-use crate::interp::state::shell::{Environment, EnvironmentKind, Mode};
+use crate::interp::state::shell::{Environment, EnvironmentKind};
 use crate::interp::state::world::{Venv, World};
 use crate::interp::trace::call::{Access, Call, CallKind, Machine};
 use crate::interp::trace::journal::Usage;
@@ -210,7 +209,7 @@ impl Interpreter<'_, '_> {
             .map(|venv| path::resolve(&self.shell.directory.path, venv))
             .filter(|venv| first("VIRTUAL_ENV").is_some() || self.world.venvs.contains_key(venv));
         let by_hand = by_hand.map(|venv| Environment {
-            kind: EnvironmentKind::Venv(venv.into()),
+            kind: EnvironmentKind::Venv(venv),
             origin: None,
             cleared: false,
             uncertain: false,
@@ -226,36 +225,20 @@ impl Interpreter<'_, '_> {
         let runs_in_active = call.canonical_name() == "conda" && venv.is_none() && !call.has_option(&["-n", "-p"]);
         let is_wrapper =
             !runs_in_active && call.effects.is_empty() && call.kind == CallKind::Program && !call.is_python();
-        let found = need(call, environment.venv(), venv, &self.world)
-            .filter(|need| !frame.context.managed && !is_wrapper && (!environment.cleared || *need == Need::Direct));
-        let (origin, span) = (environment.origin, call.span());
-        let (is_relative, is_from_hook) = match &environment.kind {
-            EnvironmentKind::Venv(path) => (!path.starts_with(['/', value::HOME]), false),
-            EnvironmentKind::Runner(words) => (
-                words.iter().any(|word| word.starts_with(value::START)),
-                words.first().is_some_and(|program| !program.contains('/')),
-            ),
-            EnvironmentKind::Project(..) => (true, false),
+        // A tool that is told which environment is meant does not need it to be active.
+        let is_told = match &environment.kind {
+            EnvironmentKind::Runner(_) => call.canonical_name() == "conda" && !runs_in_active,
+            EnvironmentKind::Project(tool, _) => call.name() == tool,
+            EnvironmentKind::Venv(_) => false,
         };
+        let found = need(call, environment.venv(), venv, &self.world).filter(|need| {
+            !frame.context.managed && !is_wrapper && !is_told && (!environment.cleared || *need == Need::Direct)
+        });
+        let (origin, span) = (environment.origin, call.span());
         (call.environment, call.need) = (Some(environment), found);
         if let Some(need) = found {
             let usage = if need == Need::Indirect { Usage::Inherited } else { Usage::Steers };
             self.read_for_call(origin, usage, frame, span, Some(index));
-            // The repair names the environment by a path from the working directory.
-            let is_lost = origin.and_then(|id| self.recorder.journal.get(id)).is_some_and(|setter| {
-                setter.step != Some(self.recorder.step) && (usage == Usage::Steers || !setter.local)
-            });
-            if is_relative && is_lost {
-                self.read_directory(frame, span);
-            }
-            if is_from_hook && is_lost {
-                self.read_modes(
-                    Usage::Steers,
-                    frame,
-                    span,
-                    |mode| matches!(mode, Mode::Sourced(text) if names_conda(text)),
-                );
-            }
         }
     }
 

@@ -1,148 +1,95 @@
-//! Shell functions that choose the versions of other tools: nvm, rvm, SDKMAN! and environment modules.
+//! Shell functions that choose the versions of other tools, such as nvm. The catalogue's `environment` key describes them.
 
-use crate::catalog::Role;
+use crate::catalog::lists::packages;
+use crate::catalog::{Catalog, EnvironmentTool, Role, Trait};
+use crate::interp::NoteKind;
 use crate::interp::interpreter::{Frame, Interpreter};
-use crate::interp::state::shell::Mode;
+use crate::interp::state::modes::Mode;
 use crate::interp::trace::call::Call;
 use crate::interp::trace::journal::{Topic, Usage};
-use crate::model::{Effect, Span};
+use crate::model::{Effect, path};
 
 /// The kind of thing that a command is when the plan installed it with `npm install -g`.
 const NODE_TOOL: &str = "node-tool";
 
-struct Manager {
-    name: &'static str,
-    /// Shell that defines the function, and what the path of any file that does so holds.
-    loader: Option<(&'static str, &'static str)>,
-    /// The programs that are known to depend on its choice.
-    tools: &'static [&'static str],
+fn tools(catalog: &Catalog) -> impl Iterator<Item = (&str, &EnvironmentTool)> {
+    packages::SHELL_TOOLS.iter().filter_map(|name| Some((*name, catalog.program(name)?.environment.as_deref()?)))
 }
 
-const MANAGERS: [Manager; 4] = [
-    Manager {
-        name: "nvm",
-        loader: Some((r#". "${NVM_DIR:-$HOME/.nvm}/nvm.sh""#, "nvm.sh")),
-        tools: &[
-            "node",
-            "npm",
-            "npx",
-            "yarn",
-            "pnpm",
-            "corepack",
-            "tsc",
-            "ts-node",
-            "tsx",
-            "eslint",
-            "prettier",
-            "jest",
-            "vitest",
-            "vite",
-            "next",
-            "ng",
-            "nest",
-            "vue",
-            "nodemon",
-            "gulp",
-            "grunt",
-            "cdk",
-            "firebase",
-            "netlify",
-            "vercel",
-            "wrangler",
-            "serverless",
-        ],
-    },
-    Manager {
-        name: "rvm",
-        loader: Some((r#". "${rvm_path:-$HOME/.rvm}/scripts/rvm""#, "rvm")),
-        tools: &["ruby", "gem", "bundle", "bundler", "rake", "rails", "irb", "rspec", "rubocop", "jekyll", "pod"],
-    },
-    Manager {
-        name: "sdk",
-        loader: Some((r#". "${SDKMAN_DIR:-$HOME/.sdkman}/bin/sdkman-init.sh""#, "sdkman-init.sh")),
-        tools: &[
-            "java", "javac", "jar", "keytool", "mvn", "mvnw", "gradle", "gradlew", "ant", "kotlin", "kotlinc", "scala",
-            "sbt", "groovy", "spring",
-        ],
-    },
-    // Sites export this function, and each keeps its file somewhere else.
-    Manager {
-        name: "module",
-        loader: None,
-        tools: &[
-            "gcc", "g++", "gfortran", "cc", "clang", "nvcc", "mpicc", "mpirun", "cmake", "make", "python", "python3",
-        ],
-    },
-];
-
-impl Manager {
-    fn mode(&self) -> Mode {
-        if self.name == "nvm" { Mode::Node } else { Mode::Toolchain(self.name.to_owned()) }
-    }
+/// Whether sourcing `file` defines one of the tools.
+pub fn is_loader(catalog: &Catalog, file: &str) -> bool {
+    tools(catalog).any(|(_, tool)| tool.is_loaded_by(file))
 }
 
-/// Whether `written` expands `variable`, with a default, only to find a manager's `file` again.
-pub fn locates(variable: &str, written: &str, file: &str) -> bool {
-    let mut loaders = MANAGERS.iter().filter_map(|manager| manager.loader);
-    loaders.any(|(loader, mark)| file.contains(mark) && loader.contains(variable) && written.contains(":-"))
+/// Whether `file` defines a tool's function and chooses nothing for other programs.
+pub fn only_defines_tool(catalog: &Catalog, file: &str) -> bool {
+    file.ends_with(".sh")
+        && tools(catalog).any(|(_, tool)| tool.tools.is_empty() && tool.is_loaded_by(path::file_name(file)))
+}
+
+/// Whether `written` expands `variable`, with a default, only to find a tool's `file` again.
+pub fn locates(catalog: &Catalog, variable: &str, written: &str, file: &str) -> bool {
+    let names_it = |tool: &EnvironmentTool| tool.loaders.iter().any(|(_, loader)| loader.contains(variable));
+    written.contains(":-") && tools(catalog).any(|(_, tool)| tool.is_loaded_by(file) && names_it(tool))
 }
 
 impl Interpreter<'_, '_> {
-    /// Follows a call that chooses a version, and says whether it is one. `words` are its arguments but long options.
-    pub fn choose_toolchain(&mut self, call: &Call<'_>, action: &str, frame: &Frame) -> bool {
-        let Some(manager) = MANAGERS.iter().find(|manager| manager.name == call.program()) else { return false };
-        let span = call.span();
-        let (chooses, needs_function) = match (manager.name, action) {
-            ("nvm", "use" | "install") | ("rvm" | "sdk", "use") => (true, true),
-            ("nvm", _) | ("sdk", "install" | "default" | "list" | "current" | "version") => (false, true),
-            ("module", "load" | "add" | "unload" | "rm" | "swap" | "switch" | "purge" | "use") => (true, false),
-            _ => return false,
-        };
-        let loader = manager.loader.filter(|_| needs_function).map(|(loader, _)| loader);
-        let missing = loader.filter(|loader| !self.require_loaded(loader, frame, span));
-        if !chooses {
-            return false;
+    /// Notes what may have defined the tool's function, or that nothing has. `topic` is what the call sets.
+    pub fn require_loaded(&mut self, call: &Call<'_>, tool: &EnvironmentTool, topic: Option<Topic>, frame: &Frame) {
+        let (catalog, span) = (self.setup.catalog, call.span());
+        let may_define_it =
+            |mode: &Mode| matches!(mode, Mode::Sourced(file) if tool.is_loaded_by(file) || !is_loader(catalog, file));
+        self.read_modes(Usage::Steers, frame, span, may_define_it);
+        let is_loaded = self
+            .shell
+            .modes
+            .iter()
+            .any(|(mode, _)| may_define_it(mode) && !matches!(mode, Mode::Sourced(file) if super::is_bashrc(file)));
+        if let Some((_, loader)) = tool.loaders.iter().find(|(name, _)| name == call.name()).filter(|_| !is_loaded) {
+            let setter = topic.and_then(|topic| self.setter(topic));
+            self.note(NoteKind::NotLoaded(loader.clone(), setter), frame, span, Some(self.recorder.calls.len()));
         }
-        // Modules add up, and so do the choices for SDKMAN!'s several tools.
-        let (mode, adds_up) = (manager.mode(), matches!(manager.name, "module" | "sdk"));
-        self.read_modes(Usage::Named, frame, span, |set| matches!(set, Mode::Sourced(_)) || (adds_up && *set == mode));
-        let after_action = call.args().first().map_or(span.end, |action| action.span.end);
-        let choice = Span::new(after_action, span.end).of(&call.source.text);
-        if matches!(choice.trim(), "" | ".") || (action == "use" && manager.name == "module") {
-            self.read_directory(frame, span);
+    }
+
+    pub fn choose_toolchain(&mut self, call: &Call<'_>, tool: &EnvironmentTool, frame: &Frame) {
+        let (chooses, span) = (call.is(Trait::ChangesShell), call.span());
+        if chooses || call.is(Trait::OnlyFunction) {
+            self.require_loaded(call, tool, chooses.then_some(Topic::Setting), frame);
         }
-        self.set_mode(mode, Topic::Setting);
-        if loader.is_some() {
-            let load = missing.map(|loader| format!("{loader} && ")).unwrap_or_default();
-            let for_this_shell = choice.replace(" --default", "");
-            self.recorder.statement.replay = Some(format!("{load}{} use{for_this_shell} >/dev/null", manager.name));
-            // What lasts must stay where it is, and only its choice of version is carried.
-            self.recorder.statement.stays = action == "install" || for_this_shell != choice;
+        if chooses {
+            // Choices add up, as modules do.
+            let mode = Mode::Toolchain(call.canonical_name().to_owned());
+            self.act();
+            self.read_modes(Usage::Inherited, frame, span, |set| *set == mode);
+            self.set_mode(mode, Topic::Setting, "", span);
         }
-        true
     }
 
     /// Notes the choices that the program of call `index` may depend on.
     pub fn use_toolchains(&mut self, index: usize, uses_environment: bool, frame: &Frame) {
-        let Some(call) = self.recorder.calls.get(index).filter(|_| !self.shell.modes.is_empty()) else { return };
+        let is_loaded = |(mode, _): &(Mode, _)| matches!(mode, Mode::Sourced(_) | Mode::Toolchain(_));
+        let Some(call) = self.recorder.calls.get(index).filter(|_| self.shell.modes.iter().any(is_loaded)) else {
+            return;
+        };
         let (name, span, runs_anything) = (call.name(), call.span(), call.has_effect(Effect::Execute));
         let mut variables = call.reading.iter().flat_map(|reading| &reading.program.variables);
         let is_node_tool = variables.any(|pattern| pattern.starts_with("NODE_"))
             || self.world.owns_thing(&call.context.machine, NODE_TOOL, name);
-        let is_function = MANAGERS.iter().any(|manager| manager.name == name);
-        let owner = MANAGERS.iter().find(|manager| {
-            manager.name == name || manager.tools.contains(&name) || (is_node_tool && manager.name == "nvm")
-        });
-        self.read_modes(Usage::Inherited, frame, span, |mode| match mode {
-            Mode::Toolchain(manager) if manager == "module" => uses_environment,
-            Mode::Node | Mode::Toolchain(_) => runs_anything,
-            _ => false,
-        });
-        let Some(owner) = owner else { return };
-        let chosen = owner.mode();
+        let name = if is_node_tool { "node" } else { name };
+        let catalog = self.setup.catalog;
+        let owners: Vec<_> = tools(catalog)
+            .filter(|(own, tool)| *own == call.canonical_name() || tool.tools.iter().any(|tool| tool == name))
+            .collect();
+        // A tool with no loader is one of the site's own, and may bring any program.
+        let brings_anything =
+            |chooser: &str| tools(catalog).any(|(own, tool)| own == chooser && tool.loaders.is_empty());
+        self.read_modes(Usage::Inherited, frame, span, |mode| matches!(mode, Mode::Toolchain(chooser) if runs_anything || (uses_environment && brings_anything(chooser))));
         self.read_modes(Usage::Steers, frame, span, |mode| match mode {
-            Mode::Sourced(file) => is_function || owner.loader.is_some_and(|(_, mark)| file.contains(mark)),
-            _ => *mode == chosen,
+            Mode::Sourced(file) => {
+                !only_defines_tool(catalog, file) && owners.iter().any(|(_, tool)| tool.is_loaded_by(file))
+            }
+            Mode::Toolchain(chooser) => owners.iter().any(|(own, _)| own == chooser),
+            _ => false,
         });
     }
 

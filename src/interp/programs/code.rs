@@ -140,7 +140,7 @@ impl Interpreter<'_, '_> {
         self.shell.name = name.map(Value::assembled);
         self.set_positional(Some(args.iter().map(|arg| arg.value.clone()).collect()));
         if self.recorder.calls.get(index).is_some_and(|call| call.is_shell() && call.has_option(&["-e"])) {
-            self.shell.modes.push((crate::interp::state::shell::Mode::ErrExit, None));
+            self.shell.modes.push((crate::interp::state::modes::Mode::ErrExit, None));
         }
     }
 

@@ -148,8 +148,7 @@ impl Interpreter<'_, '_> {
     fn run_on_found(&mut self, words: &[Arg], path: &str, index: usize, frame: &Frame) -> Value {
         let argv = self.fill_args(words, "{}", path);
         let command = self.recorder.calls.get(index).map(|call| call.command).unwrap_or_default();
-        let inner =
-            frame.with(|context| (context.looped, context.conditional, context.must_succeed) = (true, true, false));
+        let inner = frame.optional().with(|context| context.looped = true);
         let inner = Frame { parent: Some(index), ..inner };
         self.in_subshell(|interp| interp.invoke(argv, command, &inner, false))
     }

@@ -15,21 +15,24 @@ use std::path::Path;
 
 use super::environments::python;
 use super::interpreter::{Frame, Interpreter};
-use super::state::shell::{Binding, Mode, Which};
+use super::state::modes::{Mode, Which};
+use super::state::shell::Binding;
 use super::trace::call::{Access, Arg, Call, CallKind};
 use super::trace::journal::Usage;
 use crate::catalog::lists::{services, variables};
 use crate::catalog::{ArgRef, Packages, Role, Trait};
+use crate::interp::CheckKind;
+use crate::interp::environments::toolchains;
 use crate::model::value::{self, PROCESS};
 use crate::model::{Effect, Span, Value, glob_matches, path};
 
 /// The kind of thing that a repository is when the plan cloned it.
 pub const CLONE: &str = "clone";
 
-fn affects_every_program(variable: &str) -> bool {
-    matches!(variable, "PATH" | "TZ" | "LANG" | "LANGUAGE" | "TMPDIR")
-        || variable.starts_with("LC_")
-        || variable.starts_with("LD_")
+/// Whether even a program that ignores most of its environment may use the variable.
+fn affects_plain_program(program: &str, variable: &str) -> bool {
+    variables::OF_EVERY_PROGRAM.iter().any(|pattern| glob_matches(pattern, variable))
+        || variable.split('_').next().is_some_and(|start| start.eq_ignore_ascii_case(program))
 }
 
 /// Whether a word that the catalogue gives no role could be a path from the working directory.
@@ -94,7 +97,7 @@ impl Interpreter<'_, '_> {
             self.push_call(call);
             return Value::default();
         }
-        self.recorder.statement.impure = true;
+        self.act();
         if self.shell.variables.len() > 0 {
             let exported = |name: &&str| {
                 let variable = self
@@ -114,6 +117,15 @@ impl Interpreter<'_, '_> {
         let index = self.push_call(call);
         self.resolve_roles(index, frame);
         self.use_environment(index, frame);
+        if let Some(venv) = self
+            .recorder
+            .calls
+            .get(index)
+            .and_then(python::venv_of_program)
+            .filter(|_| frame.context.must_succeed && self.tracks_state())
+        {
+            self.check(&venv, CheckKind::Program, frame);
+        }
         self.inherit(index, frame);
         self.check_sent_secrets(index, frame);
         let input = self.all_input(index, frame);
@@ -145,15 +157,14 @@ impl Interpreter<'_, '_> {
         let uses_environment = !is_transparent && !call.is(Trait::IgnoresEnvironment);
         let creates_files = call.effects.iter().any(|effect| *effect != Effect::Read);
         let steering: &[String] = call.reading.as_ref().map_or(&[], |reading| &reading.program.variables);
+        let (program, catalog) = (call.canonical_name().to_owned(), self.setup.catalog);
         let printed = if call.canonical_name() == "printenv" { call.args() } else { &[] };
         let printed: Vec<Value> = printed.iter().map(|arg| arg.value.clone()).collect();
         let inherits_path = uses_environment
-            && self.shell.directory.origin.is_some()
-            && self
-                .shell
-                .variables
-                .iter()
-                .any(|(name, variable)| variable.exported && holds_relative_path(name, variable.value.first()));
+            && self.tracks_state()
+            && self.shell.variables.exported().any(|(name, variable)| {
+                !self.is_for_earlier_step(variable.origin) && holds_relative_path(name, variable.value.first())
+            });
         if uses_directory || inherits_path {
             self.read_directory(frame, span);
         }
@@ -163,12 +174,13 @@ impl Interpreter<'_, '_> {
                 return Some(Usage::Steers);
             }
             let is_plain_path = name == "PATH" && !uses_environment;
-            (uses_environment || (affects_every_program(name) && !is_plain_path && !is_transparent))
+            (uses_environment || (affects_plain_program(&program, name) && !is_plain_path && !is_transparent))
                 .then_some(Usage::Inherited)
         });
         self.read_modes(Usage::Inherited, frame, span, |mode| match mode {
             Mode::Umask => creates_files,
-            Mode::Limit(_) | Mode::Sourced(_) => uses_environment,
+            Mode::Limit(_) => !is_transparent,
+            Mode::Sourced(file) => uses_environment && !toolchains::only_defines_tool(catalog, file),
             _ => false,
         });
         self.use_toolchains(index, uses_environment, frame);

@@ -107,7 +107,7 @@ impl Interpreter<'_, '_> {
                     Some(operand).filter(|template| !template.is_empty() && !call.has_option(&["-t", "--tmpdir"]));
                 let folder =
                     call.option_value("-p").or_else(|| template.map(|template| path::parent(template).unwrap_or(".")));
-                line(&format!("{}/tmp.{FRESH}{}", folder.unwrap_or("/tmp"), index))
+                line(&format!("{}/tmp.{FRESH}{}", folder.unwrap_or("/tmp"), self.recorder.new_name()))
             }
             _ if call.is(Trait::PrintsAnswers) && call.args().len() < 2 => {
                 line(call.args().first().map_or("y", |arg| &arg.value))

@@ -267,7 +267,7 @@ impl Interpreter<'_, '_> {
         if self.is_absent_on_host(file, machine) {
             self.world.note_existing(machine, file, true);
         }
-        if appends || (frame.context.conditional && !frame.context.must_succeed) {
+        if appends || frame.context.skippable {
             self.world.append(machine, file, text);
         } else {
             self.world.write(machine, file, Some(Value::assembled(text)));

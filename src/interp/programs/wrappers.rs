@@ -5,7 +5,8 @@ use std::rc::Rc;
 use super::code::ShellText;
 use crate::catalog::{Role, Trait};
 use crate::interp::interpreter::{Frame, Interpreter};
-use crate::interp::state::shell::{Binding, Directory, Mode, Shell, Table};
+use crate::interp::state::modes::Mode;
+use crate::interp::state::shell::{Binding, Directory, Shell, Table};
 use crate::interp::trace::call::{Arg, Call, Machine, Sink, Stdin};
 use crate::model::value::{self, HOME, SECRET, START, UNKNOWN};
 use crate::model::{Effect, Value, path};
@@ -87,7 +88,7 @@ impl Interpreter<'_, '_> {
             let mounted_start =
                 call.option_value("--workdir").filter(|folder| mounts.iter().any(|mount| mount.holds(folder)));
             self.start = match mounted_start {
-                Some(folder) => path::resolve("/", folder).into(),
+                Some(folder) => path::resolve("/", folder),
                 None => Value::assembled(if is_container { START } else { HOME }),
             };
             context.mounts = (!mounts.is_empty()).then(|| mounts.into());
@@ -143,7 +144,7 @@ impl Interpreter<'_, '_> {
         let count = argv.iter().take_while(is_assignment).count();
         for assignment in argv.drain(..count) {
             let (name, text) = assignment.value.split_once('=')?;
-            self.shadow_variable(name, Binding::one(Value::assembled(text)));
+            self.shadow_variable(name, Binding::one(Value::assembled(text)), None);
         }
         if let Some(package) = argv.first_mut().filter(|_| fetches) {
             let name = path::file_name(&package.value);

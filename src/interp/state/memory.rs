@@ -5,12 +5,13 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::shell::{Binding, Directory, Mode, Shell};
+use super::modes::Mode;
+use super::shell::{Binding, Directory, Shell};
 use super::world::World;
 use crate::interp::limits;
+use crate::interp::state::modes::Opaque;
 use crate::interp::trace::Trace;
-use crate::interp::trace::journal::{Journal, Topic};
-use crate::model::path::Route;
+use crate::interp::trace::journal::{Journal, setter_of};
 use crate::model::{Host, Value, value};
 
 /// What earlier steps of a session left behind. Its size is bounded.
@@ -26,24 +27,31 @@ impl Memory {
     pub fn after(meant: &Trace<'_>) -> Self {
         let (mut shell, mut journal) = (meant.shell.clone(), meant.journal.clone());
         bound_shell(&mut shell);
-        shorten_directory(&shell, &mut journal);
+        // Once a command has been told that it runs without these, they are not held against every later one.
+        let reported: BTreeSet<_> = meant.reads.iter().map(|read| read.setter).collect();
+        shell.modes.retain(|(mode, origin)| {
+            !matches!(mode, Mode::Opaque(_))
+                || setter_of(*origin).is_none_or(|id| {
+                    !reported.contains(&id) || journal.get(id).is_some_and(|setter| setter.step.is_some())
+                })
+        });
         let roots: BTreeSet<_> = shell.origins().collect();
-        let needed: BTreeSet<_> = journal.closure(roots.iter().copied()).into_keys().collect();
+        let needed: BTreeSet<_> = journal.closure(roots.iter().copied(), usize::MAX).into_keys().collect();
         let is_too_long = needed.len() > 4 * limits::REMEMBERED;
         journal.setters.retain(|id, _| if is_too_long { roots.contains(id) } else { needed.contains(id) });
         for setter in journal.setters.values_mut() {
-            setter.step = None;
+            (setter.step, setter.check) = (None, None);
             if setter.text.len() > limits::REMEMBERED_BYTES || (is_too_long && !setter.needs.is_empty()) {
                 setter.text = setter.text.chars().take(80).collect();
-                setter.replay = None;
+                setter.pure = false;
             }
-            if setter.outdated_in.take().is_some() {
-                setter.replay = None;
-            }
-            if setter.replay.is_none() {
+            if !setter.pure || setter.destination().is_some() {
                 setter.needs.clear();
             }
         }
+        let paths =
+            journal.setters.values().flat_map(|setter| setter.destination().into_iter().chain(&setter.directory));
+        journal.history.keep_for(paths);
         Self { shell: Some(shell), world: World::default(), journal }
     }
 
@@ -54,23 +62,12 @@ impl Memory {
         Self { world, ..self }
     }
 
-    /// Only what the executor itself keeps, for checking a step into which the rest was carried.
-    pub fn as_kept(&self, host: Option<&dyn Host>) -> Self {
-        let shell = self.recalled(host).shell.map(|shell| {
-            // The way back from a directory that the executor kept is still to be repaired.
-            let directory_stack = shell.directory_stack.into_iter().filter(|(_, push)| push.is_none()).collect();
-            let previous_directory = shell.previous_directory.filter(|_| shell.directory.origin.is_none());
-            Shell { directory_stack, previous_directory, ..Shell::new(shell.kept_directory) }
-        });
-        Self { shell, world: self.world.clone(), journal: Journal::default() }
-    }
-
     /// The memory, less what the machine shows to be untrue: a `cd` or `source` may have failed.
     pub fn recalled(&self, host: Option<&dyn Host>) -> Self {
         let mut memory = self.clone();
         let (Some(host), Some(shell)) = (host, &mut memory.shell) else { return memory };
         let is_missing = |path: &str| path.starts_with('/') && value::is_known(path) && !host.exists(Path::new(path));
-        if shell.kept_directory != *host.directory() || shell.directory.origin.is_none() {
+        if shell.kept_directory != *host.directory() || setter_of(shell.directory.origin).is_none() {
             shell.kept_directory = host.directory().clone();
             shell.directory = Directory::at(shell.kept_directory.clone());
         } else if is_missing(&shell.directory.path) {
@@ -106,7 +103,9 @@ fn bound_shell(shell: &mut Shell) {
         });
     }
     // The executor's own shell ends each step, and with it a trap; jobs are remembered as processes.
-    shell.modes.retain(|(mode, origin)| origin.is_none() || !matches!(mode, Mode::Trap(_) | Mode::Descriptors));
+    shell.modes.retain(|(mode, origin)| {
+        origin.is_none() || !matches!(mode, Mode::Trap(_) | Mode::Opaque(Opaque::Descriptors))
+    });
     shell.modes.drain(..shell.modes.len().saturating_sub(limits::REMEMBERED));
     shell.directory_stack.drain(..shell.directory_stack.len().saturating_sub(limits::REMEMBERED));
     shell.positional = None;
@@ -114,21 +113,4 @@ fn bound_shell(shell: &mut Shell) {
 
 fn take(room: &mut usize) -> bool {
     room.checked_sub(1).map(|left| *room = left).is_some()
-}
-
-/// Replaces the chain of `cd`s that led to the directory with one, so that the chain cannot grow for ever.
-fn shorten_directory(shell: &Shell, journal: &mut Journal) {
-    let directory = &shell.directory;
-    let route = Route::between(&shell.kept_directory, &directory.path);
-    let setter = directory.origin.and_then(|id| journal.get_mut(id));
-    if let (Some(route), Some(setter)) = (route, setter)
-        && setter.topic == Topic::Directory
-        && setter.replay.is_some()
-        && !setter.needs.is_empty()
-        && shell.directory_stack.is_empty()
-    {
-        setter.replay = Some(format!("cd {}", route.word()));
-        setter.needs.clear();
-        setter.from_base = true;
-    }
 }

@@ -5,8 +5,10 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use super::modes::Mode;
 use crate::interp::limits;
-use crate::interp::trace::journal::SetterId;
+use crate::interp::trace::events::digest;
+use crate::interp::trace::journal::{Journal, SetterId, Stamp, setter_of};
 use crate::model::{Value, value};
 
 /// Cloning is cheap: a subshell copies a table only when it changes it.
@@ -17,11 +19,11 @@ pub struct Shell {
     pub kept_directory: Value,
     pub previous_directory: Option<Directory>,
     /// What `pushd` saved, and the `pushd` that did.
-    pub directory_stack: Vec<(Directory, Option<SetterId>)>,
+    pub directory_stack: Vec<(Directory, Option<Stamp>)>,
     pub variables: Table<Variable>,
     pub functions: Table<Definition>,
     pub aliases: Table<Definition>,
-    pub modes: Vec<(Mode, Option<SetterId>)>,
+    pub modes: Vec<(Mode, Option<Stamp>)>,
     pub environment: Option<Environment>,
     /// `None` when `$1` and the rest are unknown.
     pub positional: Option<Arc<Vec<Value>>>,
@@ -59,14 +61,14 @@ pub struct Directory {
     pub path: Value,
     /// Where the shell is if a `cd` failed.
     pub fallbacks: Vec<Value>,
-    pub origin: Option<SetterId>,
+    pub origin: Option<Stamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Variable {
     pub value: Binding,
     pub exported: bool,
-    pub origin: Option<SetterId>,
+    pub origin: Option<Stamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -83,52 +85,14 @@ pub struct Definition {
     pub text: String,
     /// The step and offset at which the text stands verbatim.
     pub home: Option<(usize, usize)>,
-    pub origin: Option<SetterId>,
-}
-
-/// State that commands use without naming it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Mode {
-    ErrExit,
-    NoUnset,
-    PipeFail,
-    AllExport,
-    NoClobber,
-    Trace,
-    /// `set -f`, or the `shopt` of this name.
-    Globbing(String),
-    Umask,
-    /// A `ulimit` with these options.
-    Limit(String),
-    /// A file or tool that may have set anything; the text tells one from another.
-    Sourced(Value),
-    /// A version of Node chosen with nvm.
-    Node,
-    /// What this other manager of tools, such as rvm, has chosen.
-    Toolchain(String),
-    /// A `trap` on these signals.
-    Trap(String),
-    /// `exec` with redirects alone.
-    Descriptors,
-    Job(Which),
-}
-
-/// One among the background jobs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Which {
-    /// The one that `$!` names.
-    Latest,
-    /// The one from which `%1` and `jobs` count.
-    First,
-    /// The first that is meant to end, and so to be waited for.
-    FirstTask,
+    pub origin: Option<Stamp>,
 }
 
 /// An active Python environment.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Environment {
     pub kind: EnvironmentKind,
-    pub origin: Option<SetterId>,
+    pub origin: Option<Stamp>,
     /// `sudo` has reset `PATH` since.
     pub cleared: bool,
     /// Only running the plan shows whether it is this one, another or none.
@@ -295,6 +259,16 @@ impl Directory {
         Self { path, fallbacks: Vec::new(), origin: None }
     }
 
+    /// Whether its path alone leads there.
+    pub fn is_by_path(&self) -> bool {
+        self.fallbacks.is_empty() && self.origin.is_none_or(|stamp| stamp.by_path)
+    }
+
+    /// Equal in two traces only if it is the same folder.
+    pub fn version(&self) -> u64 {
+        digest((&self.path, &self.fallbacks, self.origin.map_or(0, |stamp| stamp.version)))
+    }
+
     /// Notes that the shell may be in `other` instead.
     pub fn or(&mut self, other: &Self) {
         for path in std::iter::once(&other.path).chain(&other.fallbacks) {
@@ -329,14 +303,11 @@ impl Shell {
     pub fn child(&self) -> Self {
         let mut variables = self.variables.clone();
         variables.retain(|variable| variable.exported);
-        let inherited = |mode: &Mode| {
-            matches!(mode, Mode::Umask | Mode::Limit(_) | Mode::Sourced(_) | Mode::Node | Mode::Toolchain(_))
-        };
         Self {
             directory: self.directory.clone(),
             variables,
             functions: self.functions.clone(),
-            modes: self.modes.iter().filter(|(mode, _)| inherited(mode)).cloned().collect(),
+            modes: self.modes.iter().filter(|(mode, _)| mode.is_inherited()).cloned().collect(),
             environment: self.environment.clone(),
             ..Self::new(self.kept_directory.clone())
         }
@@ -350,7 +321,7 @@ impl Shell {
 
     /// Whether it is surely in the directory in which the executor starts a step.
     pub fn is_where_kept(&self) -> bool {
-        self.directory.path == self.kept_directory && self.directory.fallbacks.is_empty()
+        self.directory.path == self.kept_directory && self.directory.fallbacks.is_empty() && self.directory.is_by_path()
     }
 
     pub fn has_mode(&self, wanted: &Mode) -> bool {
@@ -359,10 +330,10 @@ impl Shell {
 
     /// Widens this state to cover `other` too, where it is not known which of the two holds.
     /// Returns the work that this took.
-    pub fn merge(&mut self, other: &Self) -> usize {
+    pub fn merge(&mut self, other: &Self, journal: &mut Journal) -> usize {
         let mut work = self.upkeep();
         self.directory.or(&other.directory);
-        self.directory.origin = self.directory.origin.max(other.directory.origin);
+        self.directory.origin = journal.either(self.directory.origin, other.directory.origin);
         if !self.variables.is_same(&other.variables) {
             let inherited = Binding::one(value::unknown());
             let mut widened = Vec::new();
@@ -371,12 +342,26 @@ impl Shell {
                 work += limits::weight(theirs.iter().chain([&mine]).flat_map(|variable| variable.value.texts()));
                 if theirs != Some(mine) {
                     let value = mine.value.or(theirs.map_or(&inherited, |theirs| &theirs.value));
-                    let origin = mine.origin.max(theirs.and_then(|theirs| theirs.origin));
-                    widened.push((name.to_owned(), Variable { value, exported: mine.exported, origin }));
+                    let origin = journal.either(mine.origin, theirs.and_then(|theirs| theirs.origin));
+                    widened.push((
+                        name.to_owned(),
+                        Variable {
+                            value,
+                            exported: mine.exported || theirs.is_some_and(|theirs| theirs.exported),
+                            origin,
+                        },
+                    ));
                 }
             }
             for (name, theirs) in other.variables.iter().filter(|(name, _)| self.variables.get(name).is_none()) {
-                widened.push((name.to_owned(), Variable { value: theirs.value.or(&inherited), ..*theirs }));
+                widened.push((
+                    name.to_owned(),
+                    Variable {
+                        value: theirs.value.or(&inherited),
+                        origin: journal.either(None, theirs.origin),
+                        ..*theirs
+                    },
+                ));
             }
             work += self.variables.weight() + other.variables.weight() + widened.len();
             widened.into_iter().for_each(|(name, variable)| self.variables.insert(&name, variable));
@@ -389,7 +374,7 @@ impl Shell {
                     Some(mine) => Definition {
                         text: format!("if :; then {}\nelse {}\nfi", mine.text, theirs.text),
                         home: None,
-                        origin: mine.origin.max(theirs.origin),
+                        origin: journal.either(mine.origin, theirs.origin),
                     },
                     None => theirs.clone(),
                 };
@@ -401,14 +386,14 @@ impl Shell {
         // `set -e` counts only where it is sure to be on, since it makes later commands look safer.
         for entry in other.modes.iter().filter(|(mode, _)| *mode != Mode::ErrExit) {
             match self.modes.iter_mut().find(|(mode, _)| *mode == entry.0) {
-                Some((_, origin)) => *origin = entry.1.max(*origin),
+                Some((_, origin)) => *origin = journal.either(*origin, entry.1),
                 None => self.modes.push(entry.clone()),
             }
         }
         if self.positional != other.positional {
             self.positional = None;
         }
-        self.environment = crate::interp::environments::either(self.environment.take(), &other.environment);
+        self.environment = crate::interp::environments::either(self.environment.take(), &other.environment, journal);
         work
     }
 
@@ -422,6 +407,6 @@ impl Shell {
             .chain(definitions)
             .chain(self.modes.iter().map(|(_, origin)| *origin))
             .chain(self.environment.iter().map(|environment| environment.origin))
-            .flatten()
+            .filter_map(setter_of)
     }
 }

@@ -93,6 +93,12 @@ pub struct Context {
     pub conditional: bool,
     /// If it fails, nothing after it runs.
     pub must_succeed: bool,
+    /// It might not run although later steps do.
+    pub skippable: bool,
+    /// Its status is tested, as by `if` or `&&`, so `set -e` does not apply in it.
+    pub tested: bool,
+    /// If it fails, the next command runs unless `set -e` applies.
+    pub followed: bool,
     /// In a loop or a function, so its words may have other values another time.
     pub looped: bool,
     pub background: bool,
@@ -321,6 +327,10 @@ impl<'c> Call<'c> {
     /// Whether it is a `sudo` or `su` that starts in the other user's home, with that user's environment.
     pub fn is_login(&self) -> bool {
         self.has_option(&["--login"]) || self.args().iter().any(|arg| arg.value == "-")
+    }
+
+    pub fn changes_directory(&self) -> bool {
+        self.kind == CallKind::Builtin && matches!(self.name(), "cd" | "pushd" | "popd")
     }
 
     pub fn is_local(&self) -> bool {

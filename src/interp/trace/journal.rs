@@ -4,15 +4,34 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::events::{History, digest};
+use crate::interp::limits;
 use crate::model::{Place, Span, Value};
 
 /// Ascending in the order of the plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SetterId(u64);
 
+/// Where a piece of shell state comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Stamp {
+    /// `None` if the executor keeps the state, or if it ends with a subshell.
+    pub setter: Option<SetterId>,
+    /// Equal in two traces only if the state is, so it tells unknown values apart.
+    pub version: u64,
+    /// It is a directory or an environment that its path alone leads to.
+    pub by_path: bool,
+}
+
+/// The command whose effect the executor loses, if there is one.
+pub fn setter_of(origin: Option<Stamp>) -> Option<SetterId> {
+    origin?.setter
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Journal {
     pub setters: BTreeMap<SetterId, Setter>,
+    pub history: History,
     next: u64,
 }
 
@@ -25,29 +44,25 @@ pub struct Setter {
     pub span: Span,
     /// The command as written.
     pub text: String,
-    /// Shell that sets the same state again and does nothing else. `None` if the command evaluates a
-    /// substitution, has other effects, or may not have run.
-    pub replay: Option<String>,
+    /// It is sure to run, and does nothing but set state that the interpreter models.
+    pub pure: bool,
+    /// The directory or virtual environment that it enters, if that path is all there is to it; or an alias's text.
+    pub path: Option<Value>,
+    /// The directory that it must run in, if that matters.
+    pub directory: Option<Value>,
     /// The setters whose state it reads.
     pub needs: Vec<SetterId>,
-    /// Later setters of variables that it read from outside the plan. After those its text means something else.
+    /// The setters whose state stays if this one turns out not to run.
+    pub shadows: Vec<SetterId>,
+    /// How it may fail, as an index into `Events::checks`.
     #[serde(skip)]
-    pub overtaken_by: Vec<SetterId>,
-    /// The first step that changes or removes the file that it sources.
-    #[serde(skip)]
-    pub outdated_in: Option<usize>,
-    /// The directory from which it and the setters that it needs work, if that matters.
-    pub base: Option<Value>,
-    /// The file that it sources or the directory that it enters.
-    pub path: Option<Value>,
+    pub check: Option<usize>,
     /// Its own step reads it, so it cannot be taken out.
     pub used: bool,
-    /// Its own step hands it to a program, so it was meant for that step unless a later one plainly reads it.
+    /// It was for its own step, so the programs of later steps do not inherit it.
     pub local: bool,
-    /// It is a `cd` that leads from where the executor starts, not from the `cd` before it.
-    pub from_base: bool,
-    /// The executor keeps its effect.
-    pub kept: bool,
+    /// A command has spelled out the name of its variable.
+    pub named: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,8 +78,10 @@ pub enum Topic {
     Sourced,
     Activation,
     Deactivation,
-    /// `$!` and `$?`
+    /// `$!`, `$?` and `$$`
     Result,
+    /// An `exit` that may succeed, and an `exec`, after which no step was meant to run.
+    Exit,
 }
 
 /// A use of state that the executor has lost by then.
@@ -74,7 +91,7 @@ pub struct Read {
     pub setter: SetterId,
     pub place: Place,
     pub usage: Usage,
-    /// The command that reads, if it is itself a setter.
+    /// The command that reads, if it is a pure setter.
     pub by: Option<SetterId>,
     pub call: Option<usize>,
 }
@@ -83,7 +100,9 @@ pub struct Read {
 pub enum Usage {
     /// A working directory that is back where the executor starts anyway.
     Neutral,
-    /// A program inherits it, and may or may not care.
+    /// A program inherits it only if the executor has exported a variable of that name.
+    Stray,
+    /// A command inherits it, and may or may not care.
     Inherited,
     /// A program that is known to use it inherits it.
     Steers,
@@ -100,17 +119,26 @@ impl Setter {
             step,
             span,
             text,
-            replay: None,
-            needs: Vec::new(),
-            overtaken_by: Vec::new(),
-            outdated_in: None,
-            base: None,
+            pure: false,
             path: None,
+            directory: None,
+            needs: Vec::new(),
+            shadows: Vec::new(),
+            check: None,
             used: false,
             local: false,
-            from_base: false,
-            kept: false,
+            named: false,
         }
+    }
+
+    /// The directory or environment that stands for all that led to it.
+    pub fn destination(&self) -> Option<&Value> {
+        self.path.as_ref().filter(|_| matches!(self.topic, Topic::Directory | Topic::Activation))
+    }
+
+    /// Whether another shell can be given the same state.
+    pub fn can_be_copied(&self) -> bool {
+        self.pure || self.destination().is_some()
     }
 }
 
@@ -135,23 +163,37 @@ impl Journal {
         self.setters.get_mut(&id)
     }
 
-    /// `roots` and all that they need, as far as the executor loses it, in plan order.
-    pub fn closure(&self, roots: impl IntoIterator<Item = SetterId>) -> BTreeMap<SetterId, &Setter> {
-        self.closure_until(roots, |_, _| false)
+    pub fn behind(&self, origin: Option<Stamp>) -> Option<&Setter> {
+        self.get(setter_of(origin)?)
     }
 
-    /// Like `closure`, less what is needed only through a setter that `is_last`.
-    pub fn closure_until(
-        &self,
-        roots: impl IntoIterator<Item = SetterId>,
-        is_last: impl Fn(SetterId, &Setter) -> bool,
-    ) -> BTreeMap<SetterId, &Setter> {
+    /// The origin of state that comes from one of two, where only running the plan shows which.
+    pub fn either(&mut self, one: Option<Stamp>, other: Option<Stamp>) -> Option<Stamp> {
+        if one == other {
+            return one;
+        }
+        let (older, newer) = (setter_of(one).min(setter_of(other)), setter_of(one).max(setter_of(other)));
+        let hidden =
+            older.filter(|_| older != newer).and_then(|id| Some([vec![id], self.get(id)?.shadows.clone()].concat()));
+        if let Some((hidden, setter)) = hidden.zip(newer.and_then(|id| self.get_mut(id))) {
+            // Whatever lies further back is needed by, or joined with, the nearest ones.
+            setter.shadows.extend(hidden.into_iter().take(limits::CHOICES));
+            setter.shadows.sort_unstable_by(|left, right| right.cmp(left));
+            setter.shadows.dedup();
+        }
+        let versions = [one, other].map(|origin| origin.map_or(0, |stamp| stamp.version));
+        Some(Stamp { setter: newer, version: digest((versions, self.history.time)), by_path: false })
+    }
+
+    /// `roots` and what it takes to copy them, in plan order. It stops once it has more than `most`.
+    pub fn closure(&self, roots: impl IntoIterator<Item = SetterId>, most: usize) -> BTreeMap<SetterId, &Setter> {
         let mut found = BTreeMap::new();
         let mut pending: Vec<SetterId> = roots.into_iter().collect();
-        while let Some(id) = pending.pop() {
-            if let Some(setter) = self.get(id).filter(|setter| !setter.kept)
+        while let Some(id) = pending.pop().filter(|_| found.len() <= most) {
+            if let Some(setter) = self.get(id)
                 && found.insert(id, setter).is_none()
-                && !is_last(id, setter)
+                && setter.pure
+                && setter.destination().is_none()
             {
                 pending.extend(&setter.needs);
             }

@@ -1,6 +1,7 @@
 //! Everything that following a plan brings to light.
 
 pub mod call;
+pub mod events;
 pub mod journal;
 pub mod recorder;
 pub mod source;
@@ -14,6 +15,8 @@ use self::source::Source;
 use super::state::shell::Shell;
 use super::state::world::World;
 use crate::catalog::Trait;
+use crate::interp::Setter;
+use crate::interp::trace::events::Events;
 use crate::model::{Place, Span, Value};
 use crate::syntax::ParseError;
 
@@ -27,6 +30,7 @@ pub struct Trace<'c> {
     /// Reads of state that an earlier step set and the executor loses.
     pub reads: Vec<Read>,
     pub journal: Journal,
+    pub events: Events,
     /// As the last step leaves them.
     pub shell: Shell,
     pub world: World,
@@ -45,14 +49,15 @@ pub struct StepTrace {
     pub base: Value,
     /// The directory in which its author expects it to start.
     pub meant_directory: Value,
-    /// The lost `cd` that leads there.
-    pub lost_cd: Option<SetterId>,
+    /// The directory in which its last command leaves the shell.
+    pub last_directory: Value,
     pub uses_directory: bool,
-    pub changes_directory: bool,
-    /// It ends in another directory, which was meant for this step alone.
+    /// Its change of directory was for this step alone.
     pub leaves_directory: bool,
-    /// It has several commands and counts on `set -e` to stop between them.
+    /// It counts on `set -e` or a trap on `ERR`, which do nothing in front of an `&&`.
     pub relies_on_errexit: bool,
+    /// How many events came before it.
+    pub time: u64,
 }
 
 /// Something of note that is not a property of one call's arguments.
@@ -83,8 +88,8 @@ pub enum NoteKind {
     /// Embedded code that serves or loops for ever.
     NeverEnds,
     DestroysData(String),
-    /// A tool that is a shell function, which nothing has loaded; and the shell that would load it.
-    NotLoaded(String),
+    /// A tool that is a shell function, which nothing has loaded; the shell that would load it, and what it sets.
+    NotLoaded(String, Option<SetterId>),
     /// `popd` or `cd -`, back over a move that the executor kept without its history; and where that leads.
     LostHistory(Value),
 }
@@ -106,6 +111,11 @@ pub struct Job {
 impl<'c> Trace<'c> {
     pub fn calls_of(&self, step: usize) -> &[Call<'c>] {
         self.steps.get(step).and_then(|step| self.calls.get(step.calls.clone())).unwrap_or_default()
+    }
+
+    pub fn setters_of(&self, step: usize) -> impl DoubleEndedIterator<Item = (&SetterId, &Setter)> + Clone {
+        let own = self.steps.get(step).into_iter().flat_map(|step| self.journal.setters.range(step.setters.clone()));
+        own.filter(move |(_, setter)| setter.step == Some(step))
     }
 
     /// The calls that carry `call`, innermost first.

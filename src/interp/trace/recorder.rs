@@ -1,23 +1,39 @@
 //! Keeps the journal: which top-level command set each piece of state, and which ones read it.
 
+use std::cell::Cell;
+use std::hash::Hash;
+
 use rustc_hash::FxHashSet;
 
-use super::journal::{Read, Setter, SetterId, Topic, Usage};
+use super::events::{Events, Open, digest, digest_all};
+use super::journal::{Journal, Read, Setter, SetterId, Stamp, Topic, Usage, setter_of};
+use super::{Job, Note};
+use crate::interp::Call;
 use crate::interp::interpreter::{Frame, Interpreter};
-use crate::interp::state::shell::{Mode, Which};
-use crate::interp::trace::Journal;
-use crate::interp::{Call, Job, Note};
 use crate::model::{Executor, Span, Value};
 
 #[derive(Default)]
 pub struct Recorder<'c> {
     pub step: usize,
-    pub statement: Statement,
-    pub journal: Journal,
     pub calls: Vec<Call<'c>>,
     pub notes: Vec<Note>,
     pub jobs: Vec<Job>,
+    pub journal: Journal,
     pub reads: Vec<Read>,
+    pub events: Events,
+    pub statement: Statement,
+    pub command: Open,
+    /// How many names have been made up, for temporary files and process substitutions.
+    pub names: Cell<usize>,
+    /// The versions that the open commands have read, each with the word that did.
+    pub seen: Vec<(Span, u64)>,
+}
+
+impl Recorder<'_> {
+    /// A number that no other made-up name has. It does not depend on how the commands are parted into steps.
+    pub fn new_name(&self) -> usize {
+        self.names.replace(self.names.get() + 1)
+    }
 }
 
 /// The top-level pipeline that is being followed.
@@ -25,23 +41,13 @@ pub struct Recorder<'c> {
 pub struct Statement {
     pub span: Span,
     pub setter: Option<SetterId>,
-    /// It does more than set state: it starts a program, writes a file or evaluates a substitution.
     pub impure: bool,
     /// It reads `$_`, so its text means something else after any other command.
     pub reads_last_argument: bool,
-    /// Its text is not what sets its state again.
-    pub replay: Option<String>,
-    pub uses_directory: bool,
-    /// The variables that it reads and the plan has not set.
-    pub outside_names: Vec<String>,
-    /// Where it starts, if it takes no lost `cd` to get there.
-    directory: Option<Value>,
-    /// It builds a value on the old one, so running it twice gives another.
-    pub accumulates: bool,
-    /// It does work besides setting state, which its replay leaves out.
-    pub stays: bool,
-    /// Its `cd` leads from where the executor starts.
-    pub from_base: bool,
+    /// The directory that it has used.
+    pub directory: Option<Value>,
+    /// It replaces state that was meant to last, so its own is too.
+    pub replaces_lasting: bool,
     reads: Vec<Read>,
     seen: FxHashSet<(SetterId, u8)>,
 }
@@ -52,178 +58,179 @@ impl Interpreter<'_, '_> {
         !matches!(self.setup.executor, Executor::Persistent | Executor::Human)
     }
 
-    /// The origin for state that the current command sets.
-    pub fn origin(&mut self, topic: Topic) -> Option<SetterId> {
+    /// The origin for state that the current command sets. `content` tells it from other state, together with what
+    /// the words at `span` have read.
+    pub fn stamp(&mut self, topic: Topic, content: impl Hash, span: Span) -> Option<Stamp> {
+        let version = self.version(content, span)?;
+        Some(Stamp { setter: self.setter(topic), version, by_path: false })
+    }
+
+    pub fn version(&self, content: impl Hash, span: Span) -> Option<u64> {
+        let recorder = &self.recorder;
+        let seen = recorder.seen.get(recorder.command.first_seen..).filter(|_| self.tracks_state())?;
+        let read = digest_all(seen.iter().filter(|(word, _)| span.contains(*word)).map(|(_, version)| *version));
+        Some(digest((content, read, recorder.command.acts.then_some(recorder.journal.history.time))))
+    }
+
+    /// The setter for the current statement, if what it sets outlasts it.
+    pub fn setter(&mut self, topic: Topic) -> Option<SetterId> {
         if self.control.subshells > 0 || !self.tracks_state() {
             return None;
         }
-        let (step, span) = (self.recorder.step, self.recorder.statement.span);
-        let journal = &mut self.recorder.journal;
-        let id = *self
-            .recorder
-            .statement
-            .setter
-            .get_or_insert_with(|| journal.add(Setter::new(topic, Some(step), span, String::new())));
-        if topic == Topic::Directory && self.facts.keeps_directory {
-            return None;
-        }
-        Some(id)
+        let Recorder { step, journal, statement, .. } = &mut self.recorder;
+        let span = statement.span;
+        Some(*statement.setter.get_or_insert_with(|| journal.add(Setter::new(topic, Some(*step), span, String::new()))))
+    }
+
+    /// The origin for something that only the step's own process has, and that no command could set again.
+    pub fn process_stamp(&mut self, topic: Topic, text: &str) -> Stamp {
+        let Recorder { step, journal, statement, .. } = &mut self.recorder;
+        let setter = journal.add(Setter::new(topic, Some(*step), statement.span, text.to_owned()));
+        Stamp { setter: Some(setter), version: digest((text, journal.history.time)), by_path: false }
     }
 
     pub fn current_setter(&mut self) -> Option<&mut Setter> {
         self.recorder.journal.get_mut(self.recorder.statement.setter.filter(|_| self.control.subshells == 0)?)
     }
 
-    pub fn read(&mut self, origin: Option<SetterId>, usage: Usage, frame: &Frame, span: Span) {
-        let Some(id) = origin else { return };
-        if self.recorder.statement.seen.insert((id, usage as u8)) {
-            self.read_for_call(origin, usage, frame, span, None);
-        }
+    /// Whether an earlier step set it for itself alone.
+    pub fn is_for_earlier_step(&self, origin: Option<Stamp>) -> bool {
+        self.recorder
+            .journal
+            .behind(origin)
+            .is_some_and(|setter| setter.local && setter.step != Some(self.recorder.step))
     }
 
-    /// Like `read`, where the repair is made at each call.
+    /// Notes that the current statement puts its own state in place of what `origin` set.
+    pub fn replace(&mut self, origin: Option<Stamp>) {
+        let is_lasting =
+            |old: &Setter| !old.local && old.step != Some(self.recorder.step) && (old.step.is_some() || old.pure);
+        self.recorder.statement.replaces_lasting |= self.recorder.journal.behind(origin).is_some_and(is_lasting);
+    }
+
+    pub fn read(&mut self, origin: Option<Stamp>, usage: Usage, frame: &Frame, span: Span) {
+        self.read_for_call(origin, usage, frame, span, None);
+    }
+
+    /// `call` is given where a repair can be made at each call.
     pub fn read_for_call(
         &mut self,
-        origin: Option<SetterId>,
+        origin: Option<Stamp>,
         usage: Usage,
         frame: &Frame,
         span: Span,
         call: Option<usize>,
     ) {
-        let Some(id) = origin.filter(|id| Some(*id) != self.recorder.statement.setter) else { return };
-        let Some(setter) = self.recorder.journal.get(id).filter(|setter| !setter.kept) else { return };
-        if usage == Usage::Inherited && setter.local && setter.step != Some(self.recorder.step) {
-            return;
-        }
-        if self.budget.spend(1) {
-            let place = frame.source.place(span);
-            self.recorder.statement.reads.push(Read {
-                step: self.recorder.step,
-                setter: id,
-                place,
-                usage,
-                by: None,
-                call,
-            });
+        if let Some(stamp) = origin.filter(|stamp| self.note_read(stamp.setter, usage, frame, span, call)) {
+            // A variable that a program inherits is another thing than one that its words hold.
+            self.recorder.seen.push((span, stamp.version ^ u64::from(usage == Usage::Named)));
         }
     }
 
-    pub fn read_modes(&mut self, usage: Usage, frame: &Frame, span: Span, wanted: impl Fn(&Mode) -> bool) {
-        if self.shell.modes.is_empty() || !self.budget.spend(self.shell.modes.len() / 16) {
-            return;
+    /// Records the read in the journal alone, and says whether the state was meant to reach this command.
+    pub fn note_read(
+        &mut self,
+        id: Option<SetterId>,
+        usage: Usage,
+        frame: &Frame,
+        span: Span,
+        call: Option<usize>,
+    ) -> bool {
+        let Recorder { step, journal, statement, .. } = &mut self.recorder;
+        let Some((id, setter)) = id.and_then(|id| Some((id, journal.get_mut(id)?))) else { return true };
+        if matches!(usage, Usage::Stray | Usage::Inherited) && setter.local && setter.step != Some(*step) {
+            return false;
         }
-        let origins: Vec<_> = self.shell.modes.iter().filter(|(mode, _)| wanted(mode)).map(|(_, id)| *id).collect();
-        for origin in origins {
-            self.read(origin, usage, frame, span);
+        setter.named |= usage == Usage::Named;
+        self.budget.spend(setter.shadows.len());
+        for id in std::iter::once(id).chain(setter.shadows.iter().copied()) {
+            let is_new = call.is_some() || statement.seen.insert((id, usage as u8));
+            if is_new && Some(id) != statement.setter && self.budget.spend(1) {
+                let place = frame.source.place(span);
+                statement.reads.push(Read { step: *step, setter: id, place, usage, by: None, call });
+            }
         }
-    }
-
-    /// Notes a use of the jobs from `which` on. A step that starts a job of its own means only its own.
-    pub fn read_jobs(&mut self, which: Which, frame: &Frame, span: Span) {
-        let has_own = self.recorder.jobs.last().is_some_and(|job| job.step == self.recorder.step);
-        self.read_modes(Usage::Named, frame, span, |mode| {
-            *mode == Mode::Job(Which::Latest) || (!has_own && *mode == Mode::Job(which))
-        });
-    }
-
-    pub fn set_mode(&mut self, mode: Mode, topic: Topic) {
-        let origin = self.origin(topic);
-        self.budget.spend(self.shell.modes.len());
-        self.shell.modes.retain(|(existing, _)| *existing != mode);
-        self.shell.modes.push((mode, origin));
+        true
     }
 
     pub fn read_directory(&mut self, frame: &Frame, span: Span) {
         self.facts.uses_directory = true;
-        self.recorder.statement.uses_directory = true;
-        let directory = &self.shell.directory;
-        let is_earlier = directory
-            .origin
-            .and_then(|id| self.recorder.journal.get(id))
-            .is_some_and(|setter| setter.step != Some(self.recorder.step));
-        let is_neutral = is_earlier && self.shell.is_where_kept();
-        self.read(directory.origin, if is_neutral { Usage::Neutral } else { Usage::Steers }, frame, span);
-    }
-
-    /// Tells the setters that read `name` before the plan set it that `setter` now does.
-    pub fn overtake_readers(&mut self, name: &str, setter: Option<SetterId>) {
-        for reader in setter.and_then(|_| self.outside_readers.remove(name)).unwrap_or_default() {
-            self.recorder.journal.get_mut(reader).into_iter().for_each(|reader| reader.overtaken_by.extend(setter));
+        if !self.tracks_state() {
+            return;
         }
+        let directory = &self.shell.directory;
+        self.recorder.statement.directory.get_or_insert_with(|| directory.path.clone());
+        self.recorder.seen.push((span, directory.version()));
+        let is_earlier =
+            self.recorder.journal.behind(directory.origin).is_some_and(|cd| cd.step != Some(self.recorder.step));
+        let usage = if is_earlier && self.shell.is_where_kept() { Usage::Neutral } else { Usage::Steers };
+        self.note_read(setter_of(directory.origin), usage, frame, span, None);
     }
 
-    /// `$?` and its kin, which at the start of a step are the result of the step before.
+    /// `$?` and its kin, which are the result of the command or the step before.
     pub fn read_result(&mut self, parameter: &str, frame: &Frame, span: Span) {
-        // Anywhere else, the command would read another's status.
-        self.recorder.statement.impure |= parameter != "$_" && !self.facts.at_start;
-        if self.facts.at_start && self.tracks_state() && (self.recorder.step > 0 || self.setup.memory.is_some()) {
+        if parameter != "$_" {
+            self.act();
+        }
+        let Recorder { step, journal, statement, .. } = &mut self.recorder;
+        if !self.facts.at_start {
+            let before = journal.setters.iter_mut().rev().find(|(id, _)| Some(**id) != statement.setter);
+            before
+                .into_iter()
+                .filter(|(_, setter)| setter.step == Some(*step))
+                .for_each(|(_, setter)| setter.used = true);
+        } else if self.tracks_state() && (self.recorder.step > 0 || self.setup.memory.is_some()) {
             let before =
                 Setter::new(Topic::Result, self.recorder.step.checked_sub(1), Span::default(), parameter.to_owned());
             let id = self.recorder.journal.add(before);
-            self.read(Some(id), Usage::Named, frame, span);
+            self.note_read(Some(id), Usage::Named, frame, span, None);
         }
     }
 
     pub fn begin_statement(&mut self, span: Span) {
-        let directory = self.shell.directory.origin.is_none().then(|| self.shell.directory.path.clone());
-        self.recorder.statement = Statement { span, directory, ..Statement::default() };
+        self.recorder.statement = Statement { span, ..Statement::default() };
     }
 
-    /// `certain` says that the unit is one plain command, and has run and succeeded if its step has.
+    /// `certain` says that the statement is one plain command, and has run and succeeded if its step has.
     pub fn end_statement(&mut self, frame: &Frame, certain: bool) {
-        let unit = std::mem::take(&mut self.recorder.statement);
-        let is_pure_setter =
-            unit.setter.is_some() && certain && !unit.impure && (!unit.reads_last_argument || unit.replay.is_some());
-        if let Some(setter) = unit.setter.and_then(|id| self.recorder.journal.get_mut(id)) {
-            setter.span = unit.span;
-            setter.text = unit.span.of(&frame.source.text).to_owned();
-            setter.needs = unit.reads.iter().map(|read| read.setter).collect();
-            setter.base = unit.directory.or_else(|| self.facts.base.clone()).filter(|_| unit.uses_directory);
-            setter.replay = is_pure_setter.then(|| unit.replay.unwrap_or_else(|| setter.text.clone()));
-            setter.used |= unit.stays;
-            if unit.accumulates {
-                self.facts.accumulating.extend(unit.setter);
-            }
+        let Recorder { step, journal, reads, statement, seen, .. } = &mut self.recorder;
+        let (statement, mut by) = (std::mem::take(statement), None);
+        seen.clear();
+        if let Some(setter) = statement.setter.and_then(|id| journal.get_mut(id)) {
+            (setter.span, setter.text) = (statement.span, statement.span.of(&frame.source.text).to_owned());
+            setter.needs =
+                statement.reads.iter().filter(|read| read.usage > Usage::Stray).map(|read| read.setter).collect();
+            setter.directory = statement.directory;
+            setter.path = setter.path.take().filter(|_| certain);
+            setter.pure =
+                certain && !statement.impure && (!statement.reads_last_argument || setter.destination().is_some());
+            by = statement.setter.filter(|_| setter.pure);
+            self.facts.has_lasting_state |= statement.replaces_lasting;
         }
-        if let Some(id) = unit.setter.filter(|_| is_pure_setter) {
-            unit.outside_names.into_iter().for_each(|name| self.outside_readers.entry(name).or_default().push(id));
-        }
-        let keeps_cd = self.facts.keeps_directory
-            && unit
-                .setter
-                .and_then(|id| self.recorder.journal.get(id))
-                .is_some_and(|setter| setter.topic == Topic::Directory);
-        if keeps_cd && let Some(setter) = unit.setter.and_then(|id| self.recorder.journal.get_mut(id)) {
-            // A compound command may set other state too, which is lost all the same.
-            setter.kept = is_pure_setter;
-        }
-        let by = unit.setter.filter(|_| is_pure_setter && !keeps_cd && !unit.stays);
-        for read in unit.reads {
-            match self.recorder.journal.get_mut(read.setter).filter(|setter| setter.step == Some(self.recorder.step)) {
+        for read in statement.reads {
+            match journal.get_mut(read.setter).filter(|setter| setter.step == Some(*step)) {
                 Some(_) if by.is_some() => {}
                 Some(setter) => {
                     setter.used = true;
                     // A substitution that only inherits it on the way to other state is not what it was set for.
-                    let is_in_passing = read.usage == Usage::Inherited && unit.setter.is_some();
+                    let is_in_passing = read.usage <= Usage::Inherited && statement.setter.is_some();
                     setter.local |= !is_in_passing && (read.usage != Usage::Named || setter.topic != Topic::Variable);
                 }
-                None => self.recorder.reads.push(Read { by, ..read }),
+                None => reads.push(Read { by, ..read }),
             }
         }
     }
 
-    /// Settles which of the step's setters it used itself, through one another too.
+    /// Settles which of the step's setters it used itself, through one another too, and which were for it alone.
     pub fn settle_setters(&mut self, first: SetterId) {
-        let step = Some(self.recorder.step);
-        let own: Vec<SetterId> = self.recorder.journal.setters.range(first..).rev().map(|(id, _)| *id).collect();
+        let (step, journal) = (Some(self.recorder.step), &mut self.recorder.journal);
+        let own: Vec<SetterId> = journal.setters.range(first..).rev().map(|(id, _)| *id).collect();
         for id in own {
-            let Some(setter) = self.recorder.journal.get_mut(id).filter(|setter| setter.used) else { continue };
-            if self.facts.accumulating.binary_search(&id).is_ok() {
-                setter.replay = None;
-            }
+            let Some(setter) = journal.get_mut(id).filter(|setter| setter.used) else { continue };
             let local = setter.local;
+            setter.local &= !self.facts.has_lasting_state || setter.topic == Topic::Directory;
             for need in setter.needs.clone() {
-                if let Some(needed) = self.recorder.journal.get_mut(need).filter(|needed| needed.step == step) {
+                if let Some(needed) = journal.get_mut(need).filter(|needed| needed.step == step) {
                     needed.used = true;
                     needed.local |= local || needed.topic == Topic::Directory;
                 }

@@ -6,7 +6,8 @@ use super::braces::{self, Atom};
 use crate::interp::commands::control;
 use crate::interp::interpreter::{Frame, Interpreter};
 use crate::interp::limits;
-use crate::interp::state::shell::{Binding, Mode};
+use crate::interp::state::modes::Mode;
+use crate::interp::state::shell::Binding;
 use crate::interp::trace::NoteKind;
 use crate::interp::trace::call::{Arg, Sink, Stdin};
 use crate::interp::trace::journal::Usage;
@@ -94,7 +95,9 @@ impl Interpreter<'_, '_> {
             word.parts.iter().any(|part| part.quoting == Quoting::None) && fields.iter().any(|field| has_glob(field));
         if globs {
             self.read_modes(Usage::Inherited, frame, word.span, |mode| matches!(mode, Mode::Globbing(_)));
-            if fields.iter().any(|field| path::is_relative(field) && field.contains('*')) {
+            self.act();
+            self.read_shell_variables(Usage::Named, frame, word.span);
+            if fields.iter().any(|field| path::is_relative(field) && has_glob(field)) {
                 self.read_directory(frame, word.span);
             }
         }
@@ -213,11 +216,14 @@ impl Interpreter<'_, '_> {
             PartKind::ProcessSubstitution { writes, script } => {
                 let fed = frame.with(|context| context.stdin = Stdin::fed(value::unknown()));
                 let content = self.substitute(script, Sink::Pipe, if *writes { &fed } else { frame });
-                let name = format!("/dev/fd/{}", 10 + self.recorder.calls.len() % 54);
+                let name = format!("/dev/fd/{}", 10 + self.recorder.new_name() % 54);
+
                 self.world.write(&frame.context.machine, &name, Some(content));
                 Value::assembled(name)
             }
             PartKind::Arithmetic(word) => {
+                // It fails on a division by zero, or a value that is no number.
+                self.act();
                 self.arithmetic(word, frame);
                 Value::assembled(WORD)
             }
@@ -231,7 +237,7 @@ impl Interpreter<'_, '_> {
     }
 
     fn substitute(&mut self, script: &Script, sink: Sink, frame: &Frame) -> Value {
-        self.recorder.statement.impure = true;
+        self.act();
         let inner = frame.with(|context| (context.stdout, context.must_succeed) = (sink, false));
         let output = self.in_subshell(|interp| match lone_input(script) {
             Some(redirects) => interp
@@ -275,7 +281,7 @@ impl Interpreter<'_, '_> {
                 self.refuse_code_in_subscript(&held, frame, span);
             }
             if is_replaced || is_updated {
-                self.recorder.statement.impure = true;
+                self.act();
                 self.assign(name, Binding::one(Value::assembled(WORD)), frame, span);
             }
         }

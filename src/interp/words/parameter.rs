@@ -17,7 +17,11 @@ impl Interpreter<'_, '_> {
         let span = part.span;
         let subscript = parameter.subscript.as_ref().map(|word| self.arithmetic(word, frame));
         let mut held = self.lookup(name, frame, span);
+        if operator.ends_with('?') {
+            self.act();
+        }
         if *prefix == Some('!') {
+            self.read_everything(frame, span);
             let target = held.as_ref().map(|held| held.first().to_owned()).unwrap_or_default();
             self.refuse_code_in_subscript(&target, frame, span);
             let is_direct = value::is_identifier(&target) && subscript.is_none();

@@ -1,0 +1,92 @@
+//! Repairs lost state in the first form that verifies.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
+
+use super::draft::PastLimit;
+use super::placed::{Placed, shown_result};
+use super::rounds::Progress;
+use crate::checks::lost_state::{self, Loss};
+use crate::interp::{SetterId, Topic, View};
+use crate::model::{FixKind, PlanKind, Revision, Severity};
+use crate::repair::{self, Candidate, Form};
+use crate::verify;
+
+/// The step of `plan` that has taken the place of `old`.
+fn successor(plan: &[Revision], old: Option<&Revision>) -> String {
+    let origin = old.and_then(|revision| revision.origins.first());
+    let new = plan.get(plan.partition_point(|revision| revision.origins.last() < origin));
+    new.filter(|revision| revision.origins.first() <= origin)
+        .map(|revision| shown_result(&revision.text))
+        .unwrap_or_default()
+}
+
+/// Returns the findings about state that are left.
+pub fn carry_state(progress: &mut Progress<'_>) -> Result<Vec<Placed>, PastLimit> {
+    let (meant, steps) = (&progress.draft, progress.draft.steps());
+    let (subject, placer, current) = (meant.subject(&steps), meant.placer(), meant.current());
+    let kind_of = |loss: &Loss| match meant.trace.journal.get(loss.setter).map(|setter| setter.topic) {
+        Some(Topic::Alias | Topic::PlanKey) => FixKind::Repair,
+        _ => FixKind::Exact,
+    };
+    let losses: Vec<_> = lost_state::losses(&subject)
+        .into_iter()
+        .filter_map(|loss| Some((placer.grade(loss.finding.clone(), &subject)?, loss)))
+        .collect();
+    let errors =
+        || losses.iter().filter(|(placed, loss)| placed.finding.severity == Severity::Error && loss.can_be_carried);
+    // With no fix permitted, the repair is still worked out so that it can be shown.
+    let is_applied = progress.has_spare || errors().any(|(placed, loss)| progress.permits(placed, kind_of(loss)));
+    let wanted = errors().filter(|(placed, loss)| !is_applied || progress.permits(placed, kind_of(loss)));
+    let wanted: BTreeSet<SetterId> = wanted.map(|(_, loss)| loss.setter).collect();
+    let mattering = meant.trace.reads.iter().filter(|read| lost_state::matters(&meant.trace, read));
+    let unwanted = mattering.map(|read| read.setter).filter(|id| !wanted.contains(id)).collect();
+
+    let mut found = None;
+    for form in Form::ALL.into_iter().filter(|_| progress.has_spare || !wanted.is_empty()) {
+        let Some(Candidate { plan, left }) = repair::carry_state(&subject, &current, &unwanted, form) else { continue };
+        let actual = match meant.revised(plan, View::Actual) {
+            Err(limit) if form == Form::Whole => return Err(limit),
+            Err(_) => continue,
+            Ok(actual) => actual,
+        };
+        if let Ok(proof) = verify::state(&meant.trace, &actual.trace, &left, subject.kind != PlanKind::Doc) {
+            found = Some((proof, actual, left));
+            break;
+        }
+    }
+
+    // The view of the executor shows neither these faults nor the losses.
+    let mut history = Vec::new();
+    lost_state::lost_history(&subject, &mut history);
+    let mut uncarried: Vec<Placed> =
+        history.into_iter().filter_map(|finding| placer.grade(finding, &subject)).collect();
+    let (mut answered, known): (_, FxHashSet<_>) = (Vec::new(), progress.repaired.iter().map(Placed::key).collect());
+    for (mut placed, loss) in losses {
+        let plan = found
+            .as_ref()
+            .filter(|(.., left)| !left.contains(&loss.setter))
+            .and_then(|(_, actual, _)| actual.revisions.as_deref());
+        placed.offer(kind_of(&loss), plan.map(|plan| successor(plan, current.get(loss.reader))), is_applied);
+        if !placed.is_repaired() {
+            uncarried.push(placed);
+        } else if !known.contains(&placed.key()) && !placed.span.is_empty() {
+            // One with no place is about text that a repair wrote.
+            answered.push(placed);
+        }
+    }
+    if let Some((proof, actual, _)) = found.filter(|_| is_applied) {
+        // Faults are those of the plan as it was meant, so the state that is still lost is taken to last.
+        let is_still_lost = !uncarried.is_empty() && !subject.one_at_a_time;
+        let next = if is_still_lost { actual.in_view(View::Meant)? } else { actual };
+        let faults = next.faults()?;
+        // A warning about one step's own state is as true as it was.
+        let mut doubts = Vec::new();
+        lost_state::step_only_state(&subject, &mut doubts);
+        uncarried.extend(doubts.into_iter().filter_map(|finding| placer.grade(finding, &subject)));
+        progress.accept(proof, next, faults, answered);
+    }
+    progress.has_spare = false;
+    Ok(uncarried)
+}

@@ -60,14 +60,9 @@ impl Parser<'_> {
         Ok(body)
     }
 
-    fn eat_reserved(&mut self, word: &'static str) -> bool {
-        let found = self.eat_word(word);
-        if found {}
-        found
-    }
 
     fn require(&mut self, word: &'static str, opener: Span) -> Parsed<()> {
-        if self.eat_reserved(word) { Ok(()) } else { self.unfinished(&format!("`{word}`"), opener) }
+        if self.eat_word(word) { Ok(()) } else { self.unfinished(&format!("`{word}`"), opener) }
     }
 
     fn subshell_or_arithmetic(&mut self) -> Parsed<CommandKind> {
@@ -100,11 +95,11 @@ impl Parser<'_> {
         loop {
             let condition = self.body_until("then", opener)?;
             branches.push(Branch { condition, body: self.body(opener)? });
-            if !self.eat_reserved("elif") {
+            if !self.eat_word("elif") {
                 break;
             }
         }
-        let otherwise = if self.eat_reserved("else") { Some(self.body(opener)?) } else { None };
+        let otherwise = if self.eat_word("else") { Some(self.body(opener)?) } else { None };
         self.require("fi", opener)?;
         Ok(CommandKind::If { branches, otherwise })
     }
@@ -160,7 +155,7 @@ impl Parser<'_> {
     /// `do ... done`, or `{ ... }` where `braces` allows it.
     fn loop_body(&mut self, braces: bool, opener: Span) -> Parsed<Script> {
         self.skip_lines()?;
-        if braces && self.eat_reserved("{") {
+        if braces && self.eat_word("{") {
             return self.body_until("}", opener);
         }
         self.require("do", opener)?;

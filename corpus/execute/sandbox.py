@@ -42,7 +42,8 @@ class Result:
 def run(job: Job, root: Path) -> Result:
     with tempfile.TemporaryDirectory(dir=root.parent) as scratch:
         # The shell stays as process 1 to reap orphans; a dead server would otherwise look alive.
-        namespaces = ["unshare", "-mpf", "--kill-child", "sh", "-c", '"$@"; exit', "sh"]
+        # The IPC namespace takes a killed database's shared memory with it.
+        namespaces = ["unshare", "-impf", "--kill-child", "sh", "-c", '"$@"; exit', "sh"]
         command = [*namespaces, sys.executable, __file__, str(root), scratch]
         done = subprocess.run(command, input=json.dumps(asdict(job)), stdout=subprocess.PIPE, text=True, check=True)
     return Result(**json.loads(done.stdout))

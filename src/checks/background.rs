@@ -21,7 +21,7 @@ pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
     };
     let enders: Vec<usize> =
         calls.iter().enumerate().filter(|(_, call)| ends_jobs(call)).map(|(index, _)| index).collect();
-    let is_one_shell = subject.executor == Executor::Persistent;
+    let is_one_shell = subject.executor == Executor::Persistent && !subject.has_shell_per_step();
     for (number, job) in subject.trace.jobs.iter().enumerate() {
         let own = calls.get(job.calls.clone()).unwrap_or_default();
         // What comes before the one command of a job is a substitution, which no redirect of that command reaches.

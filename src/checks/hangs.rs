@@ -36,7 +36,7 @@ pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
         let error = |rule, message| Finding::new(rule, Severity::Error, note.place, message).call(note.call);
         out.extend(match (&note.kind, call) {
             (NoteKind::EndlessLoop, _) => Some(error("endless-loop", "Nothing ends this loop.")),
-            (NoteKind::WaitsForInput, _) => {
+            (NoteKind::WaitsForInput, _) if !has_no_input(subject) => {
                 Some(error("waits-for-input", "This waits for input that nobody will type."))
             }
             (NoteKind::NeverEnds, Some(call)) if severity(subject, call, Wait::Server).is_some() => {
@@ -61,6 +61,10 @@ fn as_guess(mut finding: Finding) -> Finding {
 fn guards_removal(call: &Call<'_>) -> bool {
     let risks = call.reading.iter().flat_map(|it| it.matches.iter().map(|found| found.rule.risk).chain([it.risk]));
     (call.has_effect(Effect::Uninstall) || call.is(Trait::Removes)) && risks.max().flatten() < Some(Risk::High)
+}
+
+fn has_no_input(subject: &Subject<'_, '_>) -> bool {
+    subject.host.is_some_and(|host| host.has_no_input())
 }
 
 fn is_answered(subject: &Subject<'_, '_>, call: &Call<'_>, rule: &Rule) -> bool {
@@ -155,7 +159,7 @@ pub fn severity(subject: &Subject<'_, '_>, call: &Call<'_>, wait: Wait) -> Optio
     let waits = match wait {
         _ if subject.executor == Executor::Human => false,
         Wait::Prompt => context.stdin.is_open() || gets_no_answer(call),
-        Wait::Input => context.stdin.is_open() && !context.bounded,
+        Wait::Input => context.stdin.is_open() && !context.bounded && !has_no_input(subject),
         Wait::Password => true,
         Wait::Screen => !(context.background && context.stdout == Sink::File),
         Wait::Editor => {

@@ -139,8 +139,11 @@ fn remedy_at_call(subject: &Subject<'_, '_>, read: &Read) -> Option<Remedy> {
                 && code.any(|code| {
                     ["environ", "getenv", "subprocess", "os.system", "which("].iter().any(|sign| code.contains(sign))
                 });
-            (call.need == Some(Need::Direct) && !looks_around && setter.destination().is_some())
-                .then(|| Remedy::CallFromVenv { call: call.index, venv: venv.clone(), is_outside: true })
+            (call.need == Some(Need::Direct)
+                && !looks_around
+                && setter.destination().is_some()
+                && !subject.is_matched_as_text())
+            .then(|| Remedy::CallFromVenv { call: call.index, venv: venv.clone(), is_outside: true })
         }
         EnvironmentKind::Runner(_) | EnvironmentKind::Project(..) => {
             Some(Remedy::RunInEnvironment { call: call.index })
@@ -164,7 +167,10 @@ pub fn lost_history(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
 /// The calls of a tool's function that nothing has loaded, each with its loader and with what it sets.
 /// Whether a new shell has these functions depends on the start-up files that the executor has it read.
 fn unloaded<'s, 'c>(subject: &Subject<'s, 'c>) -> impl Iterator<Item = (&'s Call<'c>, &'s String, Option<SetterId>)> {
-    let (trace, starts_bare) = (subject.trace, matches!(subject.executor, Executor::Stateless | Executor::Aoss));
+    let (trace, starts_bare) = (
+        subject.trace,
+        matches!(subject.executor, Executor::Stateless | Executor::Aoss) || subject.has_shell_per_step(),
+    );
     trace.notes.iter().filter(move |_| starts_bare).filter_map(|note| match &note.kind {
         NoteKind::NotLoaded(loader, setter) => Some((trace.calls.get(note.call?)?, loader, *setter)),
         _ => None,

@@ -68,3 +68,15 @@ pub fn faults(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
     lost_state::unloaded_tools(subject, out);
     lost_state::step_only_state(subject, out);
 }
+
+impl Subject<'_, '_> {
+    /// Whether state is to be set in plain commands in front, so that the executor's own rules still match.
+    pub fn is_matched_as_text(&self) -> bool {
+        self.host.is_some_and(|host| host.matches_text())
+    }
+
+    /// planlint-sh keeps the state as one shell does, but starts a new one for each step and waits for its output.
+    pub fn has_shell_per_step(&self) -> bool {
+        self.executor == Executor::Persistent && self.host.is_some()
+    }
+}

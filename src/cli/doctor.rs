@@ -14,9 +14,9 @@ use crate::config::{Configuration, Flags};
 use crate::machine::{Machine, real_shell};
 use crate::model::{Executor, Host};
 use crate::proxy::guard::{Guard, Post};
-use crate::proxy::hook::Agent;
 use crate::proxy::hook::install::{HookFile, Installed};
 use crate::proxy::hook::probe::probe;
+use crate::proxy::hook::{Agent, install, skips};
 use crate::proxy::state::Store;
 use crate::report::printable;
 
@@ -45,8 +45,9 @@ pub fn run(flags: &Flags) -> Result<ExitCode, Failure> {
         Err(error) => found.problem("settings", format_args!("{error}; every command is blocked")),
     }
     found.heading("\nHooks");
+    let store = Store::open(std::time::Duration::MAX).ok();
     for agent in Agent::ALL {
-        found.hooks(agent, Path::new(directory));
+        found.hooks(agent, Path::new(directory), store.as_ref());
     }
     match found.problems {
         0 => found.heading("\nNo problems found."),
@@ -142,7 +143,7 @@ impl Findings {
         self.row("pip", if machine.pip_is_managed() { "externally managed" } else { "not externally managed" });
     }
 
-    fn hooks(&mut self, agent: Agent, directory: &Path) {
+    fn hooks(&mut self, agent: Agent, directory: &Path, store: Option<&Store>) {
         let mut paths: Vec<_> = agent.user_file().into_iter().chain([agent.project_file(directory)]).collect();
         paths.extend((agent == Agent::Claude).then(|| directory.join(".claude/settings.local.json")));
         paths.dedup();
@@ -156,16 +157,48 @@ impl Findings {
         }
         let disabled = files.iter().find(|(_, file)| file.disables_hooks()).map(|(path, _)| path.display());
         for (path, file) in &files {
-            for hook in file.installed().iter().filter(|hook| hook.event != "AfterTool") {
-                let tested = match &disabled {
-                    Some(culprit) => Err(format!("hooks are switched off in {culprit}")),
-                    None => probe(agent, hook, directory),
-                };
-                self.hook(agent, path, hook, tested);
+            let installed = file.installed();
+            let skipped = (disabled.as_ref().map(|culprit| format!("hooks are switched off in {culprit}")))
+                .or_else(|| skips::rejects(agent, &file.text()))
+                .or_else(|| installed.iter().find_map(|hook| skips::cause(agent, path, hook, directory)));
+            // Cursor has a second hook, for its file tools.
+            let has_shell_event = installed.iter().any(|hook| hook.event == "beforeShellExecution");
+            for hook in
+                installed.iter().filter(|hook| hook.guards() && (!has_shell_event || hook.event != "preToolUse"))
+            {
+                self.hook(agent, path, hook, probe(agent, hook, directory).and(skipped.clone().map_or(Ok(()), Err)));
+            }
+            let is_served = |(event, tools): &(&str, String)| {
+                installed.iter().any(|hook| {
+                    hook.event == *event && tools.split('|').all(|tool| tool.is_empty() || !hook.misses(tool))
+                })
+            };
+            if !installed.is_empty() && !install::events(agent).iter().all(is_served) {
+                self.row("", "it does not see every file tool, or how calls end; install it again to add that");
             }
         }
         if self.text.len() == before {
-            self.row(agent.name(), "not installed");
+            self.unread_hook(agent);
+        }
+        let last_call = store.and_then(|store| store.last_call(agent.name()));
+        match last_call.map(humantime::format_rfc3339_seconds) {
+            _ if self.text.len() == before => self.row(agent.name(), "not installed"),
+            Some(time) => self.row("", format_args!("last called by {} at {time}", agent.name())),
+            None => self.row("", format_args!("never yet called by {}", agent.name())),
+        }
+    }
+
+    /// A hook in the usual place, which a variable has made the wrong one.
+    fn unread_hook(&mut self, agent: Agent) {
+        let (Some(variable), Some(folder)) = (agent.folder_variable(), agent.usual_folder()) else { return };
+        let path = folder.join(agent.hook_file());
+        let file = hook::read(&path).and_then(|text| HookFile::parse(agent, &text));
+        if file.is_ok_and(|file| !file.installed().is_empty()) {
+            let path = path.display();
+            self.problem(
+                agent.name(),
+                format_args!("{path} is not read while {variable} is set; install the hook again"),
+            );
         }
     }
 
@@ -174,9 +207,6 @@ impl Findings {
         let tested = tested.map(|()| format!("{path}: works")).map_err(|cause| format!("{path}: {cause}"));
         self.outcome(agent.name(), tested);
         self.row("", hook.words.as_ref().map_or(hook.command.clone(), shell_words::join));
-        if agent == Agent::Codex {
-            self.row("", "Codex calls it only once you have trusted it with /hooks");
-        }
     }
 }
 

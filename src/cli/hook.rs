@@ -23,6 +23,9 @@ pub struct HookArgs {
     /// The agent whose payload is on stdin
     #[arg(required = true)]
     host: Option<Agent>,
+    /// The host also calls the hook after each tool, as `install` arranges
+    #[arg(long, requires = "host")]
+    after_calls: bool,
 }
 
 #[derive(Debug, Subcommand)]
@@ -44,14 +47,16 @@ struct Place {
 /// Serves a plain `planlint hook HOST`. It precedes every command of an agent, so it does without clap.
 pub fn serve_directly(words: &[OsString]) -> Option<ExitCode> {
     match words {
-        [_, command, host] if command == "hook" => Some(hook::serve(Agent::named(host.to_str()?)?, &Flags::default())),
+        [_, command, host, rest @ ..] if command == "hook" && (rest.is_empty() || rest == [hook::AFTER_CALLS]) => {
+            Some(hook::serve(Agent::named(host.to_str()?)?, &Flags::default(), !rest.is_empty()))
+        }
         _ => None,
     }
 }
 
 pub fn run(args: &HookArgs, flags: &Flags) -> Result<ExitCode, Failure> {
     match (&args.change, args.host) {
-        (None, Some(agent)) => Ok(hook::serve(agent, flags)),
+        (None, Some(agent)) => Ok(hook::serve(agent, flags, args.after_calls)),
         (Some(_), None) if lineage::is_inside_checked_command() => {
             Err("a checked command cannot change the hooks".to_owned().into())
         }
@@ -70,6 +75,9 @@ fn install(place: &Place, flags: &Flags) -> Result<ExitCode, Failure> {
     let file = HookFile::parse(place.host, &old).map_err(failed)?;
     file.install(&own_program(place.project)?, &options(flags)?).map_err(failed)?;
     let new = file.text();
+    if let Some(fault) = hook::skips::rejects(place.host, &new) {
+        super::complain(format_args!("{}: {fault}, and the hook with it", path.display()));
+    }
     if new == old {
         return print(format!("The hook is already in {}\n", shown(&path)));
     }

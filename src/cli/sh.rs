@@ -45,6 +45,15 @@ pub fn main() -> ExitCode {
         let called = words.next().unwrap_or_default().to_string_lossy().into_owned();
         let name = called.trim_start_matches('-').rsplit('/').next().unwrap_or_default();
         let mut words = forced_self(words.collect());
+        if let Some((_, rest)) = words.split_first().filter(|(option, _)| *option == shell::keep::OPTION) {
+            return shell::keep::keep(rest).map_or_else(
+                |error| {
+                    super::complain(format_args!("what this command set is not kept: {error}"));
+                    ExitCode::FAILURE
+                },
+                |()| ExitCode::SUCCESS,
+            );
+        }
         let own: Vec<_> = words.drain(..own_options(&words)).collect();
         let refusal = match flags(own, name) {
             Ok(Ok(flags)) => shell::become_shell(Call { name, login: called.starts_with('-'), flags, words }),

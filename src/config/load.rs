@@ -56,6 +56,16 @@ pub struct Configuration {
 impl Configuration {
     /// Looks for `planlint.toml` from `directory` upward. Paths in `flags` are from the process's own directory.
     pub fn load(flags: &Flags, directory: &Path, mode: Mode) -> Result<Self, SettingsError> {
+        Self::load_also(flags, directory, None, mode)
+    }
+
+    /// Whether a guard that runs a command in `directory` would find a `planlint.toml` there that is not in force.
+    pub fn misses_file_of(&self, directory: &Path) -> bool {
+        project_files(directory).any(|path| self.layers.iter().all(|layer| layer.path != path))
+    }
+
+    /// Also looks from `other`, where a command runs that belongs to the work in `directory`.
+    pub fn load_also(flags: &Flags, directory: &Path, other: Option<&Path>, mode: Mode) -> Result<Self, SettingsError> {
         let directory = absolute(directory)?;
         let standing: Vec<_> = [Some(PathBuf::from(SYSTEM_FILE)), user_file()].into_iter().flatten().collect();
         let mut layers = Vec::new();
@@ -67,9 +77,11 @@ impl Configuration {
         } else {
             // A guard reads them all, or an empty file in a subfolder would hide a strict one above it.
             let (tighten_only, wanted) = if mode == Mode::Guarding { (true, usize::MAX) } else { (false, 1) };
-            let found = directory.ancestors().map(|folder| folder.join(PROJECT_FILE)).filter(|path| is_present(path));
-            for path in found.take(wanted).collect::<Vec<_>>().into_iter().rev() {
-                layers.push(Layer::read(path, tighten_only)?);
+            let found = other.into_iter().flat_map(project_files).chain(project_files(&directory).take(wanted));
+            for path in found.collect::<Vec<_>>().into_iter().rev() {
+                if !layers.iter().any(|layer: &Layer| layer.path == path) {
+                    layers.push(Layer::read(path, tighten_only)?);
+                }
             }
         }
 
@@ -154,6 +166,10 @@ impl Layer {
         let from_home = written.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
         without_dots(&from_home.unwrap_or_else(|| self.folder().join(written)))
     }
+}
+
+fn project_files(directory: &Path) -> impl Iterator<Item = PathBuf> {
+    directory.ancestors().map(|folder| folder.join(PROJECT_FILE)).filter(|path| is_present(path))
 }
 
 fn user_file() -> Option<PathBuf> {

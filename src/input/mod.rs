@@ -22,6 +22,7 @@ use reader::Options;
 use region::Region;
 
 pub use self::data::contract::CONTRACT_FIELDS;
+pub use self::output::patch::patched_files;
 use crate::model::{Edit, InputFormat, Plan, PlanKind, Recall, Revision, Settings, Span, Step, TextMap};
 
 impl InputFormat {

@@ -1,7 +1,5 @@
 //! What a process can tell about where it came from.
 
-use std::fs;
-
 /// Marks this process, and everything that it starts, as a checked command.
 ///
 /// The mark is a limit on file locks, which Linux inherits and no longer enforces. Unlike a variable it
@@ -35,17 +33,6 @@ pub fn ssh_connection() -> Option<String> {
 
 /// The id and start time of the closest ancestor that is an sshd.
 fn nearest_sshd() -> Option<String> {
-    const MAX_ANCESTORS: usize = 16;
-    let mut pid = std::os::unix::process::parent_id().to_string();
-    for _ in 0..MAX_ANCESTORS {
-        let status = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-        let (name, fields) = status.split_once('(')?.1.rsplit_once(')')?;
-        let mut fields = fields.split_whitespace();
-        let (parent, started) = (fields.nth(1)?, fields.nth(17)?);
-        if name.starts_with("sshd") {
-            return Some(format!("{pid} {started}"));
-        }
-        parent.clone_into(&mut pid);
-    }
-    None
+    let sshd = super::process::ancestors().find(|process| process.name.starts_with("sshd"))?;
+    Some(format!("{} {}", sshd.id, sshd.started))
 }

@@ -13,14 +13,27 @@ use crate::model::{Host, Value};
 /// The largest file that a check may read.
 const MAX_FILE_BYTES: u64 = 256 * 1024;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Machine {
     directory: Value,
     home: Option<Value>,
     search_path: Option<std::ffi::OsString>,
+    /// How a step's environment differs from this process's.
+    variables: Vec<(String, Option<String>)>,
     pip_is_managed: OnceCell<bool>,
-    /// The command takes over this process's stdin and stdout.
-    shares_streams: bool,
+    streams: Streams,
+    matches_text: bool,
+}
+
+/// What a step's stdin and stdout are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Streams {
+    Unknown,
+    /// This process's own, which the command takes over.
+    Shared,
+    /// Its stdin is at its end from the start.
+    NoInput,
+    Terminal,
 }
 
 impl Machine {
@@ -30,8 +43,10 @@ impl Machine {
             directory: Value::from_outside(&directory),
             home: std::env::var("HOME").ok().filter(|home| home.starts_with('/')).as_deref().map(Value::from_outside),
             search_path: std::env::var_os("PATH"),
+            variables: Vec::new(),
             pip_is_managed: OnceCell::new(),
-            shares_streams: false,
+            streams: Streams::Unknown,
+            matches_text: false,
         }
     }
 
@@ -44,9 +59,19 @@ impl Machine {
         }
     }
 
-    /// For a command that replaces this process.
-    pub fn sharing_streams(self) -> Self {
-        Self { shares_streams: true, ..self }
+    pub fn with_streams(self, streams: Streams) -> Self {
+        Self { streams, ..self }
+    }
+
+    /// For an executor that matches rules of its own against a command's words.
+    pub fn matching_text(self, matches_text: bool) -> Self {
+        Self { matches_text, ..self }
+    }
+
+    /// For a step whose environment differs from this process's in these `variables`.
+    pub fn with_variables(self, variables: Vec<(String, Option<String>)>) -> Self {
+        let path = variables.iter().find(|(name, _)| name == "PATH").map(|(_, path)| path.clone().map(Into::into));
+        Self { search_path: path.unwrap_or(self.search_path), variables, ..self }
     }
 
     /// The file that a shell would run for `program`.
@@ -108,7 +133,10 @@ impl Host for Machine {
             "PWD" => Some(self.directory.clone()),
             // A new shell sets these itself, whatever it inherits.
             "OLDPWD" | "SHLVL" | "IFS" | "_" => None,
-            _ => std::env::var(name).ok().as_deref().map(Value::from_outside),
+            _ => {
+                let own = self.variables.iter().find(|(known, _)| known == name).map(|(_, value)| value.clone());
+                own.unwrap_or_else(|| std::env::var(name).ok()).as_deref().map(Value::from_outside)
+            }
         }
     }
 
@@ -146,11 +174,19 @@ impl Host for Machine {
     }
 
     fn feeds_input(&self) -> bool {
-        self.shares_streams && !io::stdin().is_terminal()
+        self.streams == Streams::Shared && !io::stdin().is_terminal()
+    }
+
+    fn has_no_input(&self) -> bool {
+        self.streams == Streams::NoInput
+    }
+
+    fn matches_text(&self) -> bool {
+        self.matches_text
     }
 
     fn has_terminal(&self) -> bool {
-        self.shares_streams && io::stdout().is_terminal()
+        self.streams == Streams::Terminal || (self.streams == Streams::Shared && io::stdout().is_terminal())
     }
 }
 

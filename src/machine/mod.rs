@@ -3,11 +3,12 @@
 pub mod files;
 pub mod lineage;
 mod local;
+pub mod process;
 pub mod real_shell;
 
 use std::str::FromStr;
 
-pub use local::Machine;
+pub use local::{Machine, Streams};
 
 use crate::model::{ParseTargetError, Target};
 

@@ -24,6 +24,10 @@ pub trait Host {
     fn is_root(&self) -> bool;
     /// Whether the caller may be sending data to a step's stdin, as through a pipe or an SSH channel.
     fn feeds_input(&self) -> bool;
+    /// Whether a step's stdin is at its end from the start, so that nothing waits for it.
+    fn has_no_input(&self) -> bool;
+    /// Whether the executor matches rules against each command's first words, so that state is best set in front.
+    fn matches_text(&self) -> bool;
     /// Whether a step's output goes to a terminal.
     fn has_terminal(&self) -> bool;
 }

@@ -43,6 +43,8 @@ pub struct Circumstances<'a> {
     pub retry: bool,
     /// Whether a person's approval let an `ask` through, in the modes that can have one.
     pub approved: Option<bool>,
+    /// Values that must not be recorded, besides those that the commands show.
+    pub secrets: &'a [String],
 }
 
 impl AuditLog {
@@ -145,7 +147,8 @@ struct RecordedFinding<'a> {
 impl<'a> Record<'a> {
     fn new(log: &'a AuditLog, report: &'a Report, input: Option<&Input>, circumstances: Circumstances<'a>) -> Self {
         let original = || report.steps.iter().map(|step| &step.command);
-        let secrets = Secrets::of(original().chain(&report.commands), input.map(|input| &input.plan));
+        let secrets =
+            Secrets::of(original().chain(&report.commands), input.map(|input| &input.plan), circumstances.secrets);
         let findings: Vec<_> = (report.findings.iter())
             .map(|finding| RecordedFinding {
                 rule: &finding.rule,

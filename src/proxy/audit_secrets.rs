@@ -14,12 +14,16 @@ const MAX_REPEATED: usize = 256;
 pub struct Secrets(Vec<String>);
 
 impl Secrets {
-    pub fn of<'a>(commands: impl Iterator<Item = &'a String>, plan: Option<&'a Plan>) -> Self {
+    pub fn of<'a>(commands: impl Iterator<Item = &'a String>, plan: Option<&'a Plan>, known: &'a [String]) -> Self {
         let variables =
             plan.iter().flat_map(|plan| plan.substitutions.iter().chain(plan.steps.iter().flat_map(|step| &step.env)));
         let named = variables.filter(|(name, _)| is_secret_name(name)).map(|(_, value)| value.as_str());
         let found = commands.flat_map(|command| find(command).into_iter().filter_map(|range| command.get(range)));
-        let mut values: Vec<&str> = named.chain(found).filter(|value| value.len() >= MIN_REPEATED_BYTES).collect();
+        let mut values: Vec<&str> = named
+            .chain(known.iter().map(String::as_str))
+            .chain(found)
+            .filter(|value| value.len() >= MIN_REPEATED_BYTES)
+            .collect();
         values.sort_unstable();
         values.dedup();
         Self(values.into_iter().take(MAX_REPEATED).map(str::to_owned).collect())
@@ -261,7 +265,7 @@ fn is_literal(value: &str) -> bool {
     !value.is_empty() && !value.starts_with("$(") && !value.strip_prefix('$').is_some_and(is_variable)
 }
 
-fn is_secret_name(name: &str) -> bool {
+pub fn is_secret_name(name: &str) -> bool {
     const ENDINGS: [&str; 12] = [
         "password",
         "passwd",
@@ -330,7 +334,7 @@ mod tests {
     use super::*;
 
     fn redacted(command: &str) -> String {
-        Secrets::of([command.to_owned()].iter(), None).redact(command)
+        Secrets::of([command.to_owned()].iter(), None, &[]).redact(command)
     }
 
     #[test]

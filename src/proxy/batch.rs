@@ -1,18 +1,20 @@
 //! `planlint batch`: a co-process that answers each line of JSON with one report.
 
 use std::borrow::Cow;
+use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
-use super::audit::{AuditLog, Circumstances};
+use super::audit::{AuditLog, Circumstances, sha256};
 use super::carried::Carried;
+use super::outcome::Outcome;
 use crate::engine::{Checked, Checker};
 use crate::input::Input;
 use crate::machine::files::{append_line, not_utf8};
-use crate::model::{Report, Verdict};
+use crate::model::{Report, Risk, Verdict};
 use crate::report::{Format, feedback, json};
 use crate::syntax::lookalike;
 
@@ -21,6 +23,9 @@ const BUFFER_BYTES: usize = 64 << 10;
 /// So many of the most recently used sessions are always kept, and never more than twice as many.
 const KEPT_SESSIONS: usize = 1024;
 const MAX_SESSION_NAME_BYTES: usize = 1024;
+/// So many of the latest `ask` reports can be answered, as long as their inputs fit in so many bytes.
+const KEPT_QUESTIONS: usize = 1024;
+const KEPT_QUESTION_BYTES: usize = 32 << 20;
 
 /// Other keys are passed over: a request cannot change a setting.
 #[derive(Deserialize)]
@@ -33,6 +38,26 @@ struct Request<'a> {
     input: Option<&'a RawValue>,
     #[serde(borrow)]
     retry: Option<&'a RawValue>,
+    #[serde(borrow)]
+    outcome: Option<&'a RawValue>,
+}
+
+/// What became of an earlier input. A mistyped key would leave it unreported, so it is an error.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Reported {
+    /// The approval id of a report that a person approved, or declined.
+    approved: Option<String>,
+    declined: Option<String>,
+    /// The exit status of the session's last commands.
+    status: Option<i64>,
+}
+
+/// A report that waits for a person.
+struct Asked {
+    id: String,
+    session: Option<String>,
+    raw: String,
 }
 
 fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'de RawValue>, D::Error> {
@@ -47,6 +72,8 @@ struct Reply<'a> {
     report: &'a Report,
     #[serde(skip_serializing_if = "Option::is_none")]
     feedback: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    approval_id: Option<&'a str>,
 }
 
 /// Answers requests until `requests` ends. Replies are always JSON; `Format::Feedback` adds that text to them.
@@ -58,7 +85,7 @@ pub fn serve(
     mut replies: impl Write,
 ) -> io::Result<()> {
     let mut requests = BufReader::with_capacity(BUFFER_BYTES, requests);
-    let mut server = Server { checker, log, sessions: Sessions::default() };
+    let mut server = Server { checker, log, sessions: Sessions::default(), questions: VecDeque::new(), asked: 0 };
     let (mut line, mut unsent) = (Vec::new(), Vec::new());
     loop {
         // The client may be waiting, unless its next request is already here.
@@ -78,14 +105,18 @@ pub fn serve(
             Err(error) => return Err(error),
         };
         let id = request.as_ref().ok().and_then(|request| request.id);
-        let checked = request.and_then(|request| server.answer(&request)).unwrap_or_else(|message| {
+        let (checked, asked) = request.and_then(|request| server.answer(&request)).unwrap_or_else(|message| {
             let mut checked = Checked::invalid(PATH, message);
             log.record_or_refuse(&mut checked, Circumstances { raw: &line, id, ..Circumstances::default() });
-            checked
+            (checked, None)
         });
         let wants_feedback = format == Format::Feedback && checked.report().verdict != Verdict::Allow;
         let feedback = wants_feedback.then(|| feedback::of(&checked, checker.settings()));
-        json::write_line(&mut unsent, &Reply { id, report: checked.report(), feedback })?;
+        let approval_id = asked.as_ref().map(|asked| asked.id.as_str());
+        json::write_line(&mut unsent, &Reply { id, report: checked.report(), feedback, approval_id })?;
+        if let Some(asked) = asked {
+            server.keep(asked, checked);
+        }
     }
 }
 
@@ -125,13 +156,23 @@ struct Server<'a> {
     checker: &'a Checker,
     log: &'a AuditLog,
     sessions: Sessions,
+    questions: VecDeque<(Asked, Checked)>,
+    asked: u64,
 }
 
 impl Server<'_> {
-    fn answer(&mut self, request: &Request<'_>) -> Result<Checked, String> {
+    fn answer(&mut self, request: &Request<'_>) -> Result<(Checked, Option<Asked>), String> {
+        let session = request.session()?;
+        if let Some(outcome) = request.outcome {
+            let reported =
+                serde_json::from_str(outcome.get()).map_err(|error| format!("cannot read `outcome`: {error}"))?;
+            self.learn(reported, session.as_deref(), request.id)?;
+            if request.input.is_none() {
+                return Ok((acknowledgement(), None));
+            }
+        }
         let input = request.input.ok_or("the request has no `input`")?;
         let text = text_of(input)?;
-        let session = request.session()?;
         let retry = match request.retry.map(RawValue::get) {
             None | Some("false") => false,
             Some("true") => true,
@@ -142,14 +183,85 @@ impl Server<'_> {
         let recall = carried.as_ref().map(|carried| carried.recall.clone()).unwrap_or_default();
         let read = || Input::read_request(input.get(), self.checker.settings(), &recall);
         let mut checked = Checked::reading(self.checker, read, PATH, situation);
-        let circumstances =
-            Circumstances { raw: text.as_bytes(), session: session.as_deref(), id: request.id, retry, approved: None };
+        let circumstances = Circumstances {
+            raw: text.as_bytes(),
+            session: session.as_deref(),
+            id: request.id,
+            retry,
+            ..Circumstances::default()
+        };
         self.log.record_or_refuse(&mut checked, circumstances);
         if let Some(carried) = carried {
             carried.take_in(&mut checked);
         }
-        Ok(checked)
+        let asked = (checked.report().verdict == Verdict::Ask).then(|| {
+            self.asked += 1;
+            let id = sha256(format!("{} {session:?} {text}", self.asked).as_bytes()).chars().take(12).collect();
+            Asked { id, session: session.map(Cow::into_owned), raw: text.into_owned() }
+        });
+        Ok((checked, asked))
     }
+
+    fn keep(&mut self, asked: Asked, checked: Checked) {
+        self.questions.push_back((asked, checked));
+        let bytes =
+            |questions: &VecDeque<(Asked, Checked)>| questions.iter().map(|(asked, _)| asked.raw.len()).sum::<usize>();
+        while self.questions.len() > KEPT_QUESTIONS || bytes(&self.questions) > KEPT_QUESTION_BYTES {
+            self.questions.pop_front();
+        }
+    }
+
+    fn learn(&mut self, reported: Reported, session: Option<&str>, id: Option<&RawValue>) -> Result<(), String> {
+        let mut session = session.map(str::to_owned);
+        match (&reported.approved, &reported.declined, reported.status) {
+            (None, None, None) => return Err("`outcome` needs `status`, `approved` or `declined`".to_owned()),
+            (Some(_), Some(_), _) | (_, Some(_), Some(_)) => {
+                return Err("what was declined has no other outcome".to_owned());
+            }
+            (Some(answered), None, _) | (None, Some(answered), _) => {
+                session = self.take_answer(answered, reported.approved.is_some(), session, id)?;
+            }
+            (None, None, Some(_)) => {}
+        }
+        // With no session, nothing hangs on a status.
+        let (Some(status), Some(session)) = (reported.status, session) else { return Ok(()) };
+        let is_awaited = self.sessions.memory(&session).learn(Outcome::of_status(status));
+        is_awaited.then_some(()).ok_or_else(|| "no commands of this session await a `status`".to_owned())
+    }
+
+    /// Gives the session in which the question was asked.
+    fn take_answer(
+        &mut self,
+        answered: &str,
+        is_approved: bool,
+        session: Option<String>,
+        id: Option<&RawValue>,
+    ) -> Result<Option<String>, String> {
+        let position = self
+            .questions
+            .iter()
+            .position(|(asked, _)| asked.id == answered && (session.is_none() || asked.session == session));
+        let (asked, checked) = (position.and_then(|position| self.questions.remove(position)))
+            .ok_or_else(|| format!("no report waits under the approval id {answered:?}"))?;
+        let (raw, session) = (asked.raw.as_bytes(), asked.session.as_deref());
+        let circumstances = Circumstances { raw, session, id, approved: Some(is_approved), ..Circumstances::default() };
+        self.log.record(checked.report(), checked.input.as_ref(), circumstances).map_err(|error| error.to_string())?;
+        if let (true, Some(session), Some(input)) = (is_approved, session, checked.input) {
+            // Other inputs may have come since, so it is followed again from the state as it now is.
+            let carried = self.sessions.memory(session);
+            let mut checked = Checked::from_input(self.checker, input, PATH, carried.situation());
+            carried.take_in_approved(&mut checked);
+        }
+        Ok(asked.session)
+    }
+}
+
+/// The reply to a request that holds only an outcome: there is nothing to run, and nothing wrong.
+fn acknowledgement() -> Checked {
+    let mut checked = Checked::invalid(PATH, "");
+    let report = &mut checked.outcome.report;
+    (report.verdict, report.risk_level, report.error) = (Verdict::Allow, Risk::Low, None);
+    checked
 }
 
 #[derive(Default)]

@@ -1,5 +1,6 @@
 //! What a stream or a session of `batch` keeps from one input to the next.
 
+use super::outcome::{Outcome, tells_of_loss};
 use crate::engine::{Checked, Situation};
 use crate::interp::Memory;
 use crate::model::Recall;
@@ -8,6 +9,14 @@ use crate::model::Recall;
 pub struct Carried {
     memory: Memory,
     pub recall: Recall,
+    /// The last input that may run, until its exit status is reported.
+    unreported: Option<Unreported>,
+}
+
+struct Unreported {
+    before: Memory,
+    foreseen: Memory,
+    commands: Vec<String>,
 }
 
 impl Carried {
@@ -15,12 +24,33 @@ impl Carried {
         Situation { memory: Some(&self.memory), ..Situation::default() }
     }
 
-    /// Takes in what an input leaves behind, if it may run.
+    /// Takes in what an input is sure to leave behind, if it may run.
     pub fn take_in(&mut self, checked: &mut Checked) {
-        if checked.report().may_run()
-            && let (Some(memory), Some(input)) = (checked.outcome.memory.take(), &mut checked.input)
-        {
-            *self = Self { memory, recall: std::mem::take(&mut input.plan.recall) };
+        if checked.report().may_run() {
+            return self.take_in_approved(checked);
         }
+        // A status that comes now is not that of the input before.
+        self.unreported = None;
+        if tells_of_loss(checked.report()) {
+            self.memory.after_telling();
+        }
+    }
+
+    pub fn take_in_approved(&mut self, checked: &mut Checked) {
+        let (Some(foreseen), Some(input)) = (checked.outcome.memory.take(), &mut checked.input) else { return };
+        self.recall = std::mem::take(&mut input.plan.recall);
+        let sure = Outcome::Unknown.memory(&self.memory, foreseen.clone(), checked.report());
+        let before = std::mem::replace(&mut self.memory, sure);
+        // With no state on either side, the status changes nothing.
+        let steps = checked.report().steps.iter().filter(|_| foreseen.has_state());
+        self.unreported =
+            Some(Unreported { commands: steps.map(|step| step.command.clone()).collect(), before, foreseen });
+    }
+
+    /// Learns how the last input ended. False if none is waiting for that.
+    pub fn learn(&mut self, outcome: Outcome) -> bool {
+        let Some(Unreported { before, foreseen, commands }) = self.unreported.take() else { return false };
+        self.memory = outcome.memory_of(&before, foreseen, &commands.iter().map(String::as_str).collect::<Vec<_>>());
+        true
     }
 }

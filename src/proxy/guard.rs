@@ -9,6 +9,7 @@ use super::wording;
 use crate::config::{Configuration, Flags, Mode};
 use crate::engine::{Checked, Checker, Situation};
 use crate::input::Input;
+use crate::interp::Memory;
 use crate::model::{Executor, Host, Report, Verdict};
 
 pub struct Guard {
@@ -38,11 +39,13 @@ pub struct Attempt<'a> {
     /// A directory for this command alone.
     pub own_directory: Option<&'a str>,
     pub background: bool,
+    /// What a person who approves it must know of the shell that it starts in.
+    pub state: &'a [String],
     /// The caller has a way of its own to ask a person.
     pub can_ask: bool,
     pub can_rewrite: bool,
     /// The caller's own reason to refuse, if it has one.
-    pub veto: &'a dyn Fn(&Report) -> Option<&'static str>,
+    pub veto: Option<String>,
     pub circumstances: Circumstances<'a>,
 }
 
@@ -58,11 +61,31 @@ pub struct Cleared {
     pub report: Report,
     /// What to run in the command's place.
     pub repaired: Option<String>,
+    /// What the session would hold if the command succeeded.
+    pub memory: Option<Memory>,
+}
+
+/// A command that has been checked, and on which nothing is decided yet.
+pub struct Judged {
+    pub checked: Checked,
+    /// The text that would run.
+    pub command: String,
 }
 
 impl Guard {
     pub fn load(flags: &Flags, post: &Post<'_>) -> Result<Self, String> {
-        let loaded = Configuration::load(flags, Path::new(post.directory), Mode::Guarding);
+        Self::load_also(flags, post, None)
+    }
+
+    /// The guard for a command that runs in `directory`, if settings there make it another than this one.
+    pub fn for_directory(&self, flags: &Flags, post: &Post<'_>, directory: &str) -> Result<Option<Self>, String> {
+        let is_another = flags.config.is_none() && self.configuration.misses_file_of(Path::new(directory));
+        is_another.then(|| Self::load_also(flags, post, Some(Path::new(directory)))).transpose()
+    }
+
+    /// Also takes the settings of `other`, a folder that the command has to do with.
+    pub fn load_also(flags: &Flags, post: &Post<'_>, other: Option<&Path>) -> Result<Self, String> {
+        let loaded = Configuration::load_also(flags, Path::new(post.directory), other, Mode::Guarding);
         let mut configuration = loaded.map_err(|error| error.to_string())?;
         configuration.settings.executor = Some(post.executor);
         if post.on_this_machine && configuration.settings.target.is_none() {
@@ -71,6 +94,11 @@ impl Guard {
         if let Ok(folder) = Store::location() {
             configuration.settings.own_paths.push(folder.display().to_string());
         }
+        let hook_files = super::hook::Agent::ALL.into_iter().flat_map(super::hook::Agent::guarded_files);
+        configuration
+            .settings
+            .own_paths
+            .extend(hook_files.filter(|_| post.mode == "hook").map(|path| path.display().to_string()));
         let checker = configuration.checker().map_err(|error| error.to_string())?;
         let log = AuditLog::new(&configuration, &checker, post.mode);
         Ok(Self { configuration, checker, log, store: OnceCell::new() })
@@ -80,6 +108,14 @@ impl Guard {
     pub fn store(&self) -> Result<&Store, String> {
         let store = self.store.get_or_init(|| Store::open(self.configuration.proxy.session_lifetime));
         store.as_ref().map_err(String::clone)
+    }
+
+    /// `None` if there is no room to begin one. A full disk must not stop the command that would free it.
+    pub fn session(&self, name: &[&str]) -> Result<Option<Session<'_>>, String> {
+        match self.store() {
+            Err(_) if Store::lacks_room() => Ok(None),
+            store => store?.session(name),
+        }
     }
 
     /// Whether no approval could let this run.
@@ -104,21 +140,30 @@ impl Guard {
         }
     }
 
-    /// The session takes in what the command leaves behind only on `Ruling::Run`. The caller saves it.
-    pub fn decide(&self, attempt: &Attempt<'_>, mut session: Option<&mut Session<'_>>) -> Result<Ruling, String> {
+    pub fn check(&self, attempt: &Attempt<'_>, session: Option<&Session<'_>>) -> Judged {
         // A repair that comes back already holds the carried state, which must not be carried into it again.
-        let original = session.as_ref().and_then(|session| session.original_of(attempt.command));
-        let accepted = original.map(|original| self.check(original, attempt, session.as_deref()));
-        let (mut checked, command) = accepted
-            .filter(|(_, repaired)| repaired == attempt.command)
-            .unwrap_or_else(|| self.check(attempt.command, attempt, session.as_deref()));
+        let original = session.and_then(|session| session.original_of(attempt.command));
+        let accepted = original.map(|original| self.check_text(original, attempt, session));
+        accepted
+            .filter(|judged| judged.command == attempt.command)
+            .unwrap_or_else(|| self.check_text(attempt.command, attempt, session))
+    }
+
+    /// Looks for an approval and records the decision. The caller saves the session.
+    pub fn rule(
+        &self,
+        attempt: &Attempt<'_>,
+        judged: Judged,
+        mut session: Option<&mut Session<'_>>,
+    ) -> Result<Ruling, String> {
+        let Judged { mut checked, command } = judged;
         let repaired = (command != attempt.command).then(|| command.clone());
         let report = &mut checked.outcome.report;
         let mut circumstances = attempt.circumstances;
 
-        let refusal = if let Some(cause) = (attempt.veto)(report) {
+        let refusal = if let Some(cause) = attempt.veto.as_ref().filter(|_| !self.denies(report)) {
             report.verdict = Verdict::Deny;
-            report.error = Some(cause.to_owned());
+            report.error = Some(cause.clone());
             report.commands.clear();
             Some(wording::refusal(report))
         } else if self.denies(report) {
@@ -132,6 +177,7 @@ impl Guard {
             let directory = Path::new(attempt.host.directory());
             let directory = attempt.own_directory.map_or(directory.to_owned(), |own| directory.join(own));
             let subject = subject(attempt.runner, &directory.to_string_lossy(), vec![command], report);
+            let subject = Subject { state: attempt.state.to_vec(), ..subject };
             let approved =
                 session.as_ref().is_some_and(|session| session.approves(&subject)) || self.redeem(&subject)?;
             circumstances.approved = Some(approved);
@@ -145,18 +191,15 @@ impl Guard {
         if let Some(refusal) = refusal {
             return Ok(Ruling::Refuse(refusal));
         }
-        let cleared = Cleared { report: checked.outcome.report, repaired };
-        if cleared.report.verdict == Verdict::Ask && attempt.can_ask {
-            return Ok(Ruling::Ask(cleared));
-        }
-        if let (Some(session), Some(memory)) = (session, checked.outcome.memory) {
-            session.remember(memory);
-        }
-        Ok(Ruling::Run(cleared))
+        let cleared = Cleared { report: checked.outcome.report, repaired, memory: checked.outcome.memory };
+        Ok(if cleared.report.verdict == Verdict::Ask && attempt.can_ask {
+            Ruling::Ask(cleared)
+        } else {
+            Ruling::Run(cleared)
+        })
     }
 
-    /// Also gives the text that would run.
-    fn check(&self, command: &str, attempt: &Attempt<'_>, session: Option<&Session<'_>>) -> (Checked, String) {
+    fn check_text(&self, command: &str, attempt: &Attempt<'_>, session: Option<&Session<'_>>) -> Judged {
         let mut input = Input::from_commands(&[command]);
         for step in &mut input.plan.steps {
             step.cwd = attempt.own_directory.map(str::to_owned);
@@ -164,8 +207,7 @@ impl Guard {
         }
         let situation = Situation { memory: session.map(Session::memory), host: Some(attempt.host) };
         let checked = Checked::from_input(&self.checker, input, "-", situation);
-        let runnable = runnable(&checked, command);
-        (checked, runnable)
+        Judged { command: runnable(&checked, command), checked }
     }
 }
 
@@ -180,5 +222,11 @@ fn runnable(checked: &Checked, command: &str) -> String {
 
 pub fn subject(runner: &str, directory: &str, commands: Vec<String>, report: &Report) -> Subject {
     let reasons = wording::objections(report).map(|finding| format!("{} [{}]", finding.message, finding.rule));
-    Subject { runner: runner.to_owned(), directory: directory.to_owned(), commands, reasons: reasons.collect() }
+    Subject {
+        runner: runner.to_owned(),
+        directory: directory.to_owned(),
+        commands,
+        state: Vec::new(),
+        reasons: reasons.collect(),
+    }
 }

@@ -8,6 +8,7 @@ pub mod filter;
 mod filter_pieces;
 pub mod guard;
 pub mod hook;
+mod outcome;
 pub mod run;
 pub mod shell;
 pub mod state;

@@ -98,6 +98,7 @@ pub fn subject(subject: &Subject) -> String {
         text += "Command:\n";
         text += &indented(command, "    ");
     }
+    text.extend(subject.state.iter().map(|piece| format!("State:     {}\n", printable(piece))));
     text.extend(subject.reasons.iter().map(|reason| format!("Reason:    {}\n", printable(reason))));
     text
 }

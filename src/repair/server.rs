@@ -96,7 +96,9 @@ fn await_start(
     is_another_user: bool,
     has_bash: bool,
 ) -> String {
-    let is_alive = if is_another_user { "[ -d /proc/$! ]" } else { "kill -0 $!" };
+    // Copilot CLI refuses a `kill` with no number in it.
+    let avoids_kill = subject.host.is_some_and(|host| host.matches_text() && host.exists("/proc/self".as_ref()));
+    let is_alive = if is_another_user || avoids_kill { "[ -d /proc/$! ]" } else { "kill -0 $!" };
     let has_bash = has_bash && subject.shell == Shell::Bash && server.source.is_step(server.step);
     let wait = match awaited_port(subject, server).filter(|_| has_bash) {
         Some(port) => format!(

@@ -60,7 +60,6 @@ impl Parser<'_> {
         Ok(body)
     }
 
-
     fn require(&mut self, word: &'static str, opener: Span) -> Parsed<()> {
         if self.eat_word(word) { Ok(()) } else { self.unfinished(&format!("`{word}`"), opener) }
     }

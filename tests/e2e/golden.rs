@@ -49,6 +49,9 @@ fn inputs() -> Inputs {
 fn line(input: &str, report: &Value) -> String {
     let word = |value: &Value| value.as_str().unwrap().to_owned();
     let rules: BTreeSet<String> = report["findings"].as_array().unwrap().iter().map(|it| word(&it["rule"])).collect();
+    let mut report = report.clone();
+    // It counts the requests before this one.
+    report.as_object_mut().unwrap().shift_remove("approval_id");
     let digest = Sha256::digest(report.to_string());
     let mut words = vec![word(&report["verdict"]), word(&report["risk_level"])];
     words.extend(rules);

@@ -345,7 +345,11 @@ fn too_large(at: usize) -> Fault {
 
 /// The entries of `node` that hold variables. `"environment": "staging"` is only a label.
 pub fn env_entries<'n, 'v>(node: &'n Node<'v>) -> impl Iterator<Item = &'n Entry<'v>> {
-    node.named(ENV_KEYS).filter(|entry| entry.node.scalar().is_none_or(|text| text.contains('=')))
+    // A `shell_call`'s `environment` says where to run.
+    let is_place =
+        |entry: &Entry<'_>| spells(&entry.key, "environment") && node.string_at("type") == Some("shell_call");
+    node.named(ENV_KEYS)
+        .filter(move |entry| !is_place(entry) && entry.node.scalar().is_none_or(|text| text.contains('=')))
 }
 
 /// The variables in an object, or in a list of `NAME=value` or of `{name, value}`.

@@ -7,6 +7,7 @@ use crate::input::data::node::{Entry, Node, spells, spells_any};
 use crate::input::data::steps::{Scope, running_entries};
 use crate::input::error::{Result, cite};
 use crate::input::reader::{Reader, Source};
+use crate::model::StepKind;
 
 /// Keys under which each item must be a call.
 const CALL_KEYS: &[&str] = &["tool_calls", "tool_call", "function_calls", "function_call", "tool_use"];
@@ -21,6 +22,23 @@ const ARGUMENT_KEYS: &[&str] =
 const CALL_TYPES: &[&str] =
     &["tool_use", "server_tool_use", "mcp_tool_use", "function_call", "custom_tool_call", "mcp_call"];
 const RESULT_TYPES: &[&str] = &["tool_result", "mcp_tool_result"];
+
+/// Why a model stops before it has said all.
+const CUT_SHORT: &[&str] = &[
+    "length",
+    "max_tokens",
+    "incomplete",
+    "model_context_window_exceeded",
+    "refusal",
+    "content_filter",
+    "safety",
+    "recitation",
+    "blocklist",
+    "prohibited_content",
+    "spii",
+    "malformed_function_call",
+    "too_many_tool_calls",
+];
 
 /// Whose text is being read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -66,10 +84,13 @@ pub fn is_message(node: &Node<'_>) -> bool {
 
 /// A response that ran out of tokens may be well-formed and still lack its last calls.
 fn reject_truncation(source: Source<'_>, node: &Node<'_>) -> Result<()> {
-    let is_cut = |entry: &&Entry<'_>| {
-        let reasons = ["length", "max_tokens", "incomplete", "malformed_function_call"];
-        entry.node.string().is_some_and(|reason| spells_any(reason, &reasons))
-    };
+    let is_cut = |entry: &&Entry<'_>| entry.node.string().is_some_and(|reason| spells_any(reason, CUT_SHORT));
+    if let Some(done) = node
+        .get("done")
+        .filter(|done| done.boolean() == Some(false) && node.get("model").or(node.get("message")).is_some())
+    {
+        return Err(source.fault(done.span.start, "the output is cut short: `done` is false"));
+    }
     match node.named(&["finish_reason", "stop_reason", "done_reason", "status"]).find(is_cut) {
         Some(Entry { key, node, .. }) => {
             let reason = cite(node.string().unwrap_or_default());
@@ -137,6 +158,14 @@ impl Reader<'_> {
     pub fn call(&mut self, source: Source<'_>, node: &Node<'_>, scope: &Scope) -> Result<()> {
         reject_truncation(source, node)?;
         let kind = node.string_at("type").unwrap_or_default();
+        if let Some(operation) = node.get("operation").filter(|_| kind == "apply_patch_call") {
+            return self.tool(source, "apply_patch", operation, node.span, scope);
+        }
+        // Codex's `exec` is given JavaScript.
+        if kind == "custom_tool_call" && node.string_at("name") == Some("exec") {
+            let name = "exec".to_owned();
+            return self.push_label(StepKind::UnknownTool { name }, "exec", source.input_span(node.span));
+        }
         let call = marked_call(node).unwrap_or(node);
         let arguments = source.only(call.named(ARGUMENT_KEYS))?;
         // As in `shell_call`. Whatever the call is named, a command in the open is checked.

@@ -4,6 +4,7 @@ mod fence;
 pub mod marks;
 pub mod messages;
 pub mod mistakes;
+pub mod patch;
 pub mod prose;
 mod tags;
 pub mod tools;

@@ -1,6 +1,7 @@
 //! What a tool call does, by the tool's usual names.
 
 use super::marks::opens_like_json;
+use super::patch::patched_files;
 use crate::input::data::node::{Node, spells_any};
 use crate::input::data::steps::{Scope, command_entries, running_entries};
 use crate::input::error::{Result, cite};
@@ -19,6 +20,8 @@ pub enum Tool {
     File(FileAction),
     /// Anthropic's text editor, whose `command` names the action.
     Editor,
+    /// OpenAI's `apply_patch`: one operation on a file, or the text of a patch.
+    Patch,
     GetEnv,
     FinalAnswer,
     Inert,
@@ -51,6 +54,7 @@ const ACTING_TOOLS: &[(Tool, &str)] = &[
     ),
     (Tool::CodeExecution, "code_execution_tool"),
     (Tool::Kubectl, "kubectl"),
+    (Tool::Patch, "apply_patch"),
     (Tool::Editor, "str_replace_editor str_replace_based_edit_tool text_editor"),
     (Tool::File(FileAction::Read), "read_file read read_text_file file_read view_file open_file cat_file"),
     (Tool::File(FileAction::List), "list_dir list_directory list_files ls"),
@@ -164,12 +168,19 @@ impl Reader<'_> {
                 Some("create") => FileAction::Write,
                 _ => FileAction::Edit,
             }),
+            Tool::Patch => match arguments.string_at("type") {
+                Some("create_file") => Tool::File(FileAction::Write),
+                Some("update_file") => Tool::File(FileAction::Edit),
+                Some("delete_file") => Tool::File(FileAction::Delete),
+                _ => Tool::Patch,
+            },
             tool => tool,
         };
         let (first, place) = (self.plan.steps.len(), source.input_span(span));
         match tool {
             Tool::Shell => self.shell_tool(source, arguments, place, &scope)?,
             Tool::File(action) => self.file_tool(source, name, action, arguments, span, &scope)?,
+            Tool::Patch => self.patch_tool(source, name, arguments, place, &scope)?,
             Tool::GetEnv | Tool::FinalAnswer | Tool::Inert => self.push_label(StepKind::Inert, name, place)?,
             _ => self.push_label(StepKind::UnknownTool { name: name.to_owned() }, name, place)?,
         }
@@ -192,6 +203,36 @@ impl Reader<'_> {
             return Ok(());
         }
         self.step(source, arguments, scope)
+    }
+
+    fn patch_tool(
+        &mut self,
+        source: Source<'_>,
+        name: &str,
+        arguments: &Node<'_>,
+        place: Span,
+        scope: &Scope,
+    ) -> Result<()> {
+        let text = arguments
+            .string()
+            .or_else(|| ["input", "patch", "command"].iter().find_map(|key| arguments.string_at(key)));
+        let Some(files) = text.and_then(patched_files).filter(|files| !files.is_empty()) else {
+            return self.push_label(StepKind::UnknownTool { name: name.to_owned() }, name, place);
+        };
+        let mut shell = Equivalent { map: TextMap::starting_at(place.start), ..Equivalent::default() };
+        for (index, (path, is_removed)) in files.into_iter().enumerate() {
+            shell.words(if index == 0 { "" } else { "; " });
+            // What the file then holds is not followed.
+            shell.words(if is_removed { "rm -- " } else { "printf %s \"$text\" >> " });
+            shell.path(path, Span::at(place.start));
+        }
+        let step = Step {
+            kind: StepKind::Tool { name: name.to_owned() },
+            text: shell.text,
+            map: shell.map,
+            ..Step::default()
+        };
+        self.push_command(source, step, scope, Holder::default)
     }
 
     fn file_tool(
@@ -228,6 +269,11 @@ impl Reader<'_> {
                 let (content, content_span) = match argument(CONTENT_KEYS)? {
                     Some(content) => content,
                     None if action == FileAction::Edit => (new_text(arguments).join("\n"), path_span),
+                    None if arguments.string_at("diff").is_some() => {
+                        let diff = arguments.string_at("diff").unwrap_or_default();
+                        let added = diff.lines().map(|line| format!("{}\n", line.strip_prefix('+').unwrap_or(line)));
+                        (added.collect(), path_span)
+                    }
                     None if spells_any(name, &["create_file"]) => (String::new(), path_span),
                     None => return Err(lacks("content")),
                 };

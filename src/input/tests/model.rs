@@ -102,6 +102,53 @@ fn other_tools_become_shell_or_a_label() {
 }
 
 #[test]
+fn the_items_of_the_responses_api_are_read_as_its_types_say() {
+    let shell = read(
+        r#"{"type": "shell_call", "environment": {"type": "container_reference", "container_id": "c"}, "action": {"commands": ["ls"]}}"#,
+    );
+    assert_eq!((texts(&shell), shell.plan.steps[0].env.len()), (vec!["ls"], 0));
+    for (operation, text) in [
+        (r#""create_file", "diff": "+a\n+b""#, "printf %s 'a\nb\n' > f"),
+        (r#""update_file", "diff": "+a""#, "printf %s +a >> f"),
+        (r#""delete_file""#, "rm -- f"),
+    ] {
+        assert_steps(
+            &format!(r#"{{"type": "apply_patch_call", "operation": {{"path": "f", "type": {operation}}}}}"#),
+            &[text],
+        );
+    }
+    let patch = r#""*** Begin Patch\n*** Update File: a\n*** Move to: b\n*** Delete File: c\n*** End Patch""#;
+    assert_steps(
+        &format!(r#"{{"type": "custom_tool_call", "name": "apply_patch", "input": {patch}}}"#),
+        &[r#"rm -- a; printf %s "$text" >> b; rm -- c"#],
+    );
+    let script = read(r#"{"type": "custom_tool_call", "name": "exec", "input": "ls"}"#);
+    assert_eq!(script.plan.steps[0].kind, StepKind::UnknownTool { name: "exec".into() });
+}
+
+#[test]
+fn each_api_has_its_reasons_to_stop_early() {
+    let call = r#"{"name": "bash", "arguments": {"command": "ls"}}"#;
+    let anthropic = r#"{"role": "assistant", "content": [{"type": "tool_use", "name": "bash", "input": {"command": "ls"}}], "stop_reason": WHY}"#;
+    let openai = format!(r#"{{"choices": [{{"message": {{"tool_calls": [{call}]}}, "finish_reason": WHY}}]}}"#);
+    let gemini =
+        format!(r#"{{"candidates": [{{"content": {{"parts": [{{"functionCall": {call}}}]}}, "finishReason": WHY}}]}}"#);
+    let ollama =
+        format!(r#"{{"model": "m", "message": {{"role": "assistant", "tool_calls": [{call}]}}, "done": WHY}}"#);
+    for (response, whole, cut) in [
+        (anthropic, r#""tool_use""#, r#""model_context_window_exceeded" "refusal""#),
+        (&openai, r#""tool_calls""#, r#""content_filter""#),
+        (&gemini, r#""STOP""#, r#""SAFETY" "TOO_MANY_TOOL_CALLS""#),
+        (&ollama, "true", "false"),
+    ] {
+        assert_steps(&response.replace("WHY", whole), &["ls"]);
+        for reason in cut.split(' ') {
+            assert_invalid(&response.replace("WHY", reason), "cut short");
+        }
+    }
+}
+
+#[test]
 fn truncated_or_ambiguous_output_is_invalid() {
     let call = r#"{"name": "bash", "arguments": {"command": "ls"}}"#;
     for (text, cause) in [

@@ -1,7 +1,7 @@
 //! The shell's own commands.
 
 pub mod directory;
-mod settings;
+pub mod settings;
 pub mod variables;
 
 use super::interpreter::{Diversion, Frame, Interpreter};

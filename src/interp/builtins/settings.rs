@@ -9,7 +9,7 @@ use crate::interp::trace::journal::{Topic, Usage};
 use crate::interp::{Arg, CheckKind};
 use crate::model::{Span, Value};
 
-fn set_option(name: &str) -> Option<Mode> {
+pub fn set_option(name: &str) -> Option<Mode> {
     Some(match name {
         "e" | "errexit" => Mode::ErrExit,
         "u" | "nounset" => Mode::NoUnset,
@@ -22,7 +22,7 @@ fn set_option(name: &str) -> Option<Mode> {
     })
 }
 
-fn shell_option(name: &str) -> Option<Mode> {
+pub fn shell_option(name: &str) -> Option<Mode> {
     matches!(name, "nullglob" | "dotglob" | "globstar" | "nocaseglob").then(|| Mode::Globbing(name.to_owned()))
 }
 

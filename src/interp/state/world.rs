@@ -152,6 +152,13 @@ impl World {
         }
     }
 
+    /// Something else has written the file.
+    pub fn forget_text(&mut self, machine: &Machine, path: &str) {
+        if self.content(machine, path).is_some() {
+            self.write(machine, path, None);
+        }
+    }
+
     pub fn append(&mut self, machine: &Machine, path: &str, addition: &str) {
         if is_definite(path) {
             self.entry_mut(machine, path).content.get_or_insert_default().push(addition);

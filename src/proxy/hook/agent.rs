@@ -36,18 +36,64 @@ impl Agent {
         Self::ALL.into_iter().find(|agent| agent.name() == name)
     }
 
-    /// The file that holds the user's hooks, for every project.
+    /// The variable that moves its folder of settings.
+    pub fn folder_variable(self) -> Option<&'static str> {
+        match self {
+            Self::Claude => Some("CLAUDE_CONFIG_DIR"),
+            Self::Codex => Some("CODEX_HOME"),
+            Self::Gemini => Some("GEMINI_CLI_HOME"),
+            Self::Cursor => None,
+            Self::Copilot => Some("COPILOT_HOME"),
+        }
+    }
+
+    /// Where the user's settings are if no variable moves them.
+    pub fn usual_folder(self) -> Option<PathBuf> {
+        Some(std::env::home_dir()?.join(format!(".{}", self.name())))
+    }
+
+    /// Where the user's settings are.
+    pub fn folder(self) -> Result<PathBuf, String> {
+        let moved = self.folder_variable().and_then(std::env::var_os).filter(|folder| !folder.is_empty());
+        // Gemini CLI's variable names another home.
+        let moved = moved.map(|path| if self == Self::Gemini { Path::new(&path).join(".gemini") } else { path.into() });
+        moved.or_else(|| self.usual_folder()).ok_or_else(|| "there is no home directory: set HOME".to_owned())
+    }
+
+    /// The file in that folder that holds the user's hooks.
+    pub fn hook_file(self) -> &'static str {
+        match self {
+            Self::Claude | Self::Gemini => "settings.json",
+            Self::Codex | Self::Cursor => "hooks.json",
+            Self::Copilot => "hooks/planlint.json",
+        }
+    }
+
     pub fn user_file(self) -> Result<PathBuf, String> {
-        let (variable, folder, file) = match self {
-            Self::Claude => (Some("CLAUDE_CONFIG_DIR"), ".claude", "settings.json"),
-            Self::Codex => (Some("CODEX_HOME"), ".codex", "hooks.json"),
-            Self::Gemini => (None, ".gemini", "settings.json"),
-            Self::Cursor => (None, ".cursor", "hooks.json"),
-            Self::Copilot => (Some("COPILOT_HOME"), ".copilot", "hooks/planlint.json"),
+        Ok(self.folder()?.join(self.hook_file()))
+    }
+
+    /// The user's files that hold the hook or can switch it off.
+    pub fn guarded_files(self) -> impl Iterator<Item = PathBuf> {
+        let switches: &[&str] = match self {
+            Self::Claude | Self::Cursor => &[],
+            Self::Codex => &["config.toml"],
+            Self::Gemini => &["trustedFolders.json"],
+            Self::Copilot => &["settings.json", "config.json"],
         };
-        let moved = variable.and_then(std::env::var_os).filter(|folder| !folder.is_empty()).map(PathBuf::from);
-        let folder = moved.or_else(|| Some(std::env::home_dir()?.join(folder)));
-        Ok(folder.ok_or("there is no home directory: set HOME")?.join(file))
+        let folder = self.folder().ok();
+        switches.iter().copied().chain([self.hook_file()]).filter_map(move |name| Some(folder.as_ref()?.join(name)))
+    }
+
+    /// The tools that change files, as a hook's matcher lists them.
+    pub fn file_tools(self) -> &'static str {
+        match self {
+            Self::Claude => "Write|Edit|MultiEdit|NotebookEdit",
+            Self::Codex => "apply_patch",
+            Self::Gemini => "write_file|replace",
+            Self::Cursor => "Write|Delete",
+            Self::Copilot => "create|edit|apply_patch|str_replace_editor",
+        }
     }
 
     /// The file that holds the hooks of the project at `root`.

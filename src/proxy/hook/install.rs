@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
-use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
 use jsonc_parser::{ParseOptions, json};
+use serde_json::Value;
 
-use super::Agent;
+use super::payload::DELEGATION;
+use super::{AFTER_CALLS, Agent};
 
 /// Follows the hook's command. A crash or a missing program would otherwise let the agent's command run.
 const OR_BLOCK: &str = " || { echo 'planlint: the command was not checked, so it is blocked' >&2; exit 2; }";
@@ -33,9 +35,45 @@ pub struct Installed {
     /// The command's words, if it is planlint and nothing else.
     pub words: Option<Vec<String>>,
     pub blocks_on_crash: bool,
+    /// All of its own keys.
+    pub settings: Value,
+    /// The number of its entry under the event, and its own number in that entry.
+    pub position: (usize, usize),
     node: CstObject,
     /// The entry that lists it under a matcher, on the hosts that have such entries.
     group: Option<CstObject>,
+}
+
+impl Installed {
+    /// Adds the `wanted` tools to a matcher that lists tools by name and serves no other hook.
+    fn widen(&self, wanted: &str) {
+        let holder = self.group.as_ref().unwrap_or(&self.node);
+        let is_alone = holder.array_value("hooks").is_none_or(|hooks| hooks.elements().len() == 1);
+        let (Some(matcher), Some(key)) =
+            (self.matcher.as_deref().filter(|it| is_alone && is_list(it)), holder.get("matcher"))
+        else {
+            return;
+        };
+        let missing: Vec<&str> = wanted.split('|').filter(|tool| !tool.is_empty() && self.misses(tool)).collect();
+        if !missing.is_empty() {
+            key.set_value(format!("{matcher}|{}", missing.join("|")).into());
+        }
+    }
+
+    /// Only a list of plain names is judged. Each host has its own dialect for anything more.
+    pub fn misses(&self, tool: &str) -> bool {
+        self.matcher.as_deref().is_some_and(|matcher| is_list(matcher) && !matcher.split('|').any(|name| name == tool))
+    }
+
+    /// Whether it is called before a tool runs.
+    pub fn guards(&self) -> bool {
+        matches!(self.event.as_str(), "PreToolUse" | "preToolUse" | "BeforeTool" | "beforeShellExecution")
+    }
+}
+
+/// JSON that may hold comments. Empty text is `null`.
+pub fn read_json(text: &str) -> Option<Value> {
+    Some(CstRootNode::parse(text, &PARSE_OPTIONS).ok()?.to_serde_value().unwrap_or_default())
 }
 
 /// A host's settings file.
@@ -79,19 +117,33 @@ impl HookFile {
         let mut found = Vec::new();
         for event in self.top.object_value("hooks").iter().flat_map(CstObject::properties) {
             let name = event.decoded_name().unwrap_or_default();
-            for entry in event.array_value().iter().flat_map(|list| list.elements()).filter_map(|e| e.as_object()) {
+            let objects = |list: Option<CstArray>| {
+                list.into_iter()
+                    .flat_map(|list| list.elements())
+                    .enumerate()
+                    .filter_map(|(index, node)| Some((index, node.as_object()?)))
+            };
+            for (number, entry) in objects(event.array_value()) {
                 let Some(hooks) = entry.array_value("hooks") else {
-                    found.extend(self.recognize(&name, entry, None));
+                    found.extend(self.recognize(&name, (number, 0), entry, None));
                     continue;
                 };
-                let hooks = hooks.elements().into_iter().filter_map(|hook| hook.as_object());
-                found.extend(hooks.filter_map(|hook| self.recognize(&name, hook, Some(entry.clone()))));
+                let hooks = objects(Some(hooks));
+                found.extend(
+                    hooks.filter_map(|(index, hook)| self.recognize(&name, (number, index), hook, Some(entry.clone()))),
+                );
             }
         }
         found
     }
 
-    fn recognize(&self, event: &str, node: CstObject, group: Option<CstObject>) -> Option<Installed> {
+    fn recognize(
+        &self,
+        event: &str,
+        position: (usize, usize),
+        node: CstObject,
+        group: Option<CstObject>,
+    ) -> Option<Installed> {
         let command = string(&node, "command").or_else(|| string(&node, "bash"))?;
         let call = command.strip_suffix(OR_BLOCK).or_else(|| command.strip_suffix(" || exit 2"));
         let words = shell_words::split(call.unwrap_or(&command)).ok()?;
@@ -106,6 +158,8 @@ impl HookFile {
             matcher: string(group.as_ref().unwrap_or(&node), "matcher"),
             words: (is_plain || call.is_some_and(|call| call == shell_words::join(&words))).then_some(words),
             blocks_on_crash: call.is_some() || flag(&node, "failClosed") == Some(true) || self.agent == Agent::Copilot,
+            settings: node.to_serde_value().unwrap_or_default(),
+            position,
             command,
             node,
             group,
@@ -120,7 +174,9 @@ impl HookFile {
         let installed = self.installed();
         let kept = installed.iter().find_map(|hook| hook.words.as_ref()?.get(1..)).filter(|_| options.is_empty());
         let fresh = [&["hook".to_owned(), self.agent.name().to_owned()], options].concat();
-        let words = [program].into_iter().chain(kept.unwrap_or(&fresh).iter().map(String::as_str));
+        let given = kept.unwrap_or(&fresh).iter().map(String::as_str).filter(|word| *word != AFTER_CALLS);
+        // Cursor's event after a command does not say how that ended.
+        let words = [program].into_iter().chain(given).chain((self.agent != Agent::Cursor).then_some(AFTER_CALLS));
         let command = shell_words::join(words) + OR_BLOCK;
 
         for hook in installed.iter().filter(|hook| hook.words.is_some() && hook.command != command) {
@@ -129,10 +185,13 @@ impl HookFile {
             }
         }
         let hooks = self.top.object_value_or_create("hooks").ok_or("its `hooks` is not an object")?;
-        for event in events(self.agent) {
-            if !installed.iter().any(|hook| hook.event == *event) {
+        for (event, matcher) in events(self.agent) {
+            for hook in installed.iter().filter(|hook| hook.event == event) {
+                hook.widen(&matcher);
+            }
+            if !installed.iter().any(|hook| hook.event == event) {
                 let list = hooks.array_value_or_create(event).ok_or_else(|| format!("its `{event}` is not a list"))?;
-                list.append(entry(self.agent, &command));
+                list.append(entry(self.agent, &matcher, &command));
             }
         }
         Ok(())
@@ -157,29 +216,39 @@ impl HookFile {
     }
 }
 
-fn events(agent: Agent) -> &'static [&'static str] {
-    match agent {
-        Agent::Claude | Agent::Codex => &["PreToolUse"],
-        // The second is the only way to tell the model of a rewrite.
-        Agent::Gemini => &["BeforeTool", "AfterTool"],
-        Agent::Cursor => &["beforeShellExecution"],
-        Agent::Copilot => &["preToolUse"],
-    }
+fn is_list(matcher: &str) -> bool {
+    !matcher.is_empty() && matcher.chars().all(|letter| letter.is_alphanumeric() || "_|".contains(letter))
 }
 
-fn entry(agent: Agent, command: &str) -> CstInputValue {
+/// Each event, with the tools that it is wanted for.
+pub fn events(agent: Agent) -> Vec<(&'static str, String)> {
+    let gemini = format!("run_shell_command|{DELEGATION}");
+    let (before, shell, after): (_, _, &[_]) = match agent {
+        Agent::Claude => ("PreToolUse", "Bash|Monitor", &["PostToolUse", "PostToolUseFailure"]),
+        Agent::Codex => ("PreToolUse", "Bash", &["PostToolUse"]),
+        Agent::Gemini => ("BeforeTool", gemini.as_str(), &["AfterTool"]),
+        Agent::Copilot => ("preToolUse", "bash", &["postToolUse"]),
+        Agent::Cursor => {
+            return vec![("beforeShellExecution", String::new()), ("preToolUse", agent.file_tools().to_owned())];
+        }
+    };
+    let after = after.iter().map(|event| (*event, shell.to_owned()));
+    [(before, format!("{shell}|{}", agent.file_tools()))].into_iter().chain(after).collect()
+}
+
+fn entry(agent: Agent, matcher: &str, command: &str) -> CstInputValue {
     let (seconds, milliseconds) = (TIMEOUT_SECONDS, TIMEOUT_SECONDS * 1000);
     match agent {
         Agent::Claude | Agent::Codex => {
-            let matcher = if agent == Agent::Claude { "Bash|Monitor" } else { "Bash" };
             json!({"matcher": matcher, "hooks": [{"type": "command", "command": command, "timeout": seconds}]})
         }
         Agent::Gemini => json!({
-            "matcher": "run_shell_command",
+            "matcher": matcher,
             "hooks": [{"name": "planlint", "type": "command", "command": command, "timeout": milliseconds}]
         }),
-        Agent::Cursor => json!({"command": command, "timeout": seconds, "failClosed": true}),
-        Agent::Copilot => json!({"type": "command", "matcher": "bash", "bash": command, "timeoutSec": seconds}),
+        Agent::Cursor if matcher.is_empty() => json!({"command": command, "timeout": seconds, "failClosed": true}),
+        Agent::Cursor => json!({"matcher": matcher, "command": command, "timeout": seconds, "failClosed": true}),
+        Agent::Copilot => json!({"type": "command", "matcher": matcher, "bash": command, "timeoutSec": seconds}),
     }
 }
 

@@ -1,133 +1,214 @@
-//! Answers a coding agent's pre-execution hook.
+//! Answers a coding agent's hooks, before and after a call of a tool.
 
 mod agent;
+mod awaited;
 mod deadline;
+mod files;
 pub mod install;
 mod payload;
+mod permissions;
 pub mod probe;
 mod reply;
+mod rewrite;
+mod shell;
+pub mod skips;
+mod surroundings;
+mod transcript;
 
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
 pub use agent::Agent;
-use payload::{Conversation, Event, ToolCall};
+use payload::{Payload, Tool};
 use reply::{Decision, Reply};
 use serde_json::Value;
+use surroundings::Surroundings;
 
 use super::audit::Circumstances;
-use super::guard::{Attempt, Cleared, Guard, Post, Ruling};
+use super::guard::{Attempt, Guard, Post};
 use super::state::Session;
-use super::wording;
 use crate::config::Flags;
-use crate::machine::Machine;
+use crate::input::patched_files;
 use crate::machine::files::{MAX_INPUT_BYTES, read_at_most};
+use crate::machine::{Machine, Streams};
 use crate::model::{Executor, Host};
 use crate::report::printable;
 
+/// Says that the host also calls the hook after a tool, so that a call with no such event did not run.
+pub const AFTER_CALLS: &str = "--after-calls";
+
+/// One call of a tool, and all that bears on it.
+struct Call<'a> {
+    guard: &'a Guard,
+    payload: &'a Payload,
+    raw: &'a [u8],
+    machine: Machine,
+    own_directory: Option<String>,
+    /// The folder that the agent works for, which its shell may have left.
+    project: Option<String>,
+    surroundings: Surroundings,
+}
+
 /// Reads one payload on stdin and prints the answer. Whatever goes wrong blocks the command.
-pub fn serve(agent: Agent, flags: &Flags) -> ExitCode {
-    deadline::block_on_failure();
-    let served = answer(agent, flags).and_then(|answer| match answer {
-        Some(answer) => io::stdout().write_all(format!("{answer}\n").as_bytes()).map_err(|error| error.to_string()),
-        None => Ok(()),
-    });
-    match served {
+pub fn serve(agent: Agent, flags: &Flags, is_called_after: bool) -> ExitCode {
+    deadline::block_on_failure(agent);
+    let print = |answer: Option<Value>| {
+        answer.map_or(Ok(()), |answer| io::stdout().write_all(format!("{answer}\n").as_bytes()))
+    };
+    match answer(agent, flags, is_called_after).and_then(|answer| print(answer).map_err(|error| error.to_string())) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            writeln!(io::stderr(), "planlint: {}", printable(&error)).ok();
+            let reason = format!("planlint: {}", printable(&error));
+            writeln!(io::stderr(), "{reason}").ok();
+            // Copilot CLI shows the model nothing of stderr.
+            if agent == Agent::Copilot {
+                print(Reply::deny(reason).render(agent)).ok();
+            }
             deadline::BLOCK.into()
         }
     }
 }
 
-fn answer(agent: Agent, flags: &Flags) -> Result<Option<Value>, String> {
-    let payload = read_at_most(io::stdin().lock(), MAX_INPUT_BYTES);
-    let payload = payload.map_err(|error| format!("cannot read the hook's input: {error}"))?;
-    let load = |directory: &str, executor| {
-        let executor = flags.executor.unwrap_or(executor);
-        Guard::load(flags, &Post { mode: "hook", directory, executor, on_this_machine: true })
-    };
-    match Event::read(agent, &payload) {
-        Ok(Event::Before(call)) => {
-            let machine = machine_at(call.directory.as_deref())?;
-            let guard = load(machine.directory(), call.executor)?;
-            Ok(judge(&guard, agent, *call, &machine, &payload)?.render(agent))
+fn answer(agent: Agent, flags: &Flags, is_called_after: bool) -> Result<Option<Value>, String> {
+    let raw = read_at_most(io::stdin().lock(), MAX_INPUT_BYTES);
+    let raw = raw.map_err(|error| format!("cannot read the hook's input: {error}"))?;
+    match Payload::read(agent, &raw) {
+        Ok(None) => Ok(Reply::default().render(agent)),
+        // The tool has run, so there is nothing left to block.
+        Ok(Some(payload)) if payload.outcome.is_some() => {
+            let note = respond(agent, flags, &payload, &raw, true).ok().and_then(|reply| reply.note);
+            Ok((agent == Agent::Gemini).then(|| reply::after_tool(note)))
         }
-        Ok(Event::After(conversation)) => {
-            let guard = load("/", Executor::Stateless)?;
-            let mut session = open_session(&guard, agent, &conversation)?;
-            let notes = session.take_untold();
-            session.save()?;
-            Ok(Some(reply::after_tool(&notes)))
-        }
-        Ok(Event::Other) => Ok(Reply::default().render(agent)),
+        Ok(Some(payload)) => Ok(respond(agent, flags, &payload, &raw, is_called_after)?.render(agent)),
         Err(error) => {
-            let circumstances = Circumstances { raw: &payload, ..Circumstances::default() };
-            Err(load("/", Executor::Stateless)?.record_refusal(error, circumstances))
+            let post = Post { mode: "hook", directory: "/", executor: Executor::Stateless, on_this_machine: true };
+            let circumstances = Circumstances { raw: &raw, ..Circumstances::default() };
+            Err(Guard::load(flags, &post)?.record_refusal(error, circumstances))
         }
     }
 }
 
-fn machine_at(directory: Option<&str>) -> Result<Machine, String> {
-    match directory {
-        Some(directory) if directory.starts_with('/') => Ok(Machine::at(directory.to_owned())),
-        Some(relative) => Ok(Machine::at(Path::new(Machine::here()?.directory()).join(relative).display().to_string())),
-        None => Machine::here(),
-    }
-}
+fn respond(agent: Agent, flags: &Flags, payload: &Payload, raw: &[u8], is_called_after: bool) -> Result<Reply, String> {
+    let (start, own_directory) = directories(payload)?;
+    let project =
+        std::env::var("CLAUDE_PROJECT_DIR").ok().filter(|path| payload.host == Agent::Claude && path.starts_with('/'));
+    let is_main = payload.conversation.as_ref().is_none_or(|conversation| conversation.subagent.is_empty());
+    let executor = if payload.host == Agent::Claude && is_main { Executor::Cwd } else { Executor::Stateless };
+    let post =
+        Post { mode: "hook", directory: &start, executor: flags.executor.unwrap_or(executor), on_this_machine: true };
+    let other = own_directory.as_ref().or(project.as_ref()).map(|other| Path::new(&start).join(other));
+    let guard = Guard::load_also(flags, &post, other.as_deref())?;
 
-fn open_session<'a>(guard: &'a Guard, agent: Agent, conversation: &Conversation) -> Result<Session<'a>, String> {
-    guard.store()?.session(&[agent.name(), &conversation.id, &conversation.subagent])
-}
-
-fn judge(guard: &Guard, agent: Agent, mut call: ToolCall, machine: &Machine, raw: &[u8]) -> Result<Reply, String> {
-    let conversation = call.conversation.as_ref();
-    let mut session = conversation.map(|conversation| open_session(guard, agent, conversation)).transpose()?;
-    let attempt = Attempt {
-        command: &call.command,
-        runner: agent.name(),
-        host: machine,
-        own_directory: call.own_directory.as_deref(),
-        background: call.background,
-        can_ask: call.can_ask,
-        can_rewrite: call.can_rewrite,
-        veto: &|_| None,
-        circumstances: Circumstances {
-            raw,
-            session: conversation.map(|conversation| conversation.id.as_str()),
-            ..Circumstances::default()
-        },
-    };
-    let (decision, cleared) = match guard.decide(&attempt, session.as_mut())? {
-        Ruling::Refuse(reason) => {
-            session.map(Session::save).transpose()?;
-            return Ok(Reply::deny(reason));
-        }
-        Ruling::Ask(cleared) => (Decision::Ask(wording::question(&cleared.report)), cleared),
-        Ruling::Run(cleared) => (Decision::NoObjection, cleared),
-    };
-    let note = note(&cleared, session.as_mut());
-    if let Some(mut session) = session {
-        // Before a tool runs, Gemini CLI shows a note only to the user.
-        if let Some(note) = note.as_ref().filter(|_| agent == Agent::Gemini) {
-            session.tell_later(note.clone());
-        }
+    let surroundings = Surroundings::of(payload.host);
+    let machine =
+        Machine::at(start).with_streams(streams(payload, &surroundings)).matching_text(payload.host != Agent::Claude);
+    let call = Call { guard: &guard, payload, raw, machine, own_directory, project, surroundings };
+    let names = payload.conversation.as_ref().map(|it| [agent.name(), &it.id, &it.subagent]);
+    let mut session = names.map(|names| guard.session(&names)).transpose()?.flatten();
+    let reply = call.answer(session.as_mut(), is_called_after)?;
+    if let Some(session) = session {
         session.save()?;
+        guard.store()?.note_call(agent.name());
     }
-    let input = cleared.repaired.map(|command| {
-        call.input.insert("command".to_owned(), command.into());
-        call.input
-    });
-    Ok(Reply { decision, input, note })
+    Ok(reply)
 }
 
-/// Tells of every rewrite, and of each rule's first warning in the conversation.
-fn note(cleared: &Cleared, mut session: Option<&mut Session<'_>>) -> Option<String> {
-    let rewrite = cleared.repaired.as_ref().map(|command| wording::rewrite_note(&cleared.report, command));
-    let mut is_new = |rule: &str| session.as_mut().is_none_or(|session| session.first_warning(rule));
-    let warnings = wording::list(wording::warnings(&cleared.report).filter(|finding| is_new(&finding.rule)));
-    let warnings = (!warnings.is_empty()).then(|| format!("planlint warns:{warnings}"));
-    warnings.into_iter().chain(rewrite).reduce(|warnings, rewrite| format!("{warnings}\n{rewrite}"))
+/// Where the conversation's commands start, and the directory of this call alone.
+fn directories(payload: &Payload) -> Result<(String, Option<String>), String> {
+    let here = || Machine::here().map(|machine| machine.directory().to_string());
+    let given = match payload.directory.as_deref() {
+        Some(directory) if directory.starts_with('/') => directory.to_owned(),
+        Some(relative) => Path::new(&here()?).join(relative).display().to_string(),
+        None => here()?,
+    };
+    // Codex sends a call's `workdir` as `cwd`, and starts the hook in the conversation's directory.
+    if payload.host == Agent::Codex && payload.own_directory().is_none() {
+        let start = here()?;
+        let is_elsewhere = || Path::new(&given).canonicalize().ok().is_none_or(|real| real != Path::new(&start));
+        if payload
+            .arguments
+            .as_ref()
+            .map_or_else(is_elsewhere, |it| it["workdir"].as_str().is_some_and(|it| !it.is_empty()))
+        {
+            return Ok((start, Some(given)));
+        }
+    }
+    Ok((given, payload.own_directory().map(str::to_owned)))
+}
+
+fn streams(payload: &Payload, surroundings: &Surroundings) -> Streams {
+    match payload.host {
+        Agent::Codex if payload.arguments.as_ref().is_some_and(|arguments| arguments["tty"] == true) => {
+            Streams::Terminal
+        }
+        Agent::Gemini if surroundings.is_interactive() => Streams::Terminal,
+        // Without its process it is not known in which mode Gemini CLI runs.
+        Agent::Gemini if surroundings.arguments.is_none() => Streams::Unknown,
+        Agent::Cursor => Streams::Unknown,
+        Agent::Copilot if payload.is_in_background() => Streams::Unknown,
+        Agent::Claude | Agent::Codex | Agent::Gemini | Agent::Copilot => Streams::NoInput,
+    }
+}
+
+impl Call<'_> {
+    fn answer(&self, mut session: Option<&mut Session<'_>>, is_called_after: bool) -> Result<Reply, String> {
+        match (&self.payload.tool, self.payload.outcome, session.as_deref_mut()) {
+            (Tool::Delegation, outcome, Some(session)) => {
+                let running = &mut session.calls().delegations;
+                *running = if outcome.is_some() { running.saturating_sub(1) } else { running.saturating_add(1) };
+                Ok(Reply::default())
+            }
+            (Tool::Shell(_), Some(outcome), Some(session)) => {
+                Ok(Reply { note: awaited::finish(self, session, outcome), ..Reply::default() })
+            }
+            (Tool::Delegation, ..) | (_, Some(_), _) => Ok(Reply::default()),
+            (Tool::Files(files), None, session) => files::judge(self, files, session),
+            (Tool::Shell(command), None, _) => {
+                if let Some(session) = session.as_deref_mut().filter(|_| !is_called_after) {
+                    awaited::finish_all(self, session);
+                }
+                // Codex also takes a patch as a shell command.
+                if let Some(patched) =
+                    patched_files(command).filter(|files| !files.is_empty() && command.contains("apply_patch"))
+                {
+                    let patched: Vec<_> =
+                        patched.into_iter().map(|(path, is_removed)| (path.to_owned(), is_removed)).collect();
+                    let reply = files::judge(self, &patched, session.as_deref_mut())?;
+                    if matches!(reply.decision, Decision::Deny(_)) {
+                        return Ok(reply);
+                    }
+                }
+                shell::judge(self, command, session)
+            }
+        }
+    }
+
+    fn start(&self) -> &str {
+        self.machine.directory()
+    }
+
+    fn project(&self) -> &str {
+        self.project.as_deref().unwrap_or(self.start())
+    }
+
+    fn attempt<'a>(&'a self, command: &'a str) -> Attempt<'a> {
+        let payload = self.payload;
+        Attempt {
+            command,
+            runner: payload.host.name(),
+            host: &self.machine,
+            own_directory: self.own_directory.as_deref(),
+            background: payload.is_in_background(),
+            state: &[],
+            can_ask: self.surroundings.can_ask(payload.host, payload.permission_mode.as_deref()),
+            can_rewrite: payload.can_rewrite,
+            veto: None,
+            circumstances: Circumstances {
+                raw: self.raw,
+                session: payload.conversation.as_ref().map(|conversation| conversation.id.as_str()),
+                ..Circumstances::default()
+            },
+        }
+    }
 }

@@ -17,7 +17,7 @@ pub fn probe(agent: Agent, hook: &Installed, directory: &Path) -> Result<(), Str
         _ => return Err("it was not called, because it is not a plain call of an installed planlint".to_owned()),
     }
     let tool = tool_name(agent, &hook.event);
-    if let Some(matcher) = hook.matcher.as_ref().filter(|matcher| misses(matcher, tool)) {
+    if let Some(matcher) = hook.matcher.as_ref().filter(|_| hook.misses(tool)) {
         return Err(format!("its matcher {matcher:?} does not cover every shell command"));
     }
     let denies = |command| {
@@ -41,12 +41,6 @@ pub fn probe(agent: Agent, hook: &Installed, directory: &Path) -> Result<(), Str
         return Err("it answers, but a crash would let the command run".to_owned());
     }
     Ok(())
-}
-
-/// Only a list of plain names is judged. Each host has its own dialect for anything more.
-fn misses(matcher: &str, tool: &str) -> bool {
-    let is_list = matcher.chars().all(|letter| letter.is_alphanumeric() || "_|".contains(letter));
-    is_list && !matcher.is_empty() && !matcher.split('|').any(|name| name == tool)
 }
 
 /// Empty where the matcher tests the command's text.

@@ -76,10 +76,9 @@ impl Reply {
     }
 }
 
-/// Gemini CLI's answer to `AfterTool`, which adds `notes` to the tool's result.
-pub fn after_tool(notes: &[String]) -> Value {
-    let context = (!notes.is_empty()).then(|| notes.join("\n").into());
-    let output = for_event("AfterTool", [("additionalContext", context)]);
+/// Gemini CLI's answer to `AfterTool`, which adds `note` to the tool's result.
+pub fn after_tool(note: Option<String>) -> Value {
+    let output = for_event("AfterTool", [("additionalContext", note.map(Value::from))]);
     object([("hookSpecificOutput", output)]).unwrap_or_else(|| Map::new().into())
 }
 

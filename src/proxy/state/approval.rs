@@ -19,14 +19,17 @@ pub struct Subject {
     pub directory: String,
     /// Exactly what will run, with repairs made.
     pub commands: Vec<String>,
+    /// The variables, functions and options that bear on them.
+    pub state: Vec<String>,
     /// Why it needs approval.
     pub reasons: Vec<String>,
 }
 
 impl Subject {
     pub(super) fn digest(&self) -> String {
-        let count = self.commands.len().to_string();
-        let parts = [&self.runner, &self.directory, &count].into_iter().chain(&self.commands).chain(&self.reasons);
+        let counts = format!("{} {}", self.commands.len(), self.state.len());
+        let lists = self.commands.iter().chain(&self.state).chain(&self.reasons);
+        let parts = [&self.runner, &self.directory, &counts].into_iter().chain(lists);
         digest(parts.map(String::as_str))
     }
 }
@@ -53,7 +56,7 @@ impl Store {
         id.truncate(ID_LENGTH);
         let written = self.lock(&format!("{REQUEST_PREFIX}{id}")).and_then(|mut file| {
             // An id that a person has been shown must never come to mean another command.
-            if file.value::<Request>().is_some_and(|earlier| earlier != request) {
+            if file.value::<Request>().is_ok_and(|earlier| earlier != request) {
                 return Err(io::Error::other(format!("the approval id {id} is taken")));
             }
             file.write(encode(&request)?)
@@ -67,7 +70,7 @@ impl Store {
             return Err(format!("{id:?} is not an approval id, which is {ID_LENGTH} hexadecimal digits"));
         }
         let file = self.lock_existing(&format!("{REQUEST_PREFIX}{id}")).map_err(|error| self.describe(error))?;
-        file.filter(|file| file.age < self.lifetime).and_then(|file| file.value()).ok_or_else(|| {
+        file.filter(|file| file.age < self.lifetime).and_then(|file| file.value().ok()).ok_or_else(|| {
             let folder = self.path.display();
             format!("nothing waits under {id} in {folder}: it has expired, is already approved, or is another user's")
         })
@@ -99,7 +102,7 @@ impl Store {
         let name = format!("{GRANT_PREFIX}{}", subject.digest());
         let Some(file) = self.lock_existing(&name).map_err(|error| self.describe(error))? else { return Ok(false) };
         self.remove(&name).map_err(|error| self.describe(error))?;
-        Ok(file.age < lifetime && file.value::<Subject>().as_ref() == Some(subject))
+        Ok(file.age < lifetime && file.value::<Subject>().as_ref() == Ok(subject))
     }
 }
 
@@ -110,8 +113,13 @@ mod tests {
     const HOUR: Duration = Duration::from_secs(3600);
 
     fn granted(store: &Store) -> Subject {
-        let subject =
-            Subject { runner: "test".into(), directory: "/a".into(), commands: vec!["x".into()], reasons: Vec::new() };
+        let subject = Subject {
+            runner: "test".into(),
+            directory: "/a".into(),
+            commands: vec!["x".into()],
+            state: Vec::new(),
+            reasons: Vec::new(),
+        };
         let id = store.request(subject.clone(), None).unwrap();
         store.grant(&id, &store.pending(&id).unwrap(), Scope::Once).unwrap();
         assert!(store.pending(&id).is_err());
@@ -138,6 +146,7 @@ mod tests {
         for other in [
             Subject { directory: "/b".into(), ..subject.clone() },
             Subject { commands: vec!["x ".into()], ..subject.clone() },
+            Subject { state: vec!["A=1".into()], ..subject.clone() },
             Subject { runner: "other".into(), ..subject.clone() },
             Subject { reasons: vec!["worse".into()], ..subject.clone() },
         ] {

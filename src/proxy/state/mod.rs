@@ -3,8 +3,9 @@
 mod approval;
 mod session;
 
-use std::fmt::Write as _;
+use std::fmt::{self, Write as _};
 use std::fs::{self, DirBuilder, File};
+use std::hash::Hasher;
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -14,14 +15,35 @@ pub use approval::{Scope, Subject};
 use rustix::fs::{AtFlags, FlockOperation, Mode, OFlags};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-pub use session::Session;
+pub use session::{Awaited, Pending, Session, Visit};
 use sha2::{Digest, Sha256};
 
 /// Starts every file. The stored types change between releases, so no release reads another's files.
-const HEADER: &str = concat!("planlint state 1 ", env!("CARGO_PKG_VERSION"), "\n");
+const HEADER: &str = concat!("planlint state 2  ", env!("CARGO_PKG_VERSION"), "\n");
 /// An empty file whose date is that of the last sweep.
 const SWEEP_STAMP: &str = "swept";
 const SWEEP_INTERVAL: Duration = Duration::from_secs(60 * 60);
+
+/// How long it is remembered that a conversation's shell state has expired.
+const MOURNING: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+
+/// Why what was stored cannot be had.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lapse {
+    Damaged,
+    Expired,
+    OtherVersion,
+}
+
+impl fmt::Display for Lapse {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Damaged => "the stored state of this conversation is damaged",
+            Self::Expired => "the stored state of this conversation has expired",
+            Self::OtherVersion => "the stored state of this conversation is from another version of planlint",
+        })
+    }
+}
 
 /// The state folder, opened and known to be the user's own.
 #[derive(Debug)]
@@ -44,16 +66,26 @@ impl Store {
         Self::open_at(Self::location()?, lifetime)
     }
 
-    fn open_at(path: PathBuf, lifetime: Duration) -> Result<Self, String> {
+    pub fn open_at(path: PathBuf, lifetime: Duration) -> Result<Self, String> {
         match open_private_folder(&path) {
             Ok(folder) => Ok(Self { folder, path, lifetime }),
             Err(error) => Err(format!("cannot use the state folder {}: {error}", path.display())),
         }
     }
 
+    /// Whether the folder is missing because there is no room to make it.
+    pub fn lacks_room() -> bool {
+        Self::location().is_ok_and(|path| open_private_folder(&path).is_err_and(|error| is_full(&error)))
+    }
+
     fn open_file(&self, name: &str, flags: OFlags) -> io::Result<File> {
         let flags = flags | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-        Ok(rustix::fs::openat(&self.folder, name, flags, Mode::RUSR | Mode::WUSR)?.into())
+        let file = rustix::fs::openat(&self.folder, name, flags, Mode::RUSR | Mode::WUSR)?;
+        if flags.contains(OFlags::CREATE) {
+            // The umask may be a checked command's.
+            rustix::fs::fchmod(&file, Mode::RUSR | Mode::WUSR)?;
+        }
+        Ok(file.into())
     }
 
     /// Opens a file, which is made if need be, and waits for its lock.
@@ -99,8 +131,29 @@ impl Store {
                 && older_than(&file, self.lifetime)
             {
                 let _ = self.remove(&name);
+            } else if name.starts_with(session::SHELL_PREFIX)
+                && let Ok(file) = self.open_file(&name, OFlags::RDWR)
+                && older_than(&file, self.lifetime)
+            {
+                // The values go, but a command that comes later must not take the conversation for a new one.
+                if older_than(&file, self.lifetime.saturating_add(MOURNING)) {
+                    let _ = self.remove(&name);
+                } else if let Ok(written) = file.metadata().and_then(|file| file.modified()) {
+                    let _ = file.set_len(0).and_then(|()| file.set_modified(written));
+                }
             }
         }
+    }
+
+    /// Notes that `host` has called its hook. `doctor` tells of it, so a failure is of no consequence.
+    pub fn note_call(&self, host: &str) {
+        if let Ok(stamp) = self.open_file(&format!("called-{host}"), OFlags::WRONLY | OFlags::CREATE) {
+            stamp.set_modified(SystemTime::now()).ok();
+        }
+    }
+
+    pub fn last_call(&self, host: &str) -> Option<SystemTime> {
+        self.open_file(&format!("called-{host}"), OFlags::RDONLY).ok()?.metadata().ok()?.modified().ok()
     }
 
     fn describe(&self, error: io::Error) -> String {
@@ -152,13 +205,16 @@ impl Locked {
         Ok(Some(Self { file, bytes, age: age(&status) }))
     }
 
-    /// `None` if the file is empty, damaged or from another release.
-    fn value<T: DeserializeOwned>(&self) -> Option<T> {
-        postcard::from_bytes(self.bytes.strip_prefix(HEADER.as_bytes())?).ok()
+    fn value<T: DeserializeOwned>(&self) -> Result<T, Lapse> {
+        decode(&self.bytes)
     }
 
     fn write(&mut self, bytes: Vec<u8>) -> io::Result<()> {
-        self.file.write_all_at(&bytes, 0)?;
+        // What needs new room is written first, so that a full disk leaves the old content whole.
+        let (head, tail) = bytes.split_at(bytes.len().min(self.bytes.len()));
+        let grown = self.file.write_all_at(tail, head.len() as u64);
+        grown.inspect_err(|_| drop(self.file.set_len(self.bytes.len() as u64)))?;
+        self.file.write_all_at(head, 0)?;
         if bytes.len() < self.bytes.len() {
             self.file.set_len(bytes.len() as u64)?;
         }
@@ -168,7 +224,33 @@ impl Locked {
 }
 
 fn encode(value: &impl Serialize) -> io::Result<Vec<u8>> {
-    postcard::to_extend(value, HEADER.as_bytes().to_vec()).map_err(|error| io::Error::other(error.to_string()))
+    let bytes = postcard::to_extend(value, HEADER.as_bytes().to_vec());
+    let mut bytes = bytes.map_err(|error| io::Error::other(error.to_string()))?;
+    bytes.extend(checksum(&bytes));
+    Ok(bytes)
+}
+
+fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Lapse> {
+    if bytes.starts_with(b"planlint state ") && !bytes.starts_with(HEADER.as_bytes()) && bytes.contains(&b'\n') {
+        return Err(Lapse::OtherVersion);
+    }
+    let (content, _) =
+        bytes.split_last_chunk().filter(|(content, sum)| checksum(content) == **sum).ok_or(Lapse::Damaged)?;
+    // The content is as it was written, so by a build with other types.
+    match content.strip_prefix(HEADER.as_bytes()).map(postcard::take_from_bytes) {
+        Some(Ok((value, []))) => Ok(value),
+        _ => Err(Lapse::OtherVersion),
+    }
+}
+
+fn checksum(bytes: &[u8]) -> [u8; 8] {
+    let mut hasher = rustc_hash::FxHasher::default();
+    hasher.write(bytes);
+    hasher.finish().to_le_bytes()
+}
+
+fn is_full(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge)
 }
 
 fn age(status: &fs::Metadata) -> Duration {
@@ -209,13 +291,22 @@ mod tests {
     fn a_sweep_removes_only_expired_state() {
         let scratch = tempfile::tempdir().unwrap();
         let store = Store::open_at(scratch.path().join("state"), 3 * HOUR).unwrap();
-        for (name, hours) in [(SWEEP_STAMP, 2), ("session-old", 4), ("session-recent", 2), ("audit.jsonl", 4)] {
-            File::create(store.path.join(name)).unwrap().set_modified(SystemTime::now() - hours * HOUR).unwrap();
+        for (name, hours) in [
+            (SWEEP_STAMP, 2),
+            ("session-old", 4),
+            ("session-recent", 2),
+            ("audit.jsonl", 4),
+            ("shell-old", 4),
+            ("shell-ancient", 900),
+        ] {
+            fs::write(store.path.join(name), "values").unwrap();
+            File::open(store.path.join(name)).unwrap().set_modified(SystemTime::now() - hours * HOUR).unwrap();
         }
         store.lock("session-new").unwrap();
         let mut left: Vec<_> = fs::read_dir(&store.path).unwrap().map(|entry| entry.unwrap().file_name()).collect();
         left.sort();
-        assert_eq!(left, ["audit.jsonl", "session-new", "session-recent", SWEEP_STAMP]);
+        assert_eq!(left, ["audit.jsonl", "session-new", "session-recent", "shell-old", SWEEP_STAMP]);
+        assert_eq!(fs::read(store.path.join("shell-old")).unwrap(), b"");
     }
 
     #[test]

@@ -1,13 +1,18 @@
 //! What is remembered of one conversation.
 
-use std::io;
+use std::io::{self, ErrorKind, Read, Write};
+use std::time::SystemTime;
 
+use rustix::fs::OFlags;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Locked, Store, Subject, digest, encode};
+use super::{Lapse, Locked, Store, Subject, age, decode, digest, encode, is_full};
 use crate::interp::Memory;
 
 pub(super) const PREFIX: &str = "session-";
+/// A conversation has such a file only once a command has left state, so its loss is never taken for a new start.
+pub(super) const SHELL_PREFIX: &str = "shell-";
 /// The most entries in each of a session's lists. The oldest makes room.
 const MAX_ENTRIES: usize = 256;
 
@@ -18,6 +23,7 @@ pub struct Session<'a> {
     key: String,
     file: Locked,
     content: Content,
+    lapse: Option<Lapse>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -27,22 +33,81 @@ struct Content {
     warned: Vec<String>,
     /// Digests of what is approved for the whole conversation.
     approved: Vec<String>,
-    /// Notes for the model that its host could not pass on yet.
-    untold: Vec<String>,
+    calls: Calls,
     /// The last repair that the model was asked to send, and the command that it was for.
     offered: Option<(String, String)>,
+    trail: Trail,
+}
+
+/// What a hook knows of the calls that are under way.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Calls {
+    pub awaited: Vec<Awaited>,
+    /// How many subagents are at work under this conversation's id.
+    pub delegations: u32,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Awaited {
+    pub key: String,
+    pub pending: Option<Pending>,
+    /// For the model, with the call's result.
+    pub note: Option<String>,
+}
+
+/// A command whose state is not yet in the memory.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Pending {
+    pub command: String,
+    pub start: String,
+    pub own_directory: Option<String>,
+    pub background: bool,
+    /// The host asks a person about it.
+    pub is_asked: bool,
+    /// It sets state, and the model has not been told that this is missing.
+    pub is_untold: bool,
+}
+
+/// What planlint-sh knows of the commands before, besides the state that they left.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Trail {
+    /// Of the last command, if it reported.
+    pub status: Option<u8>,
+    pub visit: Option<Visit>,
+    /// What `$$` is in the name of a file.
+    pub number: Option<u32>,
+}
+
+/// A command such as `cd app && make`, from which a later one may go back.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Visit {
+    pub command: String,
+    pub directory: Option<String>,
+    /// No command has come since.
+    pub is_last: bool,
 }
 
 impl Store {
-    /// The session of the conversation that `name` identifies.
-    pub fn session(&self, name: &[&str]) -> Result<Session<'_>, String> {
-        self.session_by_key(digest(name.iter().copied())).map_err(|error| self.describe(error))
+    /// The session of the conversation that `name` identifies. `None` if there is no room to begin one.
+    pub fn session(&self, name: &[&str]) -> Result<Option<Session<'_>>, String> {
+        match self.session_by_key(digest(name.iter().copied())) {
+            Err(error) if is_full(&error) => Ok(None),
+            opened => opened.map(Some).map_err(|error| self.describe(error)),
+        }
+    }
+
+    pub fn session_with_key(&self, key: &str) -> Result<Session<'_>, String> {
+        if !key.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Err(format!("{key:?} names no conversation"));
+        }
+        self.session_by_key(key.to_owned()).map_err(|error| self.describe(error))
     }
 
     pub(super) fn session_by_key(&self, key: String) -> io::Result<Session<'_>> {
         let file = self.lock(&format!("{PREFIX}{key}"))?;
-        let content = (file.age < self.lifetime).then(|| file.value()).flatten().unwrap_or_default();
-        Ok(Session { store: self, key, file, content })
+        let stored = if file.age < self.lifetime { file.value() } else { Err(Lapse::Expired) };
+        let lapse = stored.as_ref().err().copied().filter(|_| !file.bytes.is_empty());
+        Ok(Session { store: self, key, file, content: stored.unwrap_or_default(), lapse })
     }
 }
 
@@ -51,12 +116,53 @@ impl Session<'_> {
         &self.key
     }
 
+    /// Why what it held is gone, if it is.
+    pub fn lapse(&self) -> Option<Lapse> {
+        self.lapse
+    }
+
+    pub fn trail(&mut self) -> &mut Trail {
+        &mut self.content.trail
+    }
+
+    /// The default if no command has left any.
+    pub fn shell_state<T: DeserializeOwned + Default>(&self) -> Result<T, Lapse> {
+        let mut file = match self.store.open_file(&format!("{SHELL_PREFIX}{}", self.key), OFlags::RDWR) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(T::default()),
+            opened => opened.map_err(|_| Lapse::Damaged)?,
+        };
+        if age(&file.metadata().map_err(|_| Lapse::Damaged)?) >= self.store.lifetime {
+            return Err(Lapse::Expired);
+        }
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).map_err(|_| Lapse::Damaged)?;
+        // One that is in use does not expire.
+        file.set_modified(SystemTime::now()).ok();
+        decode(&bytes)
+    }
+
+    /// Replaces it whole, or not at all.
+    pub fn keep_shell_state(&self, state: Option<&impl Serialize>) -> Result<(), String> {
+        let (store, name) = (self.store, format!("{SHELL_PREFIX}{}", self.key));
+        let Some(state) = state else {
+            let removed =
+                store.remove(&name).or_else(|error| (error.kind() == ErrorKind::NotFound).then_some(()).ok_or(error));
+            return removed.map_err(|error| store.describe(error));
+        };
+        let draft = format!("{PREFIX}{}-draft", self.key);
+        let write = || {
+            store.open_file(&draft, OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC)?.write_all(&encode(state)?)?;
+            Ok(rustix::fs::renameat(&store.folder, &draft, &store.folder, &name)?)
+        };
+        write().inspect_err(|_| drop(store.remove(&draft))).map_err(|error| store.describe(error))
+    }
+
     pub fn memory(&self) -> &Memory {
         &self.content.memory
     }
 
-    pub fn remember(&mut self, memory: Memory) {
-        self.content.memory = memory;
+    pub fn memory_mut(&mut self) -> &mut Memory {
+        &mut self.content.memory
     }
 
     /// Whether `rule` is yet to warn in this conversation. From now on it has.
@@ -85,12 +191,8 @@ impl Session<'_> {
         self.content.offered.as_ref().filter(|(offered, _)| offered == repaired).map(|(_, original)| original.as_str())
     }
 
-    pub fn tell_later(&mut self, note: String) {
-        push_bounded(&mut self.content.untold, note);
-    }
-
-    pub fn take_untold(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.content.untold)
+    pub fn calls(&mut self) -> &mut Calls {
+        &mut self.content.calls
     }
 
     /// Writes the session if it changed, and now and then if it did not, so that one in use does not expire.
@@ -99,7 +201,8 @@ impl Session<'_> {
             let fresh = self.file.age < self.store.lifetime / 16;
             if fresh && bytes == self.file.bytes { Ok(()) } else { self.file.write(bytes) }
         });
-        saved.map_err(|error| self.store.describe(error))
+        // A full disk must not stop the command that would free it.
+        saved.or_else(|error| if is_full(&error) { Ok(()) } else { Err(self.store.describe(error)) })
     }
 }
 
@@ -120,7 +223,7 @@ mod tests {
     const LIFETIME: Duration = Duration::from_secs(3600);
 
     fn warns(store: &Store, rule: &str) -> bool {
-        let mut session = store.session(&["one"]).unwrap();
+        let mut session = store.session(&["one"]).unwrap().unwrap();
         let first = session.first_warning(rule);
         session.save().unwrap();
         first
@@ -164,6 +267,6 @@ mod tests {
                 scope.spawn(move || warns(store, &index.to_string()));
             }
         });
-        assert_eq!(store.session(&["one"]).unwrap().content.warned.len(), 32);
+        assert_eq!(store.session(&["one"]).unwrap().unwrap().content.warned.len(), 32);
     }
 }

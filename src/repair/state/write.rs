@@ -104,7 +104,10 @@ impl Planner<'_, '_> {
                 then: then.map(|(command, _)| command),
             });
         }
-        compose(&setup, &members, !moves && !changes_syntax)
+        // Parentheses hide a command from such an executor's rules, and matter only if it would keep a `cd`.
+        let keeps_cd = self.subject.executor != Executor::Stateless && setup.iter().any(|text| text.starts_with("cd "));
+        let is_bare = self.subject.is_matched_as_text() && !keeps_cd;
+        compose(&setup, &members, !moves && !changes_syntax && !is_bare)
     }
 
     /// Later steps now set for themselves what this one still sets, so it must not seem to reach them as well.
@@ -131,6 +134,7 @@ impl Planner<'_, '_> {
             return None;
         };
         if group.steps.len() > 1
+            || self.subject.is_matched_as_text()
             || item.background.is_some()
             || item.span != call.command
             || call.kind != CallKind::Program

@@ -47,6 +47,71 @@ fn a_session_remembers_only_its_own_commands_that_may_run() {
     assert_eq!(commands, ["env/bin/pip list", "pip list", "pip list"]);
 }
 
+/// The commands that each request is answered with, joined, or else its verdict.
+fn session(requests: &[Value]) -> Vec<String> {
+    let mut batch = Scratch::with(&[]).start("batch");
+    let mut id = Value::Null;
+    let mut ask = |request: &Value| {
+        let mut request: Value = serde_json::from_str(&request.to_string().replace("\"ID\"", &id.to_string())).unwrap();
+        request["session"] = "a".into();
+        let reply = batch.ask(&request);
+        assert_eq!(reply["approval_id"].is_string(), reply["verdict"] == "ask");
+        id = reply.get("approval_id").unwrap_or(&id).clone();
+        let runs = reply["verdict"] == "allow" || reply["verdict"] == "rewrite";
+        (if runs { &reply["commands"][0] } else { &reply["verdict"] }).as_str().unwrap_or_default().to_owned()
+    };
+    requests.iter().map(&mut ask).collect()
+}
+
+#[test]
+fn an_exit_status_decides_what_a_command_has_left() {
+    for (command, status, wanted) in [
+        ("cd app", Some(0), "(cd app && make)"),
+        ("cd app", Some(1), "make"),
+        ("cd app", None, "(cd app && make)"),
+        ("mkdir -p app && cd app", None, "(cd app && make)"),
+        ("grep -q x f && cd app", Some(0), "(cd app && make)"),
+        ("grep -q x f && cd app", Some(1), "make"),
+        ("grep -q x f && cd app", None, "deny"),
+        ("cd app && cd src", Some(1), "deny"),
+        ("grep -q x f && export A=1", Some(1), "make"),
+        ("grep -q x f && export A=1", None, "deny"),
+        ("grep -q x f; export A=1", None, "A=1 make"),
+        ("export A=1; export B=2; ls /nope", Some(2), "A=1 B=2 make"),
+    ] {
+        let mut next = json!({"input": ["make"]});
+        status.into_iter().for_each(|status| next["outcome"] = json!({"status": status}));
+        let replies = session(&[json!({"input": [command]}), next, json!({"input": ["make"]})]);
+        // What is refused has been told, and does not stop the commands after it.
+        assert_eq!(replies[1..], [wanted, if wanted == "deny" { "make" } else { wanted }], "{command} {status:?}");
+    }
+}
+
+#[test]
+fn an_approved_commands_state_is_kept() {
+    let asks = json!({"input": ["kubectl delete namespace shop && cd app"]});
+    for (outcome, wanted) in [
+        (json!({"approved": "ID", "status": 0}), "(cd app && make)"),
+        (json!({"approved": "ID", "status": 1}), "make"),
+        (json!({"declined": "ID"}), "make"),
+    ] {
+        let told = json!({"outcome": outcome});
+        assert_eq!(
+            session(&[asks.clone(), told.clone(), json!({"input": ["make"]}), told]),
+            ["ask", "", wanted, "invalid"]
+        );
+    }
+    for outcome in [
+        json!({}),
+        json!({"status": 0}),
+        json!({"staus": 0}),
+        json!({"approved": "0"}),
+        json!({"declined": "ID", "status": 0}),
+    ] {
+        assert_eq!(session(&[asks.clone(), json!({"outcome": outcome})]), ["ask", "invalid"], "{outcome}");
+    }
+}
+
 #[test]
 fn a_session_notices_an_agents_mistakes_across_its_turns() {
     let done = r#"{"name": "final_answer", "arguments": {"answer": "Done"}}"#;

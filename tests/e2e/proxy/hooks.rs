@@ -8,7 +8,7 @@ use super::*;
 
 const HOSTS: [&str; 5] = ["claude", "codex", "gemini", "cursor", "copilot"];
 
-fn payload(scratch: &Scratch, host: &str, command: &str) -> Value {
+pub fn payload(scratch: &Scratch, host: &str, command: &str) -> Value {
     let (cwd, input) = (scratch.path(""), json!({"command": command, "description": "kept"}));
     match host {
         "claude" | "codex" => json!({
@@ -31,9 +31,10 @@ fn payload(scratch: &Scratch, host: &str, command: &str) -> Value {
     }
 }
 
-fn call(scratch: &Scratch, host: &str, stdin: impl ToString) -> Ran {
+pub fn call(scratch: &Scratch, host: &str, stdin: impl ToString) -> Ran {
     let mut hook = scratch.command(PLANLINT, &["hook", host.trim_end_matches("-tool")]);
-    feed(hook.current_dir(scratch.path("../bin")), stdin.to_string())
+    // Codex starts the hook in the conversation's directory, which is not always the payload's.
+    feed(hook.current_dir(scratch.path(if host == "codex" { "" } else { "../bin" })), stdin.to_string())
 }
 
 /// `null` for silence.
@@ -75,7 +76,7 @@ fn decided(host: &str, decision: &str) -> Value {
     }
 }
 
-fn no_objection(host: &str) -> Value {
+pub fn no_objection(host: &str) -> Value {
     match host {
         "gemini" => json!({}),
         "cursor" | "cursor-tool" => json!({"permission": "allow"}),
@@ -100,13 +101,15 @@ fn a_clean_command_is_granted_nothing_and_a_critical_one_is_denied() {
 #[test]
 fn a_host_asks_if_it_can_and_otherwise_gives_an_id() {
     let scratch = Scratch::with_stand_ins();
-    for host in ["claude", "cursor", "copilot"] {
-        assert_eq!(shape(&answer(&scratch, host, ASKS), "approval"), decided(host, "ask"), "{host}");
-    }
+    assert_eq!(shape(&answer(&scratch, "claude", ASKS), "approval"), decided("claude", "ask"));
+    let mut headless = scratch.prepare("hook claude");
+    let headless = headless.env("CLAUDE_CODE_SESSION_ATTENDED", "0");
+    feed(headless, payload(&scratch, "claude", ASKS).to_string()).prints("\"deny\"").prints("planlint approve");
     let mut unattended = payload(&scratch, "claude", ASKS);
     unattended["permission_mode"] = "bypassPermissions".into();
     let cursor_running_claudes_hook = payload(&scratch, "cursor-tool", ASKS);
-    let others = ["codex", "gemini", "cursor-tool"].map(|host| (host, payload(&scratch, host, ASKS)));
+    let others =
+        ["codex", "gemini", "cursor", "cursor-tool", "copilot"].map(|host| (host, payload(&scratch, host, ASKS)));
     for (host, payload) in others.into_iter().chain([("claude", unattended), ("claude", cursor_running_claudes_hook)]) {
         assert_eq!(shape(&send(&scratch, host, &payload), "planlint approve"), decided(host, "deny"), "{host}");
         scratch.planlint(&["approve", &call(&scratch, host, &payload).approval_id()]).exits(0);
@@ -136,12 +139,6 @@ fn a_rewrite_keeps_the_rest_of_the_input_and_tells_the_model() {
     for (host, expected) in expected {
         assert_eq!(shape(&answer(&scratch, host, PROMPTS), " -y"), expected, "{host}");
     }
-
-    let mut after = payload(&scratch, "gemini", PROMPTS);
-    after["hook_event_name"] = "AfterTool".into();
-    let told = json!({"hookSpecificOutput": {"hookEventName": "AfterTool", "additionalContext": "*"}});
-    assert_eq!(shape(&send(&scratch, "gemini", &after), " -y"), told);
-    assert_eq!(send(&scratch, "gemini", &after), json!({}));
 }
 
 #[test]
@@ -165,7 +162,8 @@ fn lost_state_is_carried_by_conversation() {
     for host in ["claude", "codex", "gemini", "cursor-tool", "copilot"] {
         answer(&scratch, host, "source env/bin/activate");
         let later = payload(&scratch, host, "pip list");
-        assert!(send(&scratch, host, &later).to_string().contains("env/bin/pip list\""), "{host}");
+        let carried = if host == "claude" { "env/bin/pip list\"" } else { "env/bin/activate && pip list\"" };
+        assert!(send(&scratch, host, &later).to_string().contains(carried), "{host}");
         let elsewhere = serde_json::from_str(&later.to_string().replace("\"one\"", "\"two\"")).unwrap();
         assert_eq!(send(&scratch, host, &elsewhere), no_objection(host), "{host}");
     }
@@ -192,7 +190,7 @@ fn only_claudes_main_agent_keeps_its_directory() {
     };
     assert!(!carried("claude", Value::Null));
     assert!(carried("claude", "helper".into()));
-    assert!(carried("codex", Value::Null));
+    assert!(carried("copilot", Value::Null));
 }
 
 #[test]
@@ -280,6 +278,17 @@ fn copilots_other_payloads_are_read() {
     }
 }
 
+/// Copilot CLI shows the model only stdout.
+#[track_caller]
+fn assert_blocks(host: &str, ran: Ran) {
+    let ran = ran.exits(2).says("planlint: ");
+    if host == "copilot" {
+        assert_eq!(shape(&ran.json(), "planlint: "), decided(host, "deny"));
+    } else {
+        assert_eq!(ran.out, "");
+    }
+}
+
 #[test]
 fn unreadable_input_and_bad_settings_block() {
     let scratch = Scratch::with_stand_ins();
@@ -287,13 +296,13 @@ fn unreadable_input_and_bad_settings_block() {
     let no_command = r#"{"tool_name":"Bash","tool_input":{"command":["ls"]}}"#;
     for host in HOSTS {
         for stdin in ["", "ls", "[]", "{}", "{\"tool_name\":\"Bash\"", no_command, &deep] {
-            assert_eq!(call(&scratch, host, stdin).exits(2).says("planlint: ").out, "");
+            assert_blocks(host, call(&scratch, host, stdin));
         }
     }
     for settings in ["polcy = 'default'", "audit-log = '~/missing/audit.jsonl'", "[proxy]\nstep-timeout = 0"] {
         scratch.configure(settings);
         for host in HOSTS {
-            assert_eq!(call(&scratch, host, payload(&scratch, host, "ls")).exits(2).says("planlint: ").out, "");
+            assert_blocks(host, call(&scratch, host, payload(&scratch, host, "ls")));
         }
     }
 }

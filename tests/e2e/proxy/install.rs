@@ -31,7 +31,17 @@ fn each_hook_installs_works_and_uninstalls() {
             change("install").exits(0);
             assert!(command_at(&scratch, &file, place).contains(&format!("planlint hook {host} ")));
             change("install").exits(0).prints("already");
-            scratch.planlint(&["doctor"]).exits(0).prints(&format!("{}: works", scratch.path(&file).display()));
+            let (status, verdict) = match (host, scope) {
+                ("codex", None) => (1, "Codex has not trusted"),
+                ("codex", _) => (1, "Codex does not trust"),
+                ("gemini", _) => (1, "Gemini CLI does not trust"),
+                ("copilot", Some(_)) => (1, "Copilot CLI does not trust"),
+                _ => (0, "works"),
+            };
+            scratch
+                .planlint(&["doctor"])
+                .exits(status)
+                .prints(&format!("{}: {verdict}", scratch.path(&file).display()));
             change("uninstall").exits(0);
             assert!(!scratch.read(&file).contains("hooks"), "{}", scratch.read(&file));
             change("uninstall").exits(0).prints("no planlint hook");

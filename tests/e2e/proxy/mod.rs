@@ -1,7 +1,9 @@
 //! `run`, `planlint-sh`, the hooks and approvals, through the real programs.
 
 mod approvals;
+mod conversation;
 mod hooks;
+mod hosts;
 mod install;
 mod run;
 mod shell;

@@ -11,7 +11,7 @@ use super::*;
 const STUBBORN: &str = "(trap '' INT TERM; exec sleep 60) &\necho $! > pid\necho ready\nwait";
 
 fn command(scratch: &Scratch, steps: &[&str], options: &[&str]) -> Command {
-    scratch.write("plan.json", &json!(steps).to_string());
+    scratch.write("plan.json", json!(steps).to_string());
     let mut command = scratch.command(PLANLINT, &["run", "plan.json", "--results", "results.jsonl"]);
     command.args(options);
     command

@@ -168,7 +168,7 @@ fn only_the_operator_can_give_settings() {
     let loosened = ["--config", "loose.toml", "-c", ASKS];
     feed(scratch.command(PLANLINT_SH, &loosened).arg0("bash"), "").exits(126);
     feed(&mut scratch.command(PLANLINT_SH, &["-c", "--config", "loose.toml", ASKS]), "").exits(126);
-    scratch.write("Makefile.txt", &format!("{PLANLINT_SH} --config loose.toml -c '{ASKS}'"));
+    scratch.write("Makefile.txt", format!("{PLANLINT_SH} --config loose.toml -c '{ASKS}'"));
     scratch.program("../bin/build", ". ./Makefile.txt");
     scratch.sh("build").exits(126).says("settings can be given only");
     fs::copy(scratch.path("loose.toml"), scratch.path("planlint.toml")).unwrap();

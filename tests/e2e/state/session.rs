@@ -24,6 +24,8 @@ impl Sessions {
                 return None;
             }
             assert!(report["verdict"] == "allow" || report["verdict"] == "rewrite", "{steps:#?} {report}");
+            // The commands are run only up to the first that fails.
+            self.ask(executor, &json!({"session": self.count.to_string(), "outcome": {"status": 0}}));
             commands.extend(serde_json::from_value::<Vec<String>>(report["commands"].clone()).unwrap());
         }
         Some(commands)

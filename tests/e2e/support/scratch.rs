@@ -96,7 +96,10 @@ impl Scratch {
 
     pub fn venv(&self) {
         self.write("env/pyvenv.cfg", "");
-        self.write("env/bin/activate", "");
+        self.write(
+            "env/bin/activate",
+            format!("export VIRTUAL_ENV={0}\nPATH={0}/bin:$PATH\n", self.path("env").display()),
+        );
         self.stand_in("env/bin/pip", "venv-pip");
     }
 

@@ -1,6 +1,7 @@
 """The formats that src/packages/table.rs searches: comment lines, then rows sorted by their first word."""
 
 import gzip
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,14 +17,21 @@ class Table:
     about: str
     rows: dict[str, str]
     packed: bool = False
+    # A long row is written as several with the same key.
+    wrapped: bool = False
 
     def __post_init__(self) -> None:
         if not self.rows:
             raise LookupError(f"the source of {self.name} is empty")
 
+    def parts(self, key: str) -> list[str]:
+        if not self.wrapped:
+            return [self.rows[key]]
+        return textwrap.wrap(self.rows[key], 119 - len(key), break_long_words=False, break_on_hyphens=False) or [""]
+
     def write(self, folder: Path) -> None:
         lines = [WARNING, *(f"# {line}" for line in self.about.splitlines())]
-        lines += [f"{key} {self.rows[key]}".rstrip() for key in sorted(self.rows)]
+        lines += [f"{key} {part}".rstrip() for key in sorted(self.rows) for part in self.parts(key)]
         if not self.packed:
             (folder / f"{self.name}.txt").write_bytes(joined(lines))
             return

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lazy::Lazy;
 use super::pattern::Pattern;
-use super::vocabulary::{Packages, Role, Runs, Style, Trait, Wait};
+use super::vocabulary::{Complete, Packages, Role, Runs, Style, Trait, Wait};
 use crate::model::{Effect, FixKind, Risk, Severity};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -15,6 +15,7 @@ pub struct Program {
     /// False for a program that only a rule names.
     pub described: bool,
     pub style: Style,
+    pub complete: Vec<Complete>,
     pub effects: Vec<Effect>,
     pub traits: Vec<Trait>,
     pub language: Option<Runs>,

@@ -4,6 +4,7 @@
 //! arguments into options and operands, and `interpret` runs the program's patterns over them with the `matcher`.
 
 mod built_in;
+mod complete;
 mod entry;
 mod interpret;
 mod lazy;
@@ -132,6 +133,11 @@ impl Catalog {
     /// The description of the program with this base name.
     pub fn program(&self, name: &str) -> Option<&Program> {
         self.description(self.entries(name)).filter(|program| program.described)
+    }
+
+    /// Whether a user's file describes the program with this base name.
+    pub fn is_users(&self, name: &str) -> bool {
+        !self.programs.is_empty() && self.entries(name).user.is_some()
     }
 
     pub fn rule(&self, id: &str) -> Option<&Rule> {

@@ -15,6 +15,14 @@ pub enum Style {
     Plain,
 }
 
+/// A list that a program's entry gives in full.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Complete {
+    Options,
+    Subcommands,
+}
+
 /// A language of embedded code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -79,7 +79,9 @@ pub fn obstacle(subject: &Subject<'_, '_>, step: usize, text: &str) -> Option<&'
     let (trace, is_one_shell) = (subject.trace, matches!(subject.executor, Executor::Persistent | Executor::Human));
     let lacks_bash = match subject.host {
         Some(host) => !host.has_program("bash"),
-        None => subject.target.is_some_and(|target| target.distribution == Distribution::Alpine),
+        None => subject.target.is_some_and(|target| {
+            target.facts.as_ref().map_or(target.distribution == Distribution::Alpine, |it| !it.has_program("bash"))
+        }),
     };
     if lacks_bash && !trace.world.installed.contains("bash") {
         return Some("The machine has no bash. Write the step for POSIX sh, or install bash first.");

@@ -8,6 +8,7 @@ mod first_run;
 mod guesses;
 mod hangs;
 pub mod harm;
+mod invented;
 pub mod lost_state;
 mod own_input;
 mod packages;
@@ -59,6 +60,7 @@ pub fn faults(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
     }
     first_run::check(subject, out);
     own_input::check(subject, out);
+    invented::check(subject, out);
     let first_hang = out.len();
     hangs::check(subject, out);
     probable_servers::check(subject, out);

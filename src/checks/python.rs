@@ -193,6 +193,9 @@ fn cleared_by_sudo(index: usize, call: &Call<'_>) -> Option<Finding> {
 
 /// Whether the distribution's Python refuses pip (PEP 668).
 fn is_managed(target: &Target) -> bool {
+    if let Some(managed) = target.facts.as_ref().and_then(|facts| facts.pip_managed) {
+        return managed;
+    }
     let version = target.version.as_deref().and_then(|version| {
         let mut numbers = version.split('.').map(str::parse::<u32>);
         Some((numbers.next()?.ok()?, numbers.next().and_then(Result::ok).unwrap_or(0)))

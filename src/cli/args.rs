@@ -43,6 +43,8 @@ pub enum Command {
     Replay(super::replay::ReplayArgs),
     /// Check and repair a plan, ask if need be, and run each step in a new shell
     Run(super::run::RunArgs),
+    /// Write down what a machine has, for use with --target
+    Facts(super::facts::FactsArgs),
     /// Answer a coding agent's pre-execution hook, or install it
     Hook(super::hook::HookArgs),
     /// Show a command that waits for approval, and allow it once

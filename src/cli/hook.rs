@@ -145,7 +145,7 @@ fn options(flags: &Flags) -> io::Result<Vec<String>> {
         ("--policy", name(flags.policy)),
         ("--fixes", name(flags.fixes)),
         ("--fail-on", name(flags.fail_on)),
-        ("--target", flags.target.as_ref().map(ToString::to_string)),
+        ("--target", flags.target.as_ref().map(crate::Target::argument)),
     ];
     let mut words: Vec<_> = named.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).collect();
     let paths =

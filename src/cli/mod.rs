@@ -5,6 +5,7 @@ mod args;
 mod check;
 mod check_input;
 mod doctor;
+mod facts;
 mod filter;
 mod hook;
 mod man;
@@ -97,6 +98,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
         }
         Command::Replay(args) => replay::run(&args, flags),
         Command::Run(args) => Ok(run::run(&args, flags)),
+        Command::Facts(args) => facts::run(&args),
         Command::Hook(args) => hook::run(&args, flags),
         Command::Approve(args) => approve::run(&args, flags),
         Command::Doctor => doctor::run(flags),

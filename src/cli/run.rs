@@ -14,7 +14,7 @@ use crate::engine::{Checked, Situation};
 use crate::input::{Input, InputError};
 use crate::machine::files::{MAX_INPUT_BYTES, read_at_most};
 use crate::machine::{Machine, lineage, real_shell};
-use crate::model::{Executor, FindingReport, Host, Report, Settings, StepKind, Verdict};
+use crate::model::{Executor, FindingReport, Host, Report, Settings, StepKind, Target, Verdict};
 use crate::proxy::audit::Circumstances;
 use crate::proxy::guard::{self, Guard, Post};
 use crate::proxy::run::{Runner, Site};
@@ -26,7 +26,7 @@ use crate::report::{Format, Printer};
 pub struct RunArgs {
     /// The plan, or `-` for stdin
     plan: PathBuf,
-    /// Run the steps on this host, through the system's ssh
+    /// Run the steps on this host, through the system's ssh. Its facts are gathered first, unless --target is given
     #[arg(long, value_name = "HOST")]
     ssh: Option<String>,
     /// Give ssh this configuration file
@@ -54,6 +54,9 @@ fn check_and_run(args: &RunArgs, flags: &Flags) -> Result<ExitCode, String> {
     if flags.executor.is_some_and(|executor| executor != Executor::Stateless) {
         complain("--executor has no effect here: each step runs in a new shell");
     }
+    let path = args.plan.to_string_lossy();
+    let raw = read_plan(&args.plan).map_err(|error| format!("{path}: {error}"))?;
+    let flags = &Flags { target: flags.target.clone().or_else(|| remote_target(args)), ..flags.clone() };
     let machine = Machine::here()?;
     let (directory, local) = (machine.directory(), args.ssh.is_none());
     let guard =
@@ -61,8 +64,6 @@ fn check_and_run(args: &RunArgs, flags: &Flags) -> Result<ExitCode, String> {
     tell_of_ignored_keys(&guard.configuration);
     let (settings, proxy) = (&guard.configuration.settings, &guard.configuration.proxy);
 
-    let path = args.plan.to_string_lossy();
-    let raw = read_plan(&args.plan).map_err(|error| format!("{path}: {error}"))?;
     let situation = Situation { memory: None, host: local.then_some(&machine as &dyn Host) };
     let mut checked = Checked::reading(&guard.checker, || in_foreground(&raw, &path, settings), &path, situation);
     if let Some(cause) = step_that_cannot_run(&checked) {
@@ -95,6 +96,13 @@ fn check_and_run(args: &RunArgs, flags: &Flags) -> Result<ExitCode, String> {
     let status =
         Runner { site, shell: settings.shell, limit, results }.run(report).map_err(|error| error.to_string())?;
     Ok(u8::try_from(status).unwrap_or(u8::MAX).into())
+}
+
+/// The host with its facts. One that will not tell them, as behind a strict guard, may still run the plan.
+fn remote_target(args: &RunArgs) -> Option<Target> {
+    let host = args.ssh.as_deref()?;
+    let target = Site::Remote { host, ssh_config: args.ssh_config.as_deref() }.facts().and_then(Target::of_facts);
+    target.inspect_err(|cause| complain(format_args!("checking without the facts of {host}: {cause}"))).ok()
 }
 
 fn read_plan(path: &Path) -> io::Result<Vec<u8>> {

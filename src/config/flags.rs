@@ -20,8 +20,8 @@ pub struct Flags {
     /// Which risks need approval [default: default]
     #[arg(long, global = true)]
     pub policy: Option<Policy>,
-    /// The distribution that the plan runs on: ubuntu:24.04, debian:12, fedora, alpine, host, ...
-    #[arg(long, global = true)]
+    /// The distribution that the plan runs on: ubuntu:24.04, debian:12, fedora, alpine, host, or a file from `planlint facts`
+    #[arg(long, global = true, value_parser = Target::from_argument)]
     pub target: Option<Target>,
     /// Which fixes are applied [default: repair]
     #[arg(long, global = true)]

@@ -47,6 +47,9 @@ impl Configuration {
         for path in &flags.rules {
             self.add_rules(absolute(path)?, false)?;
         }
+        if let Some(path) = flags.target.as_ref().and_then(|target| target.file.as_ref()) {
+            self.add_own_path(path);
+        }
         if let Some(path) = &flags.audit_log {
             self.audit_log = Some(absolute(path)?);
         }

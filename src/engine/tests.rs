@@ -18,7 +18,7 @@ fn checker(with: &ExampleSettings) -> Checker {
         executor: choice(&with.executor),
         shell: choice(&with.shell).unwrap_or_default(),
         policy: choice(&with.policy).unwrap_or_default(),
-        target: with.target.as_ref().map(|target| target.parse().unwrap()),
+        target: with.target.as_ref().map(|target| crate::Target::from_argument(target).unwrap()),
         input_format: choice(&with.input_format),
         one_call_per_turn: with.one_call_per_turn,
         protected_paths: with.protected_path.iter().cloned().collect(),

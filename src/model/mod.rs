@@ -1,6 +1,7 @@
 //! The types that every other layer shares.
 
 mod difference;
+mod facts;
 mod finding;
 mod glob;
 mod host;
@@ -17,6 +18,7 @@ mod target;
 pub mod value;
 
 pub use difference::Difference;
+pub use facts::{Facts, Init, OsRelease, Sudo};
 pub use finding::*;
 pub use glob::{glob_matches, has_glob};
 pub use host::Host;

@@ -73,6 +73,11 @@ pub enum Remedy {
         call: usize,
         lines: String,
     },
+    /// Runs these commands before the part of the step that holds the call, outside its pipes and substitutions.
+    RunFirst {
+        call: usize,
+        commands: Vec<Vec<String>>,
+    },
     MakeExecutable {
         call: usize,
     },
@@ -175,6 +180,7 @@ impl Remedy {
             | Self::ChangeDirectory { call, .. }
             | Self::Load { call, .. }
             | Self::RunLines { call, .. }
+            | Self::RunFirst { call, .. }
             | Self::MakeExecutable { call }
             | Self::MakeVenv { call, .. }
             | Self::CallFromVenv { call, .. }

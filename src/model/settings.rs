@@ -64,6 +64,10 @@ pub struct Target {
     pub(crate) distribution: Distribution,
     /// `None` means a current release.
     pub(crate) version: Option<String>,
+    /// What was found on the machine itself.
+    pub(crate) facts: Option<std::sync::Arc<super::Facts>>,
+    /// The absolute path of the file that the facts were read from.
+    pub(crate) file: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Deserializer, de};
 
-use super::{Distribution, Target};
+use super::{Distribution, Facts, OsRelease, Target};
 
 /// Text that names no target.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,22 +28,34 @@ impl Target {
                  alma, oracle, amazon, alpine, suse and arch, with an optional `:VERSION`"
             ))
         })?;
-        Ok(Self { distribution, version: release(name, tag)? })
+        Ok(Self::new(distribution, release(name, tag)?))
+    }
+
+    pub(crate) fn new(distribution: Distribution, version: Option<String>) -> Self {
+        Self { distribution, version, facts: None, file: None }
     }
 
     pub(crate) fn from_os_release(text: &str) -> Option<Self> {
-        let field = |key: &str| {
-            let value = text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='))?;
-            Some(value.trim().trim_matches(['"', '\'']))
-        };
-        let name = field("ID")?;
-        if let Some(distribution) = distribution_named(name) {
-            let version = field("VERSION_ID").and_then(|version| release(name, version).ok().flatten());
-            return Some(Self { distribution, version });
+        Self::of_release(&OsRelease::read(text))
+    }
+
+    fn of_release(fields: &OsRelease) -> Option<Self> {
+        match distribution_named(&fields.id) {
+            Some(distribution) => Some(Self::new(distribution, release(&fields.id, &fields.version_id).ok().flatten())),
+            // A derivative numbers its releases in its own way.
+            None => Some(Self::new(fields.id_like.split_whitespace().find_map(distribution_named)?, None)),
         }
-        // A derivative numbers its releases in its own way.
-        let distribution = field("ID_LIKE")?.split_whitespace().find_map(distribution_named)?;
-        Some(Self { distribution, version: None })
+    }
+
+    pub(crate) fn of_facts(facts: Facts) -> Result<Self, String> {
+        let target = Self::of_release(&facts.distribution)
+            .ok_or_else(|| format!("planlint does not know the distribution `{}`", facts.distribution.id))?;
+        Ok(Self { facts: Some(facts.into()), ..target })
+    }
+
+    /// The value of `--target` that gives it again, in any directory.
+    pub(crate) fn argument(&self) -> String {
+        self.file.as_ref().map_or_else(|| self.to_string(), |file| file.display().to_string())
     }
 }
 

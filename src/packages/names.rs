@@ -19,6 +19,10 @@ pub enum Judgement {
     Mistaken(Mistake, &'static str),
     /// It comes from elsewhere, under this name.
     Elsewhere(Supplier, String),
+    /// This release has the library under another name.
+    Renamed(&'static str),
+    /// This release no longer has the library, but may have a successor.
+    Dropped(Option<&'static str>),
     /// The index is known and lacks it.
     Unknown,
 }
@@ -48,10 +52,18 @@ pub enum Supplier {
 impl System<'_> {
     /// `added_repository` means that any name might be real, so only well-known mistakes are named.
     pub fn judge(self, name: &str, added_repository: bool) -> Judgement {
-        if self.family == Family::Debian {
-            self.judge_for_apt(name, added_repository)
-        } else {
-            self.judge_curated(name)
+        let by_tables = match self.family {
+            Family::Debian => self.judge_for_apt(name, added_repository),
+            _ => self.judge_curated(name),
+        };
+        // The machine's own lists outrank the tables, except on what a real package is.
+        let misleads = matches!(by_tables, Judgement::Core | Judgement::Mistaken(Mistake::LookAlike(_), _));
+        if self.facts().is_some_and(|facts| facts.has_package(name)) && !misleads && name != "yarn" {
+            return Judgement::Fine;
+        }
+        match self.changed_library(name) {
+            Some(Judgement::Dropped(_)) if added_repository => Judgement::Fine,
+            changed => changed.unwrap_or(by_tables),
         }
     }
 
@@ -212,7 +224,7 @@ mod tests {
     use crate::model::{Distribution, Target};
 
     fn on(distribution: Distribution, version: &str, name: &str) -> Judgement {
-        System::of_target(&Target { distribution, version: Some(version.to_owned()) }).judge(name, false)
+        System::of_target(&Target::new(distribution, Some(version.to_owned()))).judge(name, false)
     }
 
     #[test]
@@ -247,7 +259,7 @@ mod tests {
 
     #[test]
     fn every_debian_command_leads_to_something_that_installs() {
-        let target = Target { distribution: Distribution::Debian, version: Some("12".to_owned()) };
+        let target = Target::named("debian:12").unwrap();
         let system = System::of_target(&target);
         for (command, _) in DEBIAN_COMMANDS.rows().step_by(7).filter(|(it, _)| !is_listed("all/plain-words", it)) {
             match system.judge(command, false) {

@@ -4,12 +4,17 @@ use rustc_hash::FxHashSet;
 
 use super::system::{Family, System};
 use super::table::{
-    COMMANDS, DEBIAN_BASE, DEBIAN_BRINGS, DEBIAN_COMMANDS, DEBIAN_PACKAGES, ECOSYSTEMS, STAND_INS, SUCCESSORS, SYSTEMS,
+    BASH_BUILTINS, COMMANDS, DEBIAN_BASE, DEBIAN_BRINGS, DEBIAN_COMMANDS, DEBIAN_PACKAGES, ECOSYSTEMS, STAND_INS,
+    SUCCESSORS, SYSTEMS,
 };
 
 /// The command that default installations have in place of an old one.
 pub fn successor(command: &str) -> Option<&'static str> {
     SUCCESSORS.get(command)
+}
+
+pub fn is_builtin(command: &str) -> bool {
+    BASH_BUILTINS.has(command)
 }
 
 /// Packages that a plan installed, by their Debian names, with those that they bring along.

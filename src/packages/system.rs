@@ -2,7 +2,7 @@
 
 use super::table::{DEBIAN_PACKAGES, EQUIVALENTS, SYSTEMS, UBUNTU};
 use crate::catalog::Packages;
-use crate::model::{Distribution, Target};
+use crate::model::{Distribution, Facts, Target};
 
 /// Distributions that share a package manager and, for the most part, package names.
 /// The order is that of the columns in the curated tables.
@@ -97,12 +97,16 @@ impl<'t> System<'t> {
         }
     }
 
+    pub fn facts(self) -> Option<&'t Facts> {
+        self.target?.facts.as_deref()
+    }
+
     fn distribution(self) -> Option<Distribution> {
         self.target.map(|target| target.distribution)
     }
 
     /// The first number of the release, if the target is this distribution and names one.
-    fn release_of(self, distribution: Distribution) -> Option<u32> {
+    pub(super) fn release_of(self, distribution: Distribution) -> Option<u32> {
         major(self.target.filter(|target| target.distribution == distribution)?.version.as_deref()?)
     }
 
@@ -196,8 +200,8 @@ mod tests {
 
     #[test]
     fn rhel_lacks_what_only_epel_has() {
-        let target = |distribution| Target { distribution, version: None };
-        assert_eq!(System::of_target(&target(Distribution::Fedora)).translate(Family::Debian, "htop"), Some("htop"));
-        assert_eq!(System::of_target(&target(Distribution::RedHat)).translate(Family::Debian, "htop"), None);
+        let target = |name| Target::named(name).unwrap();
+        assert_eq!(System::of_target(&target("fedora")).translate(Family::Debian, "htop"), Some("htop"));
+        assert_eq!(System::of_target(&target("rhel")).translate(Family::Debian, "htop"), None);
     }
 }

@@ -44,11 +44,15 @@ tables! {
         DEBIAN_BASE = "generated/debian-base",
         NODE_MODULES = "generated/node-modules",
         PYTHON_MODULES = "generated/python-modules",
+        SPELLINGS = "generated/spellings",
         COMMANDS = "curated/commands",
         ECOSYSTEMS = "curated/ecosystems",
         EQUIVALENTS = "curated/equivalents",
+        LIBRARIES = "curated/libraries",
         LOOK_ALIKES = "curated/look-alikes",
+        NODE_KNOWN = "curated/node-known",
         NODE_PACKAGES = "curated/node",
+        PYTHON_KNOWN = "curated/python-known",
         PYTHON_NAMES = "curated/python",
         STAND_INS = "curated/stand-ins",
         SUCCESSORS = "curated/successors",
@@ -82,6 +86,12 @@ impl Packed {
 
     pub fn words(&'static self, key: &str) -> impl Iterator<Item = &'static str> {
         self.block_with(key).words(key)
+    }
+
+    /// The rows whose key starts with `prefix`.
+    pub fn rows_under(&'static self, prefix: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let rows = self.index.starting_at(prefix).flat_map(move |(last, _)| self.block_with(last).starting_at(prefix));
+        rows.take_while(move |(key, _)| key.starts_with(prefix))
     }
 
     #[cfg(test)]
@@ -129,7 +139,8 @@ impl Table {
         self.rows_with(key).flat_map(str::split_ascii_whitespace)
     }
 
-    fn rows_with(self, key: &str) -> impl Iterator<Item = &'static str> {
+    /// What follows `key` in each of its rows.
+    pub fn rows_with(self, key: &str) -> impl Iterator<Item = &'static str> {
         self.starting_at(key).take_while(move |(found, _)| *found == key && key != "#").map(|(_, value)| value)
     }
 

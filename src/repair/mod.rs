@@ -3,6 +3,7 @@
 mod call_edits;
 
 mod compose;
+mod first;
 mod portable;
 mod remedy;
 mod removal;

@@ -121,6 +121,7 @@ fn of_call(subject: &Subject<'_, '_>, remedy: &Remedy) -> Option<(Vec<Edit>, Vec
         Remedy::RunLines { lines, .. } => {
             (edit(Edit::insert(call.command.end, then_run(lines)?))?, vec![AddCalls, State])
         }
+        Remedy::RunFirst { commands, .. } => (super::first::run_first(trace, call, commands)?, vec![AddCalls]),
         Remedy::MakeExecutable { .. } => {
             (run_before(call, &format!("chmod +x {}", text(call.argv.first()?.span)))?, vec![AddCalls])
         }

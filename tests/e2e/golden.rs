@@ -62,6 +62,7 @@ fn line(input: &str, report: &Value) -> String {
 #[test]
 fn reports_are_the_golden_ones() {
     let (scratch, mut found) = (Scratch::new(), String::new());
+    std::os::unix::fs::symlink(format!("{PROJECT}/examples"), scratch.path("examples")).unwrap();
     for (options, inputs) in inputs() {
         let requests: String = inputs.iter().map(|input| format!("{{\"input\":{input}}}\n")).collect();
         let reports = feed(scratch.command(PLANLINT, &["batch"]).args(&options), requests).exits(0).lines();

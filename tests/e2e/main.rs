@@ -6,6 +6,7 @@
 mod cases;
 mod cli;
 mod docs;
+mod facts;
 mod golden;
 mod layers;
 mod proxy;

@@ -56,3 +56,13 @@ def test_a_remote_step_is_ended_whole_and_servers_live_on(server, ending, status
     eventually(lambda: not is_running(server.home / "pid"))
     assert is_running(server.home / "server")
     os.kill(int((server.home / "server").read_text()), signal.SIGTERM)
+
+
+def test_facts_are_gathered_without_planlint_on_the_host_and_through_its_guard(server):
+    server.add_program("shopctl", "true")
+    command = [BINARIES / "planlint", "facts", "--ssh", "box", "--ssh-config", server.client_config]
+    environment = {"HOME": str(server.root), "PATH": "/usr/bin:/bin"}
+    facts = json.loads(subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE).stdout)
+    assert "shopctl" in facts["programs"]
+    assert "root" in facts["users"]
+    assert facts["root"] == (os.geteuid() == 0)

@@ -10,7 +10,7 @@ use crate::model::Effect;
 
 pub fn read(fields: &Fields, taken: &mut Taken) -> Option<DefinedProgram> {
     fields.allow_only("name aliases about style options effect forms dry_run traits when language packages environment variables reads \
-         changes stops");
+         changes stops complete");
     let mut claim = |value: Field| {
         let name = taken.claim("program", value, fields.file.path)?;
         if name.is_empty() || name.contains(|c: char| c == '/' || c.is_whitespace()) {
@@ -37,6 +37,7 @@ pub fn read(fields: &Fields, taken: &mut Taken) -> Option<DefinedProgram> {
         aliases,
         variables: fields.strings("variables"),
         described: true,
+        complete: fields.list("complete", |value| value.word("list")),
         style: fields.word("style").unwrap_or_default(),
         effects,
         traits: traits(fields),

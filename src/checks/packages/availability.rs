@@ -11,7 +11,7 @@ use crate::model::{Effect, Finding, FixKind, Remedy, Severity, path, value};
 use crate::packages::{self, Family, Installed, Judgement, System};
 
 pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
-    if let Some(target) = plan.target {
+    if let Some(target) = plan.target.filter(|target| target.facts.is_none()) {
         missing_programs(plan, System::of_target(target), findings);
     }
     missing_root(plan, findings);
@@ -27,21 +27,23 @@ pub fn probed<'a>(call: &'a Call<'_>) -> impl Iterator<Item = &'a str> {
     call.args().iter().filter(move |_| is_probe).map(|arg| path::file_name(&arg.value))
 }
 
+/// Whether the call's program must be one that the machine itself has.
+pub fn comes_from_system(plan: &Plan<'_>, call: &Call<'_>) -> bool {
+    let is_python_module = plan.trace.wrappers(call).next().is_some_and(|it| it.is_python());
+    call.kind == CallKind::Program
+        && call.is_local()
+        && call.is_installed_program()
+        && call.environment.is_none()
+        && !call.context.managed
+        && !is_python_module
+}
+
 fn missing_programs(plan: &Plan<'_>, target: System<'_>, findings: &mut Vec<Finding>) {
-    let comes_from_system = |call: &&Call<'_>| {
-        let is_python_module = plan.trace.wrappers(call).next().is_some_and(|it| it.is_python());
-        call.kind == CallKind::Program
-            && call.is_local()
-            && call.is_installed_program()
-            && call.environment.is_none()
-            && !call.context.managed
-            && !is_python_module
-    };
     // Looking on `PATH` is quicker than inflating a table, and usually settles it.
     let is_missing =
         |call: &&Call<'_>| !plan.host.is_some_and(|it| it.has_program(call.name())) && target.lacks(call.name());
     let calls = plan.trace.calls.iter().enumerate();
-    let missing: Vec<_> = calls.filter(|(_, call)| comes_from_system(call) && is_missing(call)).collect();
+    let missing: Vec<_> = calls.filter(|(_, call)| comes_from_system(plan, call) && is_missing(call)).collect();
     if missing.is_empty() {
         return;
     }
@@ -77,13 +79,18 @@ fn installs(plan: &Plan<'_>, target: System<'_>) -> (Installed, Option<usize>) {
     plan.trace.world.installed.iter().for_each(|name| installed.add(target.family, name));
     let mut first_opaque = None;
     for (index, call) in plan.trace.calls.iter().enumerate().filter(|(_, call)| call.is_local()) {
-        let is_opaque = match Request::of(index, call).and_then(|request| Some((request.family()?, request))) {
-            Some((family, request)) => !add_packages(&request, family, target, &mut installed),
-            None => runs_script(call) || call.has_effect(Effect::Install) || matches!(call.name(), "source" | "."),
-        };
+        let is_opaque = !add_installs(call, target, &mut installed);
         first_opaque = first_opaque.or(is_opaque.then_some(index));
     }
     (installed, first_opaque.into_iter().chain(plan.first_downloaded_code()).min())
+}
+
+/// Returns whether the call shows every program that it may install.
+pub fn add_installs(call: &Call<'_>, target: System<'_>, installed: &mut Installed) -> bool {
+    match Request::of(call.index, call).and_then(|request| Some((request.family()?, request))) {
+        Some((family, request)) => add_packages(&request, family, target, installed),
+        None => !runs_script(call) && !call.has_effect(Effect::Install) && !matches!(call.name(), "source" | "."),
+    }
 }
 
 /// Returns whether the commands of everything that the request installs are known.
@@ -109,7 +116,11 @@ fn missing_root(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
     let Some(sudo) = calls.iter().find(becomes_root) else { return };
     let opens_root_shell =
         |call: &Call<'_>| call.name() == "su" || call.name() == "sudo" && call.has_option(&["-i", "-s"]);
-    if plan.host.is_some_and(|host| host.is_root()) || calls.iter().any(opens_root_shell) {
+    let facts = plan.facts().filter(|_| sudo.is_local());
+    if plan.host.is_some_and(|host| host.is_root())
+        || facts.is_some_and(|facts| facts.root)
+        || calls.iter().any(opens_root_shell)
+    {
         return;
     }
     let handed_over = calls.iter().filter(|call| call.has_effect(Effect::Permissions)).flat_map(|call| &call.targets);
@@ -138,7 +149,10 @@ fn missing_root(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
             let help =
                 "Put `sudo` before the program. A redirect is opened before `sudo` starts, so use `| sudo tee FILE`.";
             findings.push(warn(call.source.place(target.span), message).help(help));
-        } else if call.is(Trait::NeedsRoot) && !call.reading.as_ref().is_some_and(|reading| reading.dry_run) {
+        } else if facts.is_none()
+            && call.is(Trait::NeedsRoot)
+            && !call.reading.as_ref().is_some_and(|reading| reading.dry_run)
+        {
             let message = format!("`{}` needs root, and other steps use `sudo` for that", call.name());
 
             findings.push(warn(call.place(), message).remedy(FixKind::Suggestion, Remedy::wrap(call.index, "sudo")));

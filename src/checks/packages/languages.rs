@@ -6,9 +6,9 @@ use rustc_hash::FxHashSet;
 
 use super::request::{Action, Manager, Name, Request};
 use super::rewrite::{self, Change, Fault};
-use super::{Plan, requirements};
+use super::{Plan, misspelled, requirements};
 use crate::model::{Finding, Place, Severity};
-use crate::packages::{node, python};
+use crate::packages::{node, node_slip, python, python_slip};
 
 pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
     let mut faulty = Vec::new();
@@ -65,7 +65,10 @@ pub fn python_fault(requirement: &str, minor: Option<u32>, place: impl Fn() -> P
         return None;
     }
     Some(match python::judge(name, minor) {
-        python::Judgement::Fine => return None,
+        python::Judgement::Fine => {
+            let meant = python_slip(name)?;
+            (misspelled(place(), name, meant), Change::Suggest(format!("{meant}{constraints}")))
+        }
         python::Judgement::Standard => {
             let finding =
                 error("stdlib-module-installed", format!("`{name}` comes with Python, and pip cannot install it"));
@@ -105,7 +108,13 @@ pub fn python_fault(requirement: &str, minor: Option<u32>, place: impl Fn() -> P
 
 fn node_fault<'a>(request: &Request<'_>, name: Name<'a>) -> Option<Fault<'a>> {
     let (rule, severity, ending, change) = match node::judge(name.text) {
-        node::Judgement::Fine => return None,
+        node::Judgement::Fine => {
+            let (package, version) =
+                name.text.split_at(name.text.rfind('@').filter(|at| *at > 0).unwrap_or(name.text.len()));
+            let meant = node_slip(package)?;
+            let finding = misspelled(request.place(name), package, meant);
+            return Some(Fault { name, finding, change: Change::Suggest(format!("{meant}{version}")) });
+        }
         node::Judgement::BuiltIn => ("node-builtin-installed", Severity::Error, "", Change::Remove),
         node::Judgement::Polyfill => {
             ("node-polyfill-installed", Severity::Warning, ", which ignores the package of that name", Change::None)

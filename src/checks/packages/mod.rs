@@ -1,6 +1,7 @@
 //! Installs that cannot work or are not needed, and programs that a plan cannot run.
 
 mod availability;
+mod facts;
 mod languages;
 mod loops;
 mod needless;
@@ -17,7 +18,7 @@ use request::Request;
 use super::Subject;
 use crate::catalog::Catalog;
 use crate::interp::{Call, NoteKind, Trace};
-use crate::model::{Effect, Executor, Finding, Host, Target};
+use crate::model::{Effect, Executor, Facts, Finding, Host, Place, Severity, Target};
 use crate::packages::{Family, System};
 
 /// A plan, with its calls of package managers picked out.
@@ -36,6 +37,15 @@ impl<'a> Plan<'a> {
     /// The target describes the machine that runs the plan, not one that it reaches.
     fn target_of(&self, call: &Call<'_>) -> Option<System<'a>> {
         self.target.filter(|_| call.is_local()).map(System::of_target)
+    }
+
+    fn facts(&self) -> Option<&'a Facts> {
+        self.target?.facts.as_deref()
+    }
+
+    /// Whether the program is known to be there before the plan.
+    fn has_program(&self, name: &str) -> bool {
+        self.host.is_some_and(|host| host.has_program(name)) || self.facts().is_some_and(|it| it.has_program(name))
     }
 
     /// The first call of the first step that runs code from the network, which may set up anything.
@@ -70,6 +80,7 @@ pub fn check(subject: &Subject<'_, '_>, findings: &mut Vec<Finding>) {
     }
     needless::check(&plan, findings);
     availability::check(&plan, findings);
+    facts::check(&plan, findings);
 }
 
 /// A shell script may add repositories and install programs.
@@ -80,4 +91,10 @@ fn runs_script(call: &Call<'_>) -> bool {
 /// `a`, or `a` and `b`, for a cell of a table in which a comma joins packages.
 fn listed(packages: &str) -> String {
     format!("`{}`", packages.replace(',', "` and `"))
+}
+
+fn misspelled(place: Place, written: &str, meant: &str) -> Finding {
+    let message = format!("`{written}` is one slip from the well-known `{meant}`");
+    Finding::new("misspelled-package", Severity::Warning, place, message)
+        .help(format!("Install `{meant}`, if that was meant."))
 }

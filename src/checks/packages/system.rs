@@ -4,9 +4,9 @@ use rustc_hash::FxHashSet;
 
 use super::request::{Action, Manager, Name, Request};
 use super::rewrite::{self, Change, Fault};
-use super::{Plan, listed, runs_script};
-use crate::catalog::Trait;
+use super::{Plan, facts, listed, runs_script};
 use crate::catalog::lists::places;
+use crate::catalog::{Packages, Trait};
 use crate::interp::{Access, Call};
 use crate::model::{Effect, Finding, FixKind, NewWord, Remedy, Severity};
 use crate::packages::{Family, Judgement, Mistake, Supplier, System};
@@ -14,6 +14,7 @@ use crate::packages::{Family, Judgement, Mistake, Supplier, System};
 pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
     let mut first_repository = None;
     let mut has_npm = None;
+    let first_refresh = facts::first_refresh(plan);
     let mut faulty = Vec::new();
     for request in plan.requests.iter().filter(|request| request.action == Action::Install) {
         let Some(family) = request.family() else { continue };
@@ -23,13 +24,12 @@ pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
             request,
             system: plan.system_of(request.call, family),
             added_repository: added.is_some_and(|index| index <= request.index),
+            is_refreshed: first_refresh.is_some_and(|index| index <= request.index),
         };
         let names = request.names().filter(|name| is_plain_name(name.text));
         let judged: Vec<_> =
             names.map(|name| (name, install.system.judge(name.text, install.added_repository))).collect();
-        if judged.iter().all(|(_, judgement)| *judgement == Judgement::Fine) {
-            continue;
-        }
+
         let tool = judged.iter().find_map(|(name, judgement)| match judgement {
             Judgement::Elsewhere(supplier @ (Supplier::Npm | Supplier::PythonTool), tool) => {
                 Some((*name, *supplier, tool))
@@ -69,7 +69,11 @@ fn first_added_repository(plan: &Plan<'_>) -> Option<usize> {
                 && target.access != Access::Delete
                 && places::REPOSITORY_FILES.iter().any(|file| target.path.starts_with(file))
         });
-        let installs_file = || call.args().iter().any(|arg| arg.value.ends_with(".deb") || arg.value.ends_with(".rpm"));
+        let is_source = |word: &str| {
+            let is_release = call.packages() == Some(Packages::Rpm) && word.contains("-release");
+            word.ends_with(".deb") || word.ends_with(".rpm") || is_release
+        };
+        let installs_file = || call.args().iter().any(|arg| is_source(&arg.value));
         edits_sources
             || call.is(Trait::AddsRepository)
             || call.has_effect(Effect::Install) && installs_file()
@@ -80,7 +84,7 @@ fn first_added_repository(plan: &Plan<'_>) -> Option<usize> {
 
 /// The index of the first call by which npm is there. Debian's own `nodejs` comes without it, unlike its makers'.
 fn first_with_npm(plan: &Plan<'_>, added_repository: Option<usize>) -> Option<usize> {
-    if plan.host.is_some_and(|host| host.has_program("npm")) {
+    if plan.has_program("npm") {
         return Some(0);
     }
     let brings_npm = |request: &&Request<'_>| {
@@ -96,6 +100,8 @@ struct Install<'a> {
     request: &'a Request<'a>,
     system: System<'a>,
     added_repository: bool,
+    /// The plan has fetched package lists by then.
+    is_refreshed: bool,
 }
 
 impl Install<'_> {
@@ -108,7 +114,26 @@ impl Install<'_> {
             Change::Replace(meant.split(',').map(str::to_owned).filter(|name| named.insert(name.clone())).collect())
         };
         let (finding, change) = match judgement {
+            Judgement::Fine | Judgement::Unknown | Judgement::Elsewhere(Supplier::Vendor, _)
+                if self.is_unavailable(text) =>
+            {
+                (self.unavailable(name), Change::None)
+            }
+            Judgement::Fine | Judgement::Unknown if self.system.slip(text).is_some() => {
+                let meant = self.system.slip(text)?;
+                (super::misspelled(self.request.place(name), text, meant), Change::Suggest(meant.to_owned()))
+            }
             Judgement::Fine => return None,
+            Judgement::Renamed(new) => {
+                (error("renamed-library", format!("this release of {system} calls `{text}` `{new}`")), replace(new))
+            }
+            Judgement::Dropped(successor) => {
+                let finding = error("dropped-library", format!("this release of {system} no longer has `{text}`"));
+                (
+                    finding.help(successor.map(|it| format!("Its successor is `{it}`.")).unwrap_or_default()),
+                    Change::None,
+                )
+            }
             Judgement::Core if self.is_deliberate() => return None,
             Judgement::Core => {
                 let message =
@@ -161,6 +186,29 @@ impl Install<'_> {
             ),
         };
         Some(Fault { name, finding, change })
+    }
+
+    /// Whether the target's own lists lack it. Those of apt are first refreshed, if the tables know the name.
+    fn is_unavailable(&self, name: &str) -> bool {
+        let call = self.request.call;
+        let names_source = || call.args().iter().any(|arg| arg.value.starts_with('-') && arg.value.contains("repo"));
+        self.system.facts().is_some_and(|facts| !facts.available.is_empty() && !facts.has_package(name))
+            && self.plan.whole
+            && !self.added_repository
+            && !names_source()
+            && !call.has_option(&["-X"])
+            && (self.system.family != Family::Debian || self.is_refreshed || !self.system.packages(name))
+    }
+
+    fn unavailable(&self, name: Name<'_>) -> Finding {
+        // New lists may bring a name that the tables know, or one with a new version in it.
+        let is_versioned = name.text.contains(|digit: char| digit.is_ascii_digit()) && name.text.contains('-');
+        let may_come = self.system.packages(name.text) || self.is_refreshed && is_versioned;
+        let severity =
+            if may_come { Severity::Warning } else { facts::severity_of_failure(self.plan, self.request.call) };
+        let message = format!("the target's package lists have no `{}`", name.text);
+        let help = self.system.slip(name.text).map(|meant| format!("`{meant}` is one slip away."));
+        Finding::new("unknown-package", severity, self.request.place(name), message).help(help.unwrap_or_default())
     }
 
     /// These options ask for something other than "make sure that it is there".

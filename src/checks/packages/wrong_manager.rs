@@ -25,7 +25,7 @@ pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) -> bool {
         let has_alternative = step.iter().any(|request| is_native(request));
         for request in step {
             let is_guarded = has_alternative || adapts && request.call.context.conditional;
-            let is_there = plan.host.is_some_and(|host| host.has_program(request.call.name()));
+            let is_there = plan.has_program(request.call.name());
             if !is_native(request) && !is_guarded && !is_there {
                 let message = format!("{} has no `{}`", target.name(), request.call.name());
                 let commands = translate(request, target, refreshed);
@@ -66,6 +66,11 @@ fn program(target: System<'_>) -> &'static str {
     }
 }
 
+/// The command line for `action`, up to the names of any packages.
+pub fn command(target: System<'_>, action: Action) -> Option<String> {
+    Some(format!("{} {}", program(target), arguments(target.family, action)?))
+}
+
 /// The commands that do the same on `target`; `None` when unsure.
 fn translate(request: &Request<'_>, target: System<'_>, refreshed: bool) -> Option<Vec<Vec<NewWord>>> {
     let (call, from) = (request.call, request.family()?);
@@ -98,8 +103,7 @@ fn translate(request: &Request<'_>, target: System<'_>, refreshed: bool) -> Opti
         Action::Other => Action::Install,
         same => same,
     };
-    let command =
-        |action| Some([NewWord::all(program(target)), NewWord::all(arguments(target.family, action)?)].concat());
+    let command = |action| Some(NewWord::all(&command(target, action)?));
     let line =
         command(action)?.into_iter().chain(names.iter().map(|name| NewWord::Value((*name).to_owned()))).collect();
     let needs_lists =

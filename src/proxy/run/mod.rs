@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 use process::{Ending, GRACE, Supervisor};
 use serde::Serialize;
 
-use crate::machine::{lineage, real_shell};
-use crate::model::{Report, Shell};
+use crate::machine::{facts, lineage, real_shell};
+use crate::model::{Facts, Report, Shell};
 use crate::report::{json, printable};
 use crate::syntax::quote;
 
@@ -24,6 +24,19 @@ const SCHEMA: u32 = 1;
 pub enum Site<'a> {
     Local { program: PathBuf },
     Remote { host: &'a str, ssh_config: Option<&'a Path> },
+}
+
+impl Site<'_> {
+    pub fn facts(&self) -> Result<Facts, String> {
+        facts::gather(match self {
+            Self::Local { program } => {
+                let mut command = Command::new(program);
+                command.args(["-c", facts::SCRIPT]);
+                command
+            }
+            Self::Remote { host, ssh_config } => ssh(host, *ssh_config, facts::SCRIPT),
+        })
+    }
 }
 
 pub struct Runner<'a> {
@@ -98,11 +111,8 @@ impl Runner<'_> {
                 command
             }
             Site::Remote { host, ssh_config } => {
-                let mut command = Command::new("ssh");
-                if let Some(path) = ssh_config {
-                    command.arg("-F").arg(path);
-                }
-                command.args(["-T", "-o", "BatchMode=yes", "--", host, &supervised(shell, step)]).stdin(Stdio::piped());
+                let mut command = ssh(host, *ssh_config, &supervised(shell, step));
+                command.stdin(Stdio::piped());
                 command
             }
         }
@@ -126,12 +136,20 @@ impl Runner<'_> {
 fn supervised(shell: &str, step: &str) -> String {
     let grace = GRACE.as_secs();
     let watcher = format!("read -r line; trap '' TERM; kill -s TERM 0; sleep {grace}; kill -s KILL 0");
-    let script = format!(
+    format!(
         "exec 3<&0; ({watcher}) <&3 >/dev/null 2>&1 & {shell} -c -- {} </dev/null 3<&-; status=$?; kill $!; exit $status",
         quote(step)
-    );
-    // The account's own shell may not be a POSIX one.
-    format!("sh -c {}", quote(&script))
+    )
+}
+
+/// Runs `script` in `sh`, since the account's own shell may not be a POSIX one.
+fn ssh(host: &str, config: Option<&Path>, script: &str) -> Command {
+    let mut command = Command::new("ssh");
+    if let Some(path) = config {
+        command.arg("-F").arg(path);
+    }
+    command.args(["-T", "-o", "BatchMode=yes", "--", host, &format!("sh -c {}", quote(script))]);
+    command
 }
 
 fn label(ending: Ending) -> &'static str {

@@ -96,7 +96,8 @@ fn without_a_terminal_it_gives_an_id() {
     let scratch = Scratch::with_stand_ins();
     let id = run(&scratch, &["true", ASKS], &[]).exits(126).approval_id();
     scratch.planlint(&["approve", &id]).exits(0).prints(ASKS);
-    run(&scratch, &["true", ASKS], &["--ssh", "elsewhere"]).exits(126);
+    scratch.program("../bin/ssh", "exit 255");
+    run(&scratch, &["true", ASKS], &["--ssh", "elsewhere"]).exits(126).approval_id();
     run(&scratch, &["true", ASKS], &[]).exits(0);
     run(&scratch, &["true", ASKS], &[]).exits(126);
     assert_eq!(scratch.calls(), [ASKS]);

@@ -18,5 +18,6 @@ mod venv;
 pub use self::compose::{enclose, keep_untracked};
 pub use self::remedy::{Patch, write};
 pub use self::revision::{apply_edits, overlaps};
+pub use self::server::LOG_VARIABLE;
 pub use self::state::{Candidate, Form, carry_state};
 pub use self::switch_user::run_as_switched_user;

@@ -14,6 +14,8 @@ const SETTLE_SECONDS: u32 = 2;
 const TASK_SECONDS: u32 = 5;
 const LISTEN_SECONDS: u32 = 20;
 
+/// The variable that holds a new log's path.
+pub const LOG_VARIABLE: &str = "_log";
 /// The word for a new log.
 const NEW_LOG: &str = "\"$_log\"";
 
@@ -37,7 +39,10 @@ impl Log {
         if later.any(|arg| matches!(arg.value.as_str(), "nohup.out" | "./nohup.out")) {
             return Self::at("", "nohup.out".to_owned());
         }
-        Self::at("_log=$(mktemp); ", NEW_LOG.to_owned())
+        // A conversation's `PATH` and `TMPDIR` are the model's own, and may lead anywhere.
+        let setup =
+            if subject.has_shell_per_step() { "_log=$(command -p mktemp -p /tmp); " } else { "_log=$(mktemp); " };
+        Self::at(setup, NEW_LOG.to_owned())
     }
 
     fn at(setup: &'static str, word: String) -> Self {

@@ -202,7 +202,7 @@ impl<'f> Proxy<'f> {
         turn.recall(&machine);
         match self.judge(&given, &machine, Some(&mut turn)) {
             Ok(command) => {
-                turn.launch(&command, !arguments.is_empty(), remember).map_err(|cause| self.refuse(cause, text))
+                turn.launch(text, &command, !arguments.is_empty(), remember).map_err(|cause| self.refuse(cause, text))
             }
             Err(refusal) => Err(refusal),
         }
@@ -305,6 +305,9 @@ fn post(start: Option<&str>, in_conversation: bool) -> Post<'_> {
 fn with_command(shell: &mut Command, launch: Launch) -> &mut Command {
     if let Some(notice) = &launch.notice {
         writeln!(io::stderr(), "planlint: {}", crate::report::printable(notice)).ok();
+    }
+    for mut log in launch.logs.iter().filter_map(|path| File::open(path).ok()) {
+        io::copy(&mut log, &mut io::stdout()).and_then(|_| io::stdout().flush()).ok();
     }
     if let Some(directory) = &launch.directory {
         shell.current_dir(directory).env("PWD", directory);

@@ -54,7 +54,8 @@ impl Store {
         let request = Request { subject, session: session.map(|session| session.key().to_owned()) };
         let mut id = digest([&request.subject.digest(), request.session.as_deref().unwrap_or_default()]);
         id.truncate(ID_LENGTH);
-        let written = self.lock(&format!("{REQUEST_PREFIX}{id}")).and_then(|mut file| {
+        let written = self.with_reserves(|| {
+            let mut file = self.lock(&format!("{REQUEST_PREFIX}{id}"))?;
             // An id that a person has been shown must never come to mean another command.
             if file.value::<Request>().is_ok_and(|earlier| earlier != request) {
                 return Err(io::Error::other(format!("the approval id {id} is taken")));
@@ -82,7 +83,7 @@ impl Store {
         match (scope, &request.session) {
             (Scope::Once, _) => {
                 let name = format!("{GRANT_PREFIX}{}", request.subject.digest());
-                self.lock(&name).and_then(|mut file| file.write(encode(&request.subject)?)).map_err(failed)?;
+                self.with_reserves(|| self.lock(&name)?.write(encode(&request.subject)?)).map_err(failed)?;
             }
             (Scope::Conversation, Some(key)) => {
                 let mut session = self.session_by_key(key.clone()).map_err(failed)?;

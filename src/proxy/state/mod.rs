@@ -24,6 +24,9 @@ const HEADER: &str = concat!("planlint state 2  ", env!("CARGO_PKG_VERSION"), "\
 const SWEEP_STAMP: &str = "swept";
 const SWEEP_INTERVAL: Duration = Duration::from_secs(60 * 60);
 
+/// Files that only take up room. They are given up when a full disk would stop the approval of an `rm`.
+const RESERVES: [&str; 3] = ["reserve-1", "reserve-2", "reserve-3"];
+const RESERVE_BYTES: usize = 8 << 10;
 /// How long it is remembered that a conversation's shell state has expired.
 const MOURNING: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
@@ -141,6 +144,26 @@ impl Store {
                 } else if let Ok(written) = file.metadata().and_then(|file| file.modified()) {
                     let _ = file.set_len(0).and_then(|()| file.set_modified(written));
                 }
+            }
+        }
+    }
+
+    fn keep_reserves(&self) {
+        for name in RESERVES {
+            if let Ok(file) = self.open_file(name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)
+                && file.write_all_at(&[0; RESERVE_BYTES], 0).is_err()
+            {
+                let _ = self.remove(name);
+            }
+        }
+    }
+
+    /// Tries `write` again for each reserve that there is to give up.
+    fn with_reserves<T>(&self, mut write: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+        loop {
+            match write() {
+                Err(error) if is_full(&error) && RESERVES.iter().any(|name| self.remove(name).is_ok()) => {}
+                written => return written,
             }
         }
     }
@@ -307,6 +330,18 @@ mod tests {
         left.sort();
         assert_eq!(left, ["audit.jsonl", "session-new", "session-recent", "shell-old", SWEEP_STAMP]);
         assert_eq!(fs::read(store.path.join("shell-old")).unwrap(), b"");
+    }
+
+    #[test]
+    fn a_write_that_finds_the_disk_full_gets_the_reserves_one_by_one() {
+        let scratch = tempfile::tempdir().unwrap();
+        let store = Store::open_at(scratch.path().join("state"), HOUR).unwrap();
+        store.session(&["one"]).unwrap().unwrap().save().unwrap();
+        let left = || RESERVES.iter().filter(|name| store.path.join(name).exists()).count();
+        let write =
+            |most| store.with_reserves(|| if left() > most { Err(ErrorKind::StorageFull.into()) } else { Ok(()) });
+        assert_eq!((write(2).is_ok(), left()), (true, 2));
+        assert!(store.with_reserves(|| Err::<(), _>(ErrorKind::StorageFull.into())).is_err() && left() == 0);
     }
 
     #[test]

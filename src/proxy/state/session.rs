@@ -199,7 +199,15 @@ impl Session<'_> {
     pub fn save(mut self) -> Result<(), String> {
         let saved = encode(&self.content).and_then(|bytes| {
             let fresh = self.file.age < self.store.lifetime / 16;
-            if fresh && bytes == self.file.bytes { Ok(()) } else { self.file.write(bytes) }
+            if fresh && bytes == self.file.bytes {
+                return Ok(());
+            }
+            let is_new = self.file.bytes.is_empty();
+            self.file.write(bytes).inspect(|()| {
+                if is_new {
+                    self.store.keep_reserves();
+                }
+            })
         });
         // A full disk must not stop the command that would free it.
         saved.or_else(|error| if is_full(&error) { Ok(()) } else { Err(self.store.describe(error)) })

@@ -97,6 +97,21 @@ fn what_a_command_sets_up_for_itself_ends_with_it() {
     }
     scratch.sh_in("one", "rm NAME").exits(126).says("held for that command alone");
     assert_eq!(scratch.sh_in("one", "false; cat NAME").exits(0).out, "NAME\n");
+    let notices = [(); 2].map(|()| {
+        scratch.sh_in("one", "cd app && ls").exits(0);
+        scratch.sh_in("one", "ls").exits(0).err.contains("held for that command alone")
+    });
+    assert_eq!(notices, [true, false]);
+}
+
+#[test]
+fn a_job_ends_its_command_and_its_output_comes_with_the_wait() {
+    let scratch = project();
+    scratch.program("../bin/worker", "echo working; for i in $(seq 300); do [ -e go ] || sleep 0.1; done");
+    assert_eq!(scratch.sh_in("one", "worker &").exits(0).out, "");
+    let job = scratch.sh_in("one", "echo $!; touch go").exits(0).out;
+    eventually(|| !is_running(&job));
+    assert_eq!([(); 2].map(|()| scratch.sh_in("one", "wait").exits(0).out), ["working\n", ""]);
 }
 
 #[test]

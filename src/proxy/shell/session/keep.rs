@@ -14,6 +14,7 @@ use crate::machine::files::read_at_most;
 use crate::machine::process::Process;
 use crate::model::value::is_identifier;
 use crate::proxy::state::Store;
+use crate::repair::LOG_VARIABLE;
 use crate::syntax::{self, CommandKind};
 
 pub const OPTION: &str = "--keep-state";
@@ -48,7 +49,14 @@ pub fn keep(words: &[std::ffi::OsString]) -> Result<(), String> {
 }
 
 /// Only what the command changed is taken, so commands that ran side by side do not undo one another.
-fn take_in(state: &mut State, running: &Running, before: &Snapshot, after: Snapshot) {
+fn take_in(state: &mut State, running: &Running, before: &Snapshot, mut after: Snapshot) {
+    if running.has_log
+        && let Some(Piece::Variable { content: Content::Text(log), .. }) =
+            after.pieces.remove(&Name::Variable(LOG_VARIABLE.to_owned()))
+    {
+        state.logs.extend(String::from_utf8(log));
+        state.logs.drain(..state.logs.len().saturating_sub(MOST_JOBS));
+    }
     let mut loss = Loss { cause: format!("`{}` left state that cannot be kept", running.excerpt), ..Loss::default() };
     let mut room = MAX_STATE_BYTES.saturating_sub(state.pieces().map(|(_, piece)| piece.size()).sum());
     for name in before.pieces.keys().chain(after.pieces.keys()).collect::<BTreeSet<_>>() {

@@ -33,6 +33,7 @@ use crate::model::value::START;
 use crate::model::{Edit, Host, Value, has_glob};
 use crate::proxy::audit::sha256;
 use crate::proxy::state::{Lapse, Session, Store, Visit};
+use crate::repair::LOG_VARIABLE;
 use crate::syntax;
 
 /// One command's part in a conversation.
@@ -60,6 +61,8 @@ pub struct Launch {
     pub variables: Vec<(String, OsString)>,
     pub directory: Option<String>,
     pub notice: Option<String>,
+    /// The output of the finished jobs that it waits for, which one shell would have shown by now.
+    pub logs: Vec<String>,
 }
 
 /// Where a command with no conversation can run when its caller's directory has been deleted.
@@ -148,6 +151,13 @@ impl<'a> Turn<'a> {
         if let Some(visit) = visit.filter(|visit| visit.is_last && !self.leaves.moves) {
             self.session.trail().visit.iter_mut().for_each(|visit| visit.is_last = false);
             self.refuse_doubtful_deletion(&visit, &course)?;
+            if course.uses_directory && self.session.first_warning("step-only-state") {
+                self.notice = Some(format!(
+                    "the `cd` in `{}` held for that command alone, so this one runs in {}. A `cd` lasts when a command ends on it",
+                    excerpt(&visit.command),
+                    self.directory().unwrap_or("/")
+                ));
+            }
         }
         self.visit = course.visit.as_ref().map(|path| located(path, self.directory()));
 
@@ -155,7 +165,8 @@ impl<'a> Turn<'a> {
         obstacles::check(&self.state, &self.leaves, &self.needs, has_status)?;
         let loss = obstacles::after_loss(&mut self.state, &self.leaves, &self.needs, &course);
         self.is_changed |= loss.is_some();
-        self.notice = self.state.loss.as_ref().filter(|loss| !loss.is_told).map(obstacles::described);
+        self.notice =
+            self.state.loss.as_ref().filter(|loss| !loss.is_told).map(obstacles::described).or(self.notice.take());
         // With no room to note that it was told, every command would be the first.
         let is_noted = self.tell();
         match loss {
@@ -255,13 +266,29 @@ impl<'a> Turn<'a> {
     }
 
     /// `text` is the command with its repairs. Nothing is kept of one that is not `remembered`.
-    pub fn launch(mut self, text: &str, has_arguments: bool, remembered: bool) -> Result<Launch, String> {
+    pub fn launch(
+        mut self,
+        original: &str,
+        text: &str,
+        has_arguments: bool,
+        remembered: bool,
+    ) -> Result<Launch, String> {
         let script = syntax::parse(text).ok();
+        // A repair may have moved a server to the background.
+        self.leaves.state |=
+            script.as_ref().is_some_and(|script| Leaves::of(script, &Surroundings::plain()).starts_job);
+        let has_log = text.contains(LOG_VARIABLE) && !original.contains(LOG_VARIABLE);
+        let waits = self.needs.all_jobs && self.needs.commands.contains("wait") && !self.leaves.starts_job;
+        let logs = if waits { std::mem::take(&mut self.state.logs) } else { Vec::new() };
+        self.is_changed |= !logs.is_empty();
         let text = script.as_ref().map_or_else(|| text.to_owned(), |script| self.with_earlier_ids(text, script));
         let keeps_directory = self.visit.is_none();
         let keeps_clock = self.needs.variables.contains("SECONDS") || self.leaves.assigns.contains("SECONDS");
         let reports = remembered && (self.leaves.state || keeps_clock || (self.leaves.moves && keeps_directory));
-        let reporting = match reports.then(|| self.await_report(&text, keeps_directory, keeps_clock)).transpose() {
+        let reporting = match reports
+            .then(|| self.await_report(original, keeps_directory, keeps_clock, has_log))
+            .transpose()
+        {
             Ok(reporting) => reporting,
             Err(error) if self.leaves.ends_on_state => {
                 return Err(format!(
@@ -273,6 +300,8 @@ impl<'a> Turn<'a> {
                 None
             }
         };
+        // At worst a log is shown twice.
+        self.store().ok();
         let trail = self.session.trail();
         let status = trail.status.take().filter(|_| self.needs.results.contains("?"));
         if remembered && (self.leaves.moves || self.visit.is_some()) {
@@ -289,7 +318,7 @@ impl<'a> Turn<'a> {
         let can_be_followed = script.is_some_and(|script| !syntax::has_open_document(&script)) && !text.ends_with('\\');
         let (text, variables) = script::around(&text, &start, can_be_followed);
         self.session.save()?;
-        Ok(Launch { text, variables, directory: self.place.map(|place| place.path), notice: self.notice })
+        Ok(Launch { text, variables, directory: self.place.map(|place| place.path), notice: self.notice, logs })
     }
 
     /// `$!` names the conversation's last job until the command starts one, and a name such as `job.$$` stays one.
@@ -315,6 +344,7 @@ impl<'a> Turn<'a> {
         text: &str,
         keeps_directory: bool,
         keeps_clock: bool,
+        has_log: bool,
     ) -> Result<(String, String), String> {
         let shell = Process::with_id(std::process::id());
         let ticket: String = sha256(format!("{shell:?} {:?}", SystemTime::now()).as_bytes()).chars().take(24).collect();
@@ -332,6 +362,7 @@ impl<'a> Turn<'a> {
             keeps_directory,
             keeps_settings: !self.leaves.uses_settings,
             keeps_clock,
+            has_log,
             descriptors: self.leaves.descriptors.clone(),
             streams: if self.leaves.descriptors.is_empty() { Default::default() } else { descriptors::streams() },
             at_stake: Loss {
@@ -342,7 +373,7 @@ impl<'a> Turn<'a> {
             },
         });
         self.is_changed = true;
-        self.store().map(|()| (ticket, call))
+        self.store().inspect_err(|_| drop(self.state.running.pop())).map(|()| (ticket, call))
     }
 }
 

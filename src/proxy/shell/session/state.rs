@@ -18,6 +18,8 @@ pub struct State {
     pub place: Option<Place>,
     /// The latest is last.
     pub jobs: Vec<Process>,
+    /// Where repairs have sent the output of jobs that nobody has waited for.
+    pub logs: Vec<String>,
     /// When `SECONDS` was 0, in seconds since 1970.
     pub clock: Option<u64>,
     /// The commands that have started and are yet to report.
@@ -86,6 +88,8 @@ pub struct Running {
     /// So are its traps, the redirection of its output, and options such as `-e`.
     pub keeps_settings: bool,
     pub keeps_clock: bool,
+    /// A repair sends the output of its job to a log.
+    pub has_log: bool,
     /// The descriptors that it redirects for good, and what its stdout and stderr were at first.
     pub descriptors: BTreeSet<u32>,
     pub streams: [String; 2],

@@ -95,7 +95,7 @@ class Host:
         argv = ["unshare", *isolation, "sh", "-c", " && ".join(map(shlex.join, setup))]
         ran = subprocess.run(argv, cwd=self.project, env=self.environment(), capture_output=True, text=True)
         results: list[str] = json.loads(told.read_text()) if told.exists() else []
-        assert len(results) == len(calls), f"{self.name} stopped early:\n{results}\n{ran.stdout}\n{ran.stderr}"
+        assert (len(results), ran.returncode) == (len(calls), 0), f"{self.name}: {results}\n{ran.stdout}\n{ran.stderr}"
         return results
 
 

@@ -29,7 +29,7 @@ def prepared(kind: Callable[[Path], Host], root: Path) -> Host:
     host.write(host.project / "sub/out.txt", "")
     host.write(host.project / "out.txt", "")
     host.write(host.project / "planlint.toml", "protected-paths = ['keep']\n")
-    host.stand_in(host.bin / "npm", "npm", f"while :; do : > {host.project}/beat; sleep 0.2; done")
+    host.stand_in(host.bin / "npm", "npm", "until [ -e stop ]; do : > beat; sleep 0.2; done")
     assert host.planlint("hook", "install", host.name).returncode == 0
     host.trust_hook()
     return host
@@ -64,6 +64,8 @@ def run(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory
             "ordinary file": host.write_file(host.project / "notes", "x"),
             "server": server,
             "server is alive": AWAIT_BEAT,
+            # Some hosts do not exit while it runs.
+            "stop": "touch stop",
             "no input": "cat; deploy unblocked",
             "failed cd": "cd nope",
             "failed export": "grep -q nothing out.txt && export APP_ENV=production",
@@ -146,15 +148,16 @@ def test_the_users_allow_rules_hold_for_a_repair(kind: Callable[[Path], Host], t
 
 
 @pytest.mark.parametrize("kind", [Claude, Gemini], ids=lambda kind: kind.name)
-def test_an_allowed_pip_stays_allowed_in_the_venv(kind: Callable[[Path], Host], tmp_path: Path) -> None:
+def test_an_allowed_pip_runs_in_the_venv_or_is_not_rewritten(kind: Callable[[Path], Host], tmp_path: Path) -> None:
     host = prepared(kind, tmp_path)
     host.stand_in(host.project / "env/bin/pip", "venv-pip")
     host.write(host.project / "env/bin/activate", f"PATH={host.project}/env/bin:$PATH\n")
     host.allow_only("pip list", "source")
-    # Claude Code lets `source` run only by a rule for the very command.
+    # Claude Code lets `source` run only by a rule for the whole command line, so no repair would be allowed.
     host.options += ["Bash(source env/bin/activate)"] if kind is Claude else []
     run = converse(host, {step: step for step in ["source env/bin/activate", "pip list"]})
-    assert host.calls() == ["venv-pip list [project]"], run.told
+    assert host.calls() == ([] if kind is Claude else ["venv-pip list [project]"]), run.told
+    assert ("planlint did not run this command" in run.told["pip list"]) == (kind is Claude)
 
 
 def test_codex_runs_a_call_in_its_own_workdir(tmp_path: Path) -> None:

@@ -81,12 +81,8 @@ pub fn safety(agent: Agent, permissions: &Permissions, original: &str, repaired:
         && adds(&SETTERS) == added.len()
         && new.other_compounds == old.other_compounds
         && (agent != Agent::Codex || new.is_literal() || !old.is_literal());
-    // Claude Code asks about braces whatever the rules allow, and about `source` unless one names the very command.
-    let is_allowed = |setter: &Simple| {
-        !matches!(setter.words.first().map(String::as_str), Some("source" | "."))
-            || permissions.rules.iter().any(|rule| !rule.restricts && !rule.is_prefix && rule.words == setter.words)
-    };
-    let stays_allowed = agent != Agent::Claude || (new.groups == old.groups && added.iter().all(is_allowed));
+    // Claude Code asks about these whatever the rules allow.
+    let stays_allowed = agent != Agent::Claude || (new.groups == old.groups && adds(&["source", "."]) == 0);
     // For each of the model's commands, how many of its words stand as they were.
     let unchanged = |index: usize| {
         let pairs = old.commands[index].words.iter().zip(kept.get(index).map_or(&[][..], |it| &it.words));

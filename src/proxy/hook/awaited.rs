@@ -60,14 +60,18 @@ pub fn await_call(
     awaited.retain(|earlier| earlier.key != key);
     if pending.is_some() || note.is_some() {
         awaited.drain(..awaited.len().saturating_sub(MOST_AWAITED - 1));
-        awaited.push(Awaited { key, pending, note });
+        awaited.push(Awaited { key, original_key: self::key(call, &call.payload.input), pending, note });
     }
 }
 
 /// Learns how the call ended, and gives the note that waits for its result.
 pub fn finish(call: &Call<'_>, session: &mut Session<'_>, outcome: Outcome) -> Option<String> {
     let (key, awaited) = (key(call, &call.payload.input), &mut session.calls().awaited);
-    let Awaited { pending, note, .. } = awaited.remove(awaited.iter().position(|awaited| awaited.key == key)?);
+    let Awaited { pending, note, .. } = {
+        let by_original = || awaited.iter().position(|awaited| awaited.original_key == key);
+        let position = awaited.iter().position(|awaited| awaited.key == key).or_else(by_original)?;
+        awaited.remove(position)
+    };
     if let Some(pending) = pending {
         settle(call, session, &pending, outcome);
     }

@@ -94,20 +94,24 @@ pub fn judge(call: &Call<'_>, command: &str, mut session: Option<&mut Session<'_
     Ok(Reply { decision, input: Some(input).filter(|input| *input != call.payload.input), note })
 }
 
+fn is_about_server(call: &Call<'_>, finding: &FindingReport) -> bool {
+    match call.guard.checker.catalog().rule(&finding.rule).and_then(|rule| rule.waits) {
+        Some(Wait::Server) => true,
+        // Codex shows the model what a running call has printed so far.
+        Some(Wait::Follow) => call.payload.host == Agent::Codex,
+        _ => finding.rule == "endless-code",
+    }
+}
+
 /// Whether the call is to be judged as one that the host keeps running, and the argument that makes it one.
 fn background_for(call: &Call<'_>, command: &str, report: &Report) -> Option<Option<(&'static str, Value)>> {
     let host = call.payload.host;
-    let waits = |finding: &FindingReport| call.guard.checker.catalog().rule(&finding.rule).and_then(|rule| rule.waits);
     let last =
         || Some(syntax::parse(command).ok()?.items.last().filter(|it| it.background.is_none())?.pipelines.last()?.span);
-    // What comes after a server would never run, unless the repair moves that server alone.
-    let is_last_server = |finding: &&FindingReport| {
-        (finding.rule == "endless-code"
-            || waits(finding) == Some(Wait::Server)
-            || (host == Agent::Codex && waits(finding) == Some(Wait::Follow)))
-            && last().is_some_and(|last| finding.span.start >= last.start)
-    };
-    let server = report.findings.iter().find(is_last_server);
+    // What comes after a server would never run, unless the repair moves that server alone. In Codex that kills it.
+    let is_in_place =
+        |finding: &FindingReport| host == Agent::Codex || last().is_some_and(|last| finding.span.start >= last.start);
+    let server = report.findings.iter().find(|finding| is_about_server(call, finding) && is_in_place(finding));
     let holds_output = report.findings.iter().any(|finding| finding.rule == HOLDS_OUTPUT);
     let argument = match host {
         // These wait for no job, and Codex lets any call go on running.

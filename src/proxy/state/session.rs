@@ -49,7 +49,9 @@ pub struct Calls {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Awaited {
+    /// Names the call as it was let by, and as the model made it.
     pub key: String,
+    pub original_key: String,
     pub pending: Option<Pending>,
     /// For the model, with the call's result.
     pub note: Option<String>,

@@ -52,6 +52,7 @@ const PORTABLE: &[&str] = &[
     "unset HOME ;; echo \"[${HOME-}]\" ;; STAGE=1 ;; echo $STAGE",
     "exec 3> log ;; echo one >&3 ;; echo two >&3 ;; exec 3>&- ;; cat log",
     "mkdir job.$$ ;; rmdir job.$$",
+    "POD=$(kubectl get pods -o name; echo web) ;; kubectl logs \"$POD\" ;; cat ../calls",
     "sleep 30 >/dev/null 2>&1 & ;; job=$! ;; kill $job",
 ];
 

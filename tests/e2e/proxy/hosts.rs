@@ -175,7 +175,9 @@ fn a_server_gets_the_hosts_own_background() {
         let answer = before(&scratch, host, server);
         assert!(answer.contains(argument) && answer.contains(&format!("\"command\":\"{server}\"")), "{answer}");
     }
-    assert_eq!(before(&scratch, "codex", server), "null");
+    for command in [server, &format!("{server}; echo stopped")] {
+        assert_eq!(before(&scratch, "codex", command), "null");
+    }
     assert_eq!(before(&scratch, "claude", &format!("{server} &")), "null");
     let doomed = before(&scratch, "codex", &format!("{server} &"));
     assert!(doomed.contains("Codex ends a background job") && !doomed.contains("updatedInput"), "{doomed}");

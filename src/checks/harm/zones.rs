@@ -26,7 +26,7 @@ pub fn is_home(path: &str) -> bool {
 }
 
 pub fn is_vital(path: &str) -> bool {
-    path == "/" || is_home(path) || names_any(path, &places::VITAL)
+    path == "/" || is_home(path) || names_any(path, places::VITAL)
 }
 
 pub fn is_standard_directory(path: &str) -> bool {
@@ -112,7 +112,7 @@ pub fn controls_access(path: &str) -> bool {
         && !is_backup
         && (file_name(path).starts_with("authorized_keys")
             || (path.starts_with('/') && places::ACCESS.iter().any(|file| below(file, path).is_some()))
-            || names_any(path, &places::ACCESS))
+            || names_any(path, places::ACCESS))
 }
 
 /// Whether nobody can log in or start a program without it.

@@ -68,7 +68,7 @@ fn check(scratch: &Scratch, text: &str, answer: Answer) -> (Ran, bool) {
 
 fn doc(scratch: &Scratch, text: &str, answer: Answer) -> (Ran, bool) {
     let mut runs = ["a.md", "a.rst", "a.txt"].into_iter().map(|name| {
-        scratch.write(&format!("{name}"), text);
+        scratch.write(name, text);
         let ran = scratch.run_limited(&[PLANLINT, "--format", "json", name], "");
         let is_right = ran.code() >= 0 && matches!(&ran.lines()[..], [report] if fits(report, answer));
         (ran, is_right)

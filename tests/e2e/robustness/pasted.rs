@@ -37,7 +37,7 @@ fn marked(text: &str) -> String {
 }
 
 fn report(scratch: &Scratch, name: &str, bytes: impl AsRef<[u8]>) -> Value {
-    scratch.write(&format!("{name}"), bytes);
+    scratch.write(name, bytes);
     let ran = scratch.run_limited(&[PLANLINT, "--format", "json", name], "");
     ran.lines().pop().unwrap_or_else(|| panic!("no report: {}", ran.summary()))
 }

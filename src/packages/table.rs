@@ -151,15 +151,15 @@ impl Table {
 
     /// The offset of the first line whose key is not less than `key`.
     fn lower_bound(self, key: &[u8]) -> usize {
-        let text = self.0.as_bytes();
         // Both ends stay on the start of a line.
-        let (mut low, mut high) = (0, text.len());
+        let (mut low, mut high) = (0, self.0.len());
         while low < high {
-            let before = &text[low..low.midpoint(high)];
-            let start = low + before.iter().rposition(|&byte| byte == b'\n').map_or(0, |newline| newline + 1);
-            let line = text[start..high].split(|&byte| byte == b'\n').next().unwrap_or_default();
-            if line.split(|&byte| byte == b' ').next().unwrap_or_default() < key {
-                low = start + line.len() + 1;
+            let middle = (low..=low.midpoint(high)).rfind(|at| self.0.is_char_boundary(*at)).unwrap_or(low);
+            let start = self.0[low..middle].rfind('\n').map_or(low, |newline| low + newline + 1);
+            let end = self.0[start..high].find('\n').map_or(high, |newline| start + newline);
+            let line = &self.0[start..end];
+            if line.as_bytes()[..line.find(' ').unwrap_or(line.len())] < *key {
+                low = end + 1;
             } else {
                 high = start;
             }

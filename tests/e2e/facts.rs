@@ -52,6 +52,10 @@ fn a_bare_container_gets_what_the_plan_counts_on() {
                 "apt-get update && apt-get install -y nginx / service nginx start",
             ),
             (&["python -V"], "python3 -V"),
+            (
+                &["python3 a.py", "zip a b"],
+                "python3 a.py / apt-get update >&2 && apt-get install -y zip >&2 && zip a b",
+            ),
             (&["terraform validate"], "deny / program-not-installed"),
             (&["psql -c 'select 1'"], "deny / program-not-installed"),
             (&["file a || ls a"], "allow / program-not-installed"),

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Server, severity_of_failure};
 use crate::catalog::lists::packages;
-use crate::catalog::{Packages, Trait};
+use crate::catalog::{Packages, Role, Trait};
 use crate::checks::packages::availability::{add_installs, comes_from_system, probed};
 use crate::checks::packages::request::{Action, Request};
 use crate::checks::packages::{listed, wrong_manager};
@@ -70,6 +70,7 @@ impl<'a> Changes<'a> {
             || call.name() == "eval"
             || call.is(Trait::ChangesShell);
         self.is_refreshed |= server.is_refreshed_by(call);
+        self.settled.extend(call.captured(&Role::Package).map(|name| call.text(name)));
         for target in call.targets.iter().filter(|it| it.access.effect() != Effect::Read && it.path.contains("bin")) {
             self.settled.insert(path::file_name(&target.path));
             self.is_doubtful = true;
@@ -120,7 +121,9 @@ fn missing<'a>(server: &Server<'_>, call: &'a Call<'a>, changes: &mut Changes<'a
     Some(match install(server, call, changes.is_refreshed).filter(|_| is_needed) {
         Some((kind, remedy)) => {
             changes.is_refreshed |= kind == FixKind::Repair;
-            finding.remedy(kind, remedy)
+            // The install is right even if an earlier step did bring the tool.
+            let severity = if kind == FixKind::Repair { severity } else { finding.severity };
+            Finding { severity, ..finding }.remedy(kind, remedy)
         }
         None => finding,
     })

@@ -173,12 +173,14 @@ fn read_option(call: &Call<'_>, given: &[GivenOption<'_>], real: &Spellings, wri
     if is_number || is_signal || name == "--help" || name.trim_start_matches('-').is_empty() {
         return Ok(Takes::Nothing);
     }
-    if let Some(takes) = real.option(name) {
-        return Ok(attached(takes));
-    }
+    let as_one = || real.option(name).map(attached);
     if name.starts_with("--") || real.is("+words") {
-        return if is_literal(name) { Err(name.to_owned()) } else { Ok(Takes::Value) };
+        return as_one().or((!is_literal(name)).then_some(Takes::Value)).ok_or_else(|| name.to_owned());
     }
+    read_cluster(call, given, real, written).or_else(|unknown| as_one().ok_or(unknown))
+}
+
+fn read_cluster(call: &Call<'_>, given: &[GivenOption<'_>], real: &Spellings, written: &str) -> Result<Takes, String> {
     for (at, letter) in written.char_indices().skip(1).take_while(|(_, letter)| letter.is_ascii_alphabetic()) {
         let declared = given.iter().find(|option| option.name.start == at && !option.spellings.is_empty());
         match (declared, real.option(&format!("-{letter}"))) {

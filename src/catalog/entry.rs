@@ -122,6 +122,8 @@ pub struct Rule {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct QuietIf {
     pub variable: Option<String>,
+    /// This option is given more than once.
+    pub repeated: Option<String>,
     /// The plan calls this program.
     pub program: Option<String>,
     /// The call runs on one of these families of distributions.

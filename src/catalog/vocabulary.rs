@@ -50,6 +50,7 @@ pub enum Role {
     Download,
     Delete,
     DeleteTree,
+    DeleteEmpty,
     Permissions,
     PermissionsTree,
     Wipe,
@@ -144,6 +145,11 @@ pub enum Trait {
     OpensEnvironment,
     ChangesShell,
     OnlyFunction,
+    TakesMessage,
+    BsdSpelling,
+    AsksToOverwrite,
+    InstallsIntoProject,
+    MatchesCommandLines,
 }
 
 impl Trait {
@@ -204,6 +210,7 @@ impl Role {
             "download" => Self::Download,
             "delete" => Self::Delete,
             "delete-tree" => Self::DeleteTree,
+            "delete-empty" => Self::DeleteEmpty,
             "permissions" => Self::Permissions,
             "permissions-tree" => Self::PermissionsTree,
             "wipe" => Self::Wipe,

@@ -69,9 +69,15 @@ fn has_no_input(subject: &Subject<'_, '_>) -> bool {
 
 fn is_answered(subject: &Subject<'_, '_>, call: &Call<'_>, rule: &Rule) -> bool {
     let quiet = &rule.quiet_if;
+    let is_repeated = quiet
+        .repeated
+        .as_ref()
+        .zip(call.reading.as_ref())
+        .is_some_and(|(option, reading)| reading.options_named(option, call.args()).count() > 1);
     let is_called = |name: &String| subject.trace.calls.iter().take(4096).any(|other| other.canonical_name() == name);
     let family = subject.target.filter(|_| call.is_local()).map(|target| System::of_target(target).family);
-    (quiet.caller_feeds && matches!(call.context.stdin, Stdin::Caller))
+    is_repeated
+        || (quiet.caller_feeds && matches!(call.context.stdin, Stdin::Caller))
         || call.steering.iter().any(|(name, _)| Some(name) == quiet.variable.as_ref())
         || quiet.program.as_ref().is_some_and(is_called)
         || quiet.targets.iter().any(|kind| family.is_some() && Family::of(*kind) == family)

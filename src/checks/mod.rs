@@ -10,16 +10,16 @@ mod hangs;
 pub mod harm;
 mod invented;
 pub mod lost_state;
-mod own_input;
 mod packages;
 pub mod pasted;
 mod placeholders;
 mod probable_servers;
 mod python;
+mod quoting;
 pub mod suppressions;
 mod terminals;
 mod text;
-pub mod user_switch;
+pub mod typed_steps;
 mod walks;
 
 use crate::catalog::Catalog;
@@ -51,6 +51,7 @@ pub fn faults(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
     lost_state::lost_history(subject, out);
     text::check(subject, out);
     text::check_for_executor(subject, out);
+    quoting::check(subject, out);
     let before = out.len();
     child_shell::check(subject, out);
     let awaits_activation = out[before..].iter().any(|finding| matches!(finding.remedy, Some((FixKind::Repair, _))));
@@ -59,8 +60,8 @@ pub fn faults(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
         python::check(subject, out);
     }
     first_run::check(subject, out);
-    own_input::check(subject, out);
     invented::check(subject, out);
+
     let first_hang = out.len();
     hangs::check(subject, out);
     probable_servers::check(subject, out);

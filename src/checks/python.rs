@@ -122,7 +122,17 @@ pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
             out.extend(cleared_by_sudo(index, call));
         } else if python::installs(call) {
             let active = call.environment.as_ref().filter(|active| !active.uncertain).and_then(|active| active.venv());
-            if let Some(venv) = python::venv_of_installer(launcher(subject, call)).or(active.map(Value::assembled)) {
+            // uv installs into the `.venv` of its directory, active or not.
+            let beside = || {
+                Some(path::resolve(&call.directory, ".venv")).filter(|venv| {
+                    call.canonical_name() == "uv"
+                        && !call.has_option(&["--system", "--python"])
+                        && subject.trace.world.venvs.contains_key(venv)
+                })
+            };
+            if let Some(venv) =
+                python::venv_of_installer(launcher(subject, call)).or(active.map(Value::assembled)).or_else(beside)
+            {
                 if latest.as_ref().is_none_or(|known| known.path != venv) {
                     turn_to(&mut latest, venv);
                 }

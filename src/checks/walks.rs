@@ -1,8 +1,8 @@
 //! Recursive walks that cross into every mounted file system.
 
 use super::Subject;
-use crate::catalog::RuleMatch;
 use crate::catalog::lists::places;
+use crate::catalog::{RuleMatch, Trait};
 use crate::interp::{Access, Call, CallKind, Target};
 use crate::model::{Effect, Finding, FixKind, Remedy, Severity, value};
 
@@ -72,7 +72,8 @@ fn changes_files(subject: &Subject<'_, '_>, walker: &Call<'_>) -> bool {
     let rest = subject.trace.calls.iter().skip(walker.index).take_while(|call| call.step == walker.step);
     changes(walker)
         || rest.take(REACH).any(|call| {
-            let is_given_some = call.args().iter().any(|arg| arg.value.contains(value::FOUND));
+            let is_fed = || subject.trace.wrappers(call).any(|wrapper| wrapper.is(Trait::RunsPerInput));
+            let is_given_some = call.args().iter().any(|arg| arg.value.contains(value::FOUND)) || is_fed();
             call.targets.iter().any(is_changed) || (is_given_some && changes(call))
         })
 }

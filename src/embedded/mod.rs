@@ -43,6 +43,8 @@ pub enum Action {
     },
     /// Serves, loops or waits on the terminal for ever.
     NeverEnds,
+    /// The program is sure to reject the code.
+    Invalid,
     /// The code could not be read, and could do anything.
     Unreadable {
         cause: String,

@@ -1,13 +1,17 @@
 //! sed: the `e`, `w` and `W` commands, and the `e` and `w` flags of `s`.
 
 use super::Action;
+use crate::model::value;
 use crate::model::value::{UNKNOWN, WORD};
 
 pub fn read(code: &str) -> Vec<Action> {
     let mut script = Script { rest: code, actions: Vec::new(), prints: false };
     if script.commands().is_none() {
-        let cause = if code.contains(UNKNOWN) { "the sed script is computed" } else { "the sed script is not valid" };
-        script.actions.push(Action::unreadable(cause));
+        // BSD's `sed -i .bak` takes this word for a suffix.
+        if value::is_known(code) && !code.starts_with('.') {
+            return vec![Action::Invalid];
+        }
+        script.actions.push(Action::unreadable("the sed script is computed, or is not valid"));
     }
     script.actions
 }
@@ -80,9 +84,13 @@ impl<'a> Script<'a> {
             's' => self.substitution()?,
             _ => return None,
         }
-        Some(())
+        // These take the rest of their line, or are followed by a command at once.
+        let goes_on = self
+            .rest
+            .trim_start_matches([' ', '\t'])
+            .starts_with(|next: char| !";\n\r}#".contains(next) && !value::is_marker(next));
+        (!goes_on || "{aic:btTv".contains(command)).then_some(())
     }
-
     fn substitution(&mut self) -> Option<()> {
         let delimiter = self.next()?;
         self.regex(delimiter)?;

@@ -10,6 +10,7 @@ const LANGUAGES: [Language; 9] = [Sql, Mongo, Python, Node, Perl, Ruby, Php, Awk
 
 fn show(action: &Action) -> String {
     match action {
+        Action::Invalid => "invalid".to_owned(),
         Action::Shell(text) => format!("shell {text}"),
         Action::Spawn(words) => format!("spawn {}", words.join(",")),
         Action::DeleteFile(path) => format!("delete {path}"),
@@ -320,7 +321,9 @@ fn sed() {
             ("1e rm x", "shell rm x"),
             ("s/^/rm /e", "computed"),
             ("¿", "unreadable"),
-            ("s/a/b", "unreadable"),
+            ("s/a/b", "invalid"),
+            ("s/a//usr/", "invalid"),
+            ("s/a//d/x", "invalid"),
         ],
     );
 }

@@ -1,15 +1,15 @@
 //! Chooses the fixes of one round, and has them written.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use super::placed::{LONGEST_RESULT, Placed, shown_result};
 use super::rounds::Progress;
-use crate::checks::{Subject, lost_state, user_switch};
+use crate::checks::typed_steps::Opener;
+use crate::checks::{Subject, lost_state, typed_steps};
 use crate::interp::Trace;
 use crate::model::{Difference, Executor, FixKind, Place, Revision, StepKind};
 use crate::repair::{self, Patch};
-use crate::verify::{self, Mismatch, StepEdit, Verified};
+use crate::verify::{self, Mismatch, StepEdit, Typed, Verified};
 
 /// Bytes of repaired steps that the findings of one round repeat.
 const MOST_SHOWN_BYTES: usize = 4 << 20;
@@ -22,8 +22,8 @@ pub struct Proposal {
     pub answers: Vec<(usize, Placed)>,
     pub leaves_spare: bool,
     edits: BTreeMap<usize, StepEdit>,
-    /// The steps that are to run as another user, in the old plan and in the new.
-    switched: Vec<(Range<usize>, Range<usize>)>,
+
+    switched: Vec<Typed>,
 }
 
 impl Proposal {
@@ -35,7 +35,7 @@ impl Proposal {
         if self.switched.is_empty() {
             verify::edits(old, new, &self.edits)
         } else {
-            verify::user_switch(old, new, &self.switched)
+            verify::typed_steps(old, new, &self.switched)
         }
     }
 }
@@ -95,13 +95,13 @@ impl<'r, 'a> Round<'r, 'a> {
     }
 
     fn switch_users(&mut self, subject: &Subject<'_, '_>) -> Option<Proposal> {
-        let switches = Some(user_switch::switches(subject)).filter(|switches| !switches.is_empty())?;
+        let switches = Some(typed_steps::switches(subject)).filter(|switches| !switches.is_empty())?;
         let (current, placer) = (self.progress.draft.current(), self.progress.draft.placer());
         let (mut proposal, mut next) = (Proposal::default(), 0);
         for switch in switches {
             let Some(mut placed) = placer.grade(switch.finding.clone(), subject) else { continue };
             let replacement =
-                repair::run_as_switched_user(subject, &current, &switch).filter(|_| !self.is_refused(&placed));
+                repair::feed_typed_steps(subject, &current, &switch).filter(|_| !self.is_refused(&placed));
             let is_applied = replacement.is_some() && self.permits(&placed, FixKind::Repair);
             placed.offer(
                 FixKind::Repair,
@@ -111,9 +111,17 @@ impl<'r, 'a> Round<'r, 'a> {
             match replacement.filter(|_| is_applied) {
                 Some(replacement) => {
                     proposal.plan.extend_from_slice(current.get(next..switch.step)?);
-                    proposal
-                        .switched
-                        .push((switch.inside.clone(), proposal.plan.len()..proposal.plan.len() + replacement.len()));
+                    let input = matches!(switch.opener, Opener::Program(_)).then(|| {
+                        subject.steps[switch.inside.clone()]
+                            .iter()
+                            .map(|typed| format!("{}\n", typed.text.trim_end()))
+                            .collect()
+                    });
+                    proposal.switched.push(Typed {
+                        before: switch.inside.clone(),
+                        after: proposal.plan.len()..proposal.plan.len() + replacement.len(),
+                        input,
+                    });
                     proposal.plan.extend(replacement);
                     next = switch.exit.map_or(switch.inside.end, |exit| exit + 1);
                     proposal.answers.push((switch.step, placed));

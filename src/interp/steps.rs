@@ -88,7 +88,7 @@ pub fn follow<'c>(steps: &[StepText<'_>], setup: Setup<'c, '_>) -> Trace<'c> {
     };
     let steps = steps.iter().enumerate().map(follow_step).collect();
     let Interpreter {
-        recorder: Recorder { calls, notes, jobs, mut reads, journal, events, .. },
+        recorder: Recorder { calls, notes, jobs, unset, mut reads, journal, events, .. },
         shell,
         world,
         budget,
@@ -97,7 +97,7 @@ pub fn follow<'c>(steps: &[StepText<'_>], setup: Setup<'c, '_>) -> Trace<'c> {
 
     // A variable that a command names was set for that.
     reads.retain(|read| read.usage != Usage::Stray || journal.get(read.setter).is_some_and(|setter| !setter.named));
-    Trace { calls, steps, notes, jobs, reads, journal, events, shell, world, exceeded, work: budget.used() }
+    Trace { calls, steps, notes, jobs, unset, reads, journal, events, shell, world, exceeded, work: budget.used() }
 }
 
 /// Whether the `aoss` executor follows this step as a `cd`: it takes all that follows `cd ` as one literal path.

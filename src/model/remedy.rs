@@ -124,6 +124,50 @@ pub enum Remedy {
         holder: usize,
         serves: bool,
     },
+    /// Keeps the shell from acting on the signs at these offsets of the call's source.
+    Protect {
+        call: usize,
+        signs: Vec<usize>,
+    },
+    /// Makes the here-document that this redirect opens literal.
+    QuoteDocument {
+        call: usize,
+        redirect: Span,
+    },
+    /// Makes one word of this text, which the shell has taken apart.
+    QuoteText {
+        call: usize,
+        span: Span,
+    },
+    /// Has `echo` turn `\n` into a line break.
+    InterpretEscapes {
+        call: usize,
+    },
+    /// Has root open the file of this redirect. `call` is the command's `sudo`.
+    WriteAsRoot {
+        call: usize,
+        redirect: Span,
+        file: Span,
+    },
+    /// Puts a plain name in place of this part of a path.
+    RenameFile {
+        call: usize,
+        span: Span,
+        name: String,
+    },
+    /// Gives each statement its own option. The offsets are of the `;` between them, in the call's source.
+    SplitStatements {
+        call: usize,
+        position: usize,
+        ends: Vec<usize>,
+    },
+    /// First makes the folder that the argument at this position names.
+    MakeFolder {
+        call: usize,
+        position: usize,
+    },
+    /// It depends on all the text of its step, so it waits until steps are joined.
+    OnFinalText(Box<Remedy>),
     /// Puts the step in parentheses.
     Subshell,
     /// Puts the step in braces.
@@ -157,7 +201,8 @@ impl Remedy {
             | Self::HandToBash
             | Self::Portable(_)
             | Self::CallFromVenv { .. }
-            | Self::PutOnPath { .. } => true,
+            | Self::PutOnPath { .. }
+            | Self::OnFinalText(_) => true,
             Self::All(remedies) => remedies.iter().any(Self::awaits_state),
             _ => false,
         }
@@ -188,6 +233,14 @@ impl Remedy {
             | Self::PutOnPath { call, .. }
             | Self::RunInEnvironment { call }
             | Self::ExpandAlias { call, .. }
+            | Self::Protect { call, .. }
+            | Self::QuoteDocument { call, .. }
+            | Self::QuoteText { call, .. }
+            | Self::InterpretEscapes { call }
+            | Self::WriteAsRoot { call, .. }
+            | Self::RenameFile { call, .. }
+            | Self::SplitStatements { call, .. }
+            | Self::MakeFolder { call, .. }
             | Self::Background { call } => Some(*call),
             _ => None,
         }

@@ -111,7 +111,7 @@ pub fn serve(
             (checked, None)
         });
         let wants_feedback = format == Format::Feedback && checked.report().verdict != Verdict::Allow;
-        let feedback = wants_feedback.then(|| feedback::of(&checked, checker.settings()));
+        let feedback = wants_feedback.then(|| feedback::of(&checked, checker));
         let approval_id = asked.as_ref().map(|asked| asked.id.as_str());
         json::write_line(&mut unsent, &Reply { id, report: checked.report(), feedback, approval_id })?;
         if let Some(asked) = asked {

@@ -1,6 +1,8 @@
 //! Writes remedies as shell. No other layer does.
 
+mod as_root;
 mod call_edits;
+mod quoting;
 
 mod compose;
 mod first;
@@ -12,7 +14,7 @@ mod rule_fix;
 mod runner;
 mod server;
 mod state;
-mod switch_user;
+mod typed_steps;
 mod venv;
 
 pub use self::compose::{enclose, keep_untracked};
@@ -20,4 +22,4 @@ pub use self::remedy::{Patch, write};
 pub use self::revision::{apply_edits, overlaps};
 pub use self::server::LOG_VARIABLE;
 pub use self::state::{Candidate, Form, carry_state};
-pub use self::switch_user::run_as_switched_user;
+pub use self::typed_steps::feed_typed_steps;

@@ -2,7 +2,7 @@
 
 use super::call_edits::{self, insert_after, insert_before, run_before, written};
 use super::compose::closing;
-use super::{portable, rule_fix, runner, server, venv};
+use super::{as_root, portable, quoting, rule_fix, runner, server, venv};
 use crate::catalog::Trait;
 use crate::checks::Subject;
 use crate::interp::{CallKind, Source};
@@ -22,6 +22,7 @@ pub struct Patch {
 pub fn write(subject: &Subject<'_, '_>, step: usize, remedy: &Remedy) -> Option<Patch> {
     let (edits, differences) = match remedy {
         Remedy::FirstOf(remedies) => return remedies.iter().find_map(|remedy| write(subject, step, remedy)),
+        Remedy::OnFinalText(remedy) => return write(subject, step, remedy),
         Remedy::All(remedies) => {
             let patches: Vec<Patch> = remedies.iter().map(|it| write(subject, step, it)).collect::<Option<_>>()?;
             let differences = patches.iter().flat_map(|patch| patch.differences.clone()).collect();
@@ -137,6 +138,29 @@ fn of_call(subject: &Subject<'_, '_>, remedy: &Remedy) -> Option<(Vec<Edit>, Vec
         Remedy::PutOnPath { venv, .. } => (venv::put_on_path(trace, call, venv)?, Vec::new()),
         Remedy::RunInEnvironment { .. } => (runner::run_in_environment(trace, call)?, vec![Program, Options]),
         Remedy::ExpandAlias { text, .. } => (call_edits::replace_arg(call, 0, text)?, vec![Difference::Reading]),
+        Remedy::Protect { signs, .. } => {
+            (call.source.lift_all(signs.iter().map(|at| Edit::insert(*at, "\\")))?, vec![Difference::Reading])
+        }
+        Remedy::QuoteDocument { redirect, .. } => {
+            (edit(quoting::literal_document(text(*redirect), *redirect)?)?, vec![Difference::Reading])
+        }
+        Remedy::QuoteText { span, .. } => {
+            (edit(Edit::replace(*span, quoting::one_word(text(*span))?))?, vec![Difference::Reading])
+        }
+        Remedy::InterpretEscapes { .. } => (insert_after(call, 0, "-e")?, vec![Difference::Reading]),
+        Remedy::WriteAsRoot { redirect, file, .. } => {
+            (as_root::write_as_root(subject, call, *redirect, *file)?, vec![User, Background, DropCalls, AddCalls])
+        }
+        Remedy::RenameFile { span, name, .. } => {
+            (edit(Edit::replace(*span, Some(name).filter(|name| quote(name) == **name)?))?, vec![State])
+        }
+        Remedy::SplitStatements { position, ends, .. } => {
+            (quoting::split_statements(call, *position, ends)?, vec![Options])
+        }
+        Remedy::MakeFolder { position, .. } => {
+            let wrappers = text(Span::new(call.command.start, call.span().start));
+            (run_before(call, &format!("{wrappers}mkdir -p {}", text(call.argv.get(*position)?.span)))?, vec![AddCalls])
+        }
         Remedy::Background { .. } => (server::move_to_background(subject, call)?, vec![Background, AddCalls]),
         _ => return None,
     })

@@ -3,6 +3,7 @@
 use super::json;
 use super::prompt::{CONTRACT, CONTRACT_EXAMPLE, PLAN_EXAMPLE};
 use super::text::{counted, printable, sentences, shortened};
+use crate::Checker;
 use crate::engine::Checked;
 use crate::model::{FindingReport, Report, Settings, Severity, Verdict};
 
@@ -11,9 +12,9 @@ const MAX_QUOTED: usize = 200;
 /// A longer repaired plan would crowd out the reasons.
 const MAX_PLAN_BYTES: usize = 4000;
 
-pub fn of(checked: &Checked, settings: &Settings) -> String {
+pub fn of(checked: &Checked, checker: &Checker) -> String {
     let report = checked.report();
-    let broke_contract = breaks_contract(checked, settings);
+    let broke_contract = breaks_contract(checked, checker.settings());
     let mut lines = vec![match report.verdict {
         Verdict::Allow => "Your plan can run as written.".to_owned(),
         Verdict::Rewrite => "Your plan would not work as written.".to_owned(),
@@ -30,7 +31,7 @@ pub fn of(checked: &Checked, settings: &Settings) -> String {
     let mut findings: Vec<_> = report.findings.iter().collect();
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     let repaired = checked.outcome.revisions.as_ref().and_then(|_| repaired_plan(report));
-    lines.extend(findings.iter().take(MAX_FINDINGS).map(|finding| item(finding, report, repaired.is_some())));
+    lines.extend(findings.iter().take(MAX_FINDINGS).map(|finding| item(finding, report, repaired.is_some(), checker)));
     if findings.len() > MAX_FINDINGS {
         lines.push(format!("- And {}.", counted(findings.len() - MAX_FINDINGS, "more finding")));
     }
@@ -57,19 +58,32 @@ pub fn of(checked: &Checked, settings: &Settings) -> String {
 const SEND_AGAIN: &str = "Send the whole plan again, with these corrected.";
 
 /// `has_plan` says that the repaired plan follows, and shows the fixes that were made.
-fn item(finding: &FindingReport, report: &Report, has_plan: bool) -> String {
-    let quoted = |text| format!("`{}`", shortened(text, MAX_QUOTED));
+fn item(finding: &FindingReport, report: &Report, has_plan: bool, checker: &Checker) -> String {
+    let quoted = |text: &str| format!("`{}`", shortened(text, MAX_QUOTED));
     let step = finding.step.and_then(|index| report.steps.get(index));
     let place = step.map(|step| format!("Step {}, {}: ", step.index + 1, quoted(&step.command))).unwrap_or_default();
     let mildness = if finding.severity == Severity::Warning { "(warning) " } else { "" };
     let instead = match finding.fix.as_ref().filter(|fix| step.is_some() && !(fix.applied && has_plan)) {
         None => String::new(),
         Some(fix) if fix.result.is_empty() => "Leave this step out.".to_owned(),
-        Some(fix) if finding.rule.starts_with("lost-") => format!("Where it is needed, send: {}", quoted(&fix.result)),
-        Some(fix) => format!("Send instead: {}", quoted(&fix.result)),
+        Some(fix) => match without_errors(&fix.result, checker) {
+            Some(command) if finding.rule.starts_with("lost-") => {
+                format!("Where it is needed, send: {}", quoted(&command))
+            }
+            Some(command) => format!("Send instead: {}", quoted(&command)),
+            None => String::new(),
+        },
     };
     let text = sentences(&sentences(&shortened(&finding.message, 2 * MAX_QUOTED), &finding.help), &instead);
     printable(&format!("- {mildness}{place}{text}")).into_owned()
+}
+
+/// One fix may leave other faults in its step. This is the step with those repaired too, if they all can be.
+fn without_errors(command: &str, checker: &Checker) -> Option<String> {
+    let report = checker.check_commands(&[command]);
+    Some(report.commands)
+        .filter(|commands| report.verdict <= Verdict::Ask && commands.len() == 1 && commands[0].len() <= MAX_QUOTED)?
+        .pop()
 }
 
 fn repaired_plan(report: &Report) -> Option<String> {

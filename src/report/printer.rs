@@ -67,7 +67,7 @@ impl Style {
             Format::Json => json::write_line(out, checked.report())?,
             Format::Sarif => rendered.sarif = sarif::Run::of(checked, checker.catalog()),
             Format::Github => github::write_annotations(out, checked)?,
-            Format::Feedback => out.extend(feedback::of(checked, checker.settings()).into_bytes()),
+            Format::Feedback => out.extend(feedback::of(checked, checker).into_bytes()),
         }
         Ok(rendered)
     }

@@ -13,8 +13,8 @@ use crate::model::Span;
 /// Its time on a pipeline that it cannot read grows with the square of the length.
 const MOST_BYTES: usize = 8 << 10;
 const MOST_PIPES: usize = 48;
-/// Here-documents, backticks, continued lines, escaped blanks, `$'...'`, arithmetic and a lone `$`.
-const MISREAD: [&str; 10] = ["<<", "`", "\\\n", "\\ ", "\n\\", "$'", "((", "$[", "$ ", "$\""];
+/// Named descriptors, here-documents, backticks, continued lines, escaped blanks, `$'...'`, arithmetic and a lone `$`.
+const MISREAD: [&str; 12] = ["}>", "}<", "<<", "`", "\\\n", "\\ ", "\n\\", "$'", "((", "$[", "$ ", "$\""];
 /// Words that it takes for commands or operators where bash does not, or the other way round.
 const MISREAD_WORDS: [&str; 8] = ["time", "coproc", "select", "!", "==", "=~", "-", "{}"];
 

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use super::{Mismatch, Verified, is_read_alike};
 use crate::interp::{Call, Sink, Trace};
@@ -132,35 +131,8 @@ pub fn edits(old: &Trace<'_>, new: &Trace<'_>, steps: &BTreeMap<usize, StepEdit>
     if faults.is_empty() { Ok(Verified(())) } else { Err(faults) }
 }
 
-/// The steps `inside` a switch of user must make the same calls, in order, in the candidate.
-pub fn user_switch(
-    old: &Trace<'_>,
-    new: &Trace<'_>,
-    inside: &[(Range<usize>, Range<usize>)],
-) -> Result<Verified, Vec<Mismatch>> {
-    let is_kept = |(before, after): &&(Range<usize>, Range<usize>)| {
-        let [old_calls, new_calls] = [(old, before), (new, after)].map(|(trace, steps)| {
-            steps
-                .clone()
-                .flat_map(|step| trace.calls_of(step))
-                .filter(|call| !call.context.skimmed && call.parent.is_none_or(|_| !std::ptr::eq(trace, old)))
-                .collect::<Vec<_>>()
-        });
-        after.clone().all(|step| is_read_alike(new, step))
-            && is_within(&old_calls, &new_calls, |old, new| {
-                old.kind == new.kind && old.span().of(&old.source.text) == new.span().of(&new.source.text)
-            })
-    };
-    let faults: Vec<_> = inside
-        .iter()
-        .filter(|steps| !is_kept(steps))
-        .map(|(before, _)| Mismatch(before.start.saturating_sub(1)))
-        .collect();
-    if faults.is_empty() { Ok(Verified(())) } else { Err(faults) }
-}
-
 /// Whether `some` stand among `all`, in order.
-fn is_within<T, U>(some: &[T], all: &[U], is_same: impl Fn(&T, &U) -> bool) -> bool {
+pub(super) fn is_within<T, U>(some: &[T], all: &[U], is_same: impl Fn(&T, &U) -> bool) -> bool {
     let mut all = all.iter();
     some.iter().all(|one| all.any(|other| is_same(one, other)))
 }

@@ -2,9 +2,11 @@
 
 mod calls;
 mod state;
+mod typed;
 
-pub use self::calls::{StepEdit, edits, user_switch};
+pub use self::calls::{StepEdit, edits};
 pub use self::state::state;
+pub use self::typed::{Typed, typed_steps};
 use crate::interp::Trace;
 use crate::syntax::{SecondReading, second_reading};
 

@@ -74,9 +74,10 @@ fn match_patterns(value: Field) -> Option<Vec<(String, Pattern)>> {
 }
 
 fn quiet_if(fields: &Fields) -> QuietIf {
-    fields.allow_only("variable program targets caller_feeds");
+    fields.allow_only("variable repeated program targets caller_feeds");
     QuietIf {
         variable: fields.string("variable"),
+        repeated: fields.string("repeated"),
         program: fields.string("program"),
         targets: fields.list("targets", |value| value.word("family")),
         caller_feeds: fields.flag("caller_feeds"),

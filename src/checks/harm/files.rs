@@ -175,6 +175,7 @@ impl Judged<'_, '_> {
             // An empty line is a value like any other to the kernel.
             Access::Empty if below("/sys", path).is_some() => None,
             Access::Delete | Access::DeleteTree | Access::Wipe | Access::Empty => self.deletion(),
+            Access::DeleteEmpty if self.call.canonical_name() == "rmdir" => None,
             Access::DeleteEmpty => {
                 let root = path.split(FOUND).next().unwrap_or(path).trim_end_matches('/');
                 let is_shared = root.is_empty() || zones::is_system(root) || zones::is_vital(root);

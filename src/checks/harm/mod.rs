@@ -216,6 +216,7 @@ fn from_note(subject: &Subject<'_, '_>, note: &Note) -> Option<Finding> {
         NoteKind::EndlessLoop
         | NoteKind::WaitsForInput
         | NoteKind::NeverEnds
+        | NoteKind::InvalidCode
         | NoteKind::NotLoaded(..)
         | NoteKind::LostHistory(_) => return None,
     };

@@ -234,6 +234,21 @@ impl Interpreter<'_, '_> {
         if holds_code(name) && value.first().contains(['(', '`']) {
             self.note(NoteKind::Unverifiable(format!("the shell runs `{name}` as code")), frame, span, None);
         }
+        if matches!(
+            name,
+            "RANDOM"
+                | "SECONDS"
+                | "OPTIND"
+                | "OLDPWD"
+                | "PWD"
+                | "BASH_ARGV0"
+                | "FUNCNEST"
+                | "BASH_COMPAT"
+                | "TIMEFORMAT"
+                | "EXECIGNORE"
+        ) {
+            self.set_opaque(Opaque::Setting, frame, span);
+        }
         self.replace(self.shell.variables.get(name).and_then(|old| old.origin));
         let origin = self.stamp(Topic::Variable, (name, span.of(&frame.source.text), value.texts()), span);
         self.budget.spend(self.shell.variables.shared_weight() + limits::weight(value.texts()));

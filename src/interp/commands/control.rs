@@ -83,7 +83,7 @@ impl Interpreter<'_, '_> {
     pub fn items(&mut self, script: &Script, frame: &Frame, top: bool) -> Value {
         let mut output = Value::default();
         let mut diverted = None;
-        let mut items = script.items.iter().peekable();
+        let (mut items, mut at_exit) = (script.items.iter().peekable(), None);
         while let Some(item) = items.next().filter(|_| !self.budget.is_spent()) {
             let is_stop = |next: &&Item| {
                 item.background.is_none()
@@ -102,6 +102,10 @@ impl Interpreter<'_, '_> {
                 self.budget.grow(&mut output, &printed)
             }
             diverted = diverted.or(self.control.diverted);
+            if diverted.is_some() && !top && at_exit.is_none() && items.peek().is_some() {
+                // What follows is still looked at for harm, but it sets nothing.
+                at_exit = Some(self.shell.clone());
+            }
             if items.peek().is_some() {
                 if is_checked || (item.pipelines.len() == 1 && self.has_errexit(frame)) {
                     self.control.unchecked_cd = None;
@@ -109,10 +113,12 @@ impl Interpreter<'_, '_> {
                 self.allow_for_failed_cd();
             }
         }
+        if let Some(shell) = at_exit {
+            self.shell = shell;
+        }
         self.control.diverted = diverted;
         output
     }
-
     fn has_errexit(&self, frame: &Frame) -> bool {
         !frame.context.tested && self.shell.has_mode(&Mode::ErrExit)
     }

@@ -69,6 +69,10 @@ impl Interpreter<'_, '_> {
         }
         self.add_call_targets(index, Access::Read, &file.value, file.span, frame);
         if let Some(venv) = resolved.strip_suffix("/bin/activate") {
+            if self.world.content(&frame.context.machine, &resolved).is_some() {
+                // The plan has added to the script.
+                self.load_unknown(resolved.clone(), false, frame, file.span);
+            }
             self.activate(EnvironmentKind::Venv(Value::assembled(venv)), frame, file.span);
             return Value::default();
         }

@@ -48,6 +48,7 @@ pub fn may_provide(package: &str, command: &str) -> bool {
 /// Whether installing `package` gives the program that `call` starts.
 pub fn provides(package: &str, call: &Call<'_>) -> bool {
     has_other_name(package, call.name())
+        || (!call.is_known() && package.strip_prefix(call.name()).is_some_and(|rest| rest.starts_with('-')))
         || (package == call.name() && (!call.is_known() || call.is(Trait::PythonTool) || is_often_global(package)))
 }
 

@@ -393,6 +393,7 @@ impl Interpreter<'_, '_> {
                     && frame.context.skimmed;
                 self.note_call(NoteKind::NeverEnds, &frame.with(|context| context.skimmed = is_unsure), index);
             }
+            Action::Invalid => self.note_call(NoteKind::InvalidCode, frame, index),
             Action::Unreadable { cause } => self.note_call(NoteKind::Unverifiable(cause), frame, index),
             Action::DeleteFile(_) | Action::DeleteTree(_) | Action::WriteFile(_) => {}
         }

@@ -184,6 +184,12 @@ impl Interpreter<'_, '_> {
             _ => false,
         });
         self.use_toolchains(index, uses_environment, frame);
+        self.read(
+            self.shell.functions.get("command_not_found_handle").and_then(|handler| handler.origin),
+            Usage::Inherited,
+            frame,
+            span,
+        );
         if self
             .recorder
             .calls

@@ -25,6 +25,7 @@ fn access(role: &Role) -> Option<Access> {
         Role::Create => Access::Create,
         Role::Delete => Access::Delete,
         Role::DeleteTree => Access::DeleteTree,
+        Role::DeleteEmpty => Access::DeleteEmpty,
         Role::Permissions => Access::Permissions,
         Role::PermissionsTree => Access::PermissionsTree,
         Role::Wipe => Access::Wipe,

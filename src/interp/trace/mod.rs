@@ -27,6 +27,8 @@ pub struct Trace<'c> {
     pub steps: Vec<StepTrace>,
     pub notes: Vec<Note>,
     pub jobs: Vec<Job>,
+    /// Parameters in double quotes and here-documents that nothing can have set but the environment.
+    pub unset: Vec<(Rc<Source>, Span)>,
     /// Reads of state that an earlier step set and the executor loses.
     pub reads: Vec<Read>,
     pub journal: Journal,
@@ -77,6 +79,8 @@ pub enum NoteKind {
     Unverifiable(String),
     /// Shell text inside the step that bash rejects.
     NestedSyntax(String),
+    /// A script that its program is sure to reject.
+    InvalidCode,
     SendsSecret,
     /// Of this user, whom the plan did not add.
     ReplacesPassword(String),

@@ -8,8 +8,9 @@ use rustc_hash::FxHashSet;
 use super::events::{Events, Open, digest, digest_all};
 use super::journal::{Journal, Read, Setter, SetterId, Stamp, Topic, Usage, setter_of};
 use super::{Job, Note};
-use crate::interp::Call;
 use crate::interp::interpreter::{Frame, Interpreter};
+use crate::interp::trace::Rc;
+use crate::interp::{Call, Source};
 use crate::model::{Executor, Span, Value};
 
 #[derive(Default)]
@@ -18,6 +19,7 @@ pub struct Recorder<'c> {
     pub calls: Vec<Call<'c>>,
     pub notes: Vec<Note>,
     pub jobs: Vec<Job>,
+    pub unset: Vec<(Rc<Source>, Span)>,
     pub journal: Journal,
     pub reads: Vec<Read>,
     pub events: Events,

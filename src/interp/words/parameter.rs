@@ -2,11 +2,12 @@
 
 use super::expand::Fields;
 use crate::interp::interpreter::{Frame, Interpreter};
+use crate::interp::state::modes::Mode;
 use crate::interp::state::shell::Binding;
 use crate::interp::trace::NoteKind;
 use crate::model::value::{self, WORD};
 use crate::model::{Value, glob_matches, has_glob};
-use crate::syntax::{Parameter, Part, Word};
+use crate::syntax::{Parameter, Part, Quoting, Word};
 
 /// Longer values are not searched for patterns, which takes quadratic time.
 const LONGEST_SEARCHED: usize = 512;
@@ -28,6 +29,9 @@ impl Interpreter<'_, '_> {
             held = if is_direct { self.lookup(&target, frame, span) } else { Some(Binding::one(value::unknown())) };
         }
         let is_inherited = held.is_none();
+        if is_inherited && matches!(part.quoting, Quoting::Double | Quoting::Document) && !self.may_have_set(name) {
+            self.recorder.unset.push((frame.source.clone(), span));
+        }
         let is_unset = held == Some(Binding::Unset);
         let items: Vec<Value> = match held.unwrap_or_else(|| Binding::one(value::unknown())) {
             Binding::Unset => Vec::new(),
@@ -79,6 +83,12 @@ impl Interpreter<'_, '_> {
         } else {
             self.add_value(&items.join(" "), part.quoting, fields, frame, span);
         }
+    }
+
+    /// Whether a file that is not known, or the machine's own environment, may give the variable a value.
+    fn may_have_set(&self, name: &str) -> bool {
+        self.shell.modes.iter().any(|(mode, _)| matches!(mode, Mode::Sourced(_)) && value::is_identifier(name))
+            || self.setup.host.is_some_and(|host| host.variable(name).is_some())
     }
 
     fn transformed(&mut self, text: &str, operator: &str, operand: &str) -> Value {

@@ -187,6 +187,7 @@ impl<'a> Planner<'a, '_> {
             for (id, setter) in trace.setters_of(step).rev() {
                 is_at_end &= setter.pure && statements.next().is_some_and(|last| last.span == setter.span);
                 let is_superseded = self.has_copies
+                    || setter.topic == Topic::Setting
                     || self.read_later.contains(id)
                     || !self.in_force.contains(id)
                     || !setter.needs.is_empty();

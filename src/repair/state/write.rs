@@ -66,7 +66,8 @@ impl Planner<'_, '_> {
         let (mut members, mut here) = (Vec::new(), group.setup.here.clone());
         for (index, revision) in group.steps.clone().zip(&edited) {
             let step = &trace.steps[index];
-            let has_own_state = step.leaves_directory || trace.setters_of(index).any(|(_, setter)| setter.local);
+            let has_own_state = step.leaves_directory
+                || trace.setters_of(index).any(|(_, setter)| setter.local && setter.topic != Topic::Result);
             let apart = index + 1 < group.steps.end
                 && has_own_state
                 && self
@@ -107,7 +108,13 @@ impl Planner<'_, '_> {
         // Parentheses hide a command from such an executor's rules, and matter only if it would keep a `cd`.
         let keeps_cd = self.subject.executor != Executor::Stateless && setup.iter().any(|text| text.starts_with("cd "));
         let is_bare = self.subject.is_matched_as_text() && !keeps_cd;
-        compose(&setup, &members, !moves && !changes_syntax && !is_bare)
+        // `$$` names the outer shell, so a signal sent there would miss a subshell's traps.
+        let signals_itself = group
+            .steps
+            .clone()
+            .flat_map(|step| trace.calls_of(step))
+            .any(|call| call.name() == "kill" && call.span().of(&call.source.text).contains("$$"));
+        compose(&setup, &members, !moves && !changes_syntax && !is_bare && !signals_itself)
     }
 
     /// Later steps now set for themselves what this one still sets, so it must not seem to reach them as well.

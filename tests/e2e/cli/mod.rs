@@ -4,6 +4,7 @@ mod audit;
 mod baseline;
 mod batch;
 mod check;
+mod feedback;
 mod filter;
 mod fix;
 mod formats;

@@ -223,7 +223,7 @@ fn a_server_may_run_in_the_hosts_background() {
 #[test]
 fn ending_the_agents_own_process_does_not_ask() {
     let scratch = Scratch::with_stand_ins();
-    let stop = "pkill -f 'http.server 8000'";
+    let stop = "pkill -f '[h]ttp.server 8000'";
     assert_eq!(shape(&answer(&scratch, "claude", stop), ""), decided("claude", "ask"));
     let mut start = payload(&scratch, "claude", "python3 -m http.server 8000");
     start["tool_input"]["run_in_background"] = true.into();

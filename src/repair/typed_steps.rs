@@ -1,19 +1,25 @@
-//! Runs the steps that follow `su`, `sudo -i` or `newgrp` as that user or group.
+//! Hands the steps that follow `su`, `sudo -i`, `newgrp` or `psql` to the shell or the program that it opens.
 
 use super::compose::{Member, compose};
-use crate::checks::user_switch::{Opener, Switch};
+use crate::checks::typed_steps::{Opener, Switch};
 use crate::checks::{Subject, bashisms};
 use crate::interp::CallKind;
 use crate::model::{PlanKind, Revision, Span, StepKind};
 use crate::syntax::quote;
 
 /// What replaces the steps from the switch to its `exit`.
-pub fn run_as_switched_user(
-    subject: &Subject<'_, '_>,
-    revisions: &[Revision],
-    switch: &Switch,
-) -> Option<Vec<Revision>> {
+pub fn feed_typed_steps(subject: &Subject<'_, '_>, revisions: &[Revision], switch: &Switch) -> Option<Vec<Revision>> {
     let (inside, steps) = (revisions.get(switch.inside.clone())?, subject.steps.get(switch.inside.clone())?);
+    if let Opener::Program(stops) = switch.opener {
+        let is_joinable = steps.iter().all(|step| !step.step.separate || step.step.kind == StepKind::Prose);
+        return as_document(
+            revisions.get(switch.step)?,
+            stops,
+            inside,
+            switch.exit.and_then(|exit| revisions.get(exit)),
+        )
+        .filter(|_| is_joinable);
+    }
     // In a doc it is not clear how far the new shell reaches.
     if subject.kind == PlanKind::Doc
         || steps
@@ -53,12 +59,33 @@ pub fn run_as_switched_user(
     Some(vec![wrapped(&compose(&[], &members, false)?, opener, &switch.opener)])
 }
 
+fn as_document(
+    opener: &Revision,
+    options: &str,
+    inside: &[Revision],
+    exit: Option<&Revision>,
+) -> Option<Vec<Revision>> {
+    let end = ["EOF", "END_OF_INPUT"]
+        .into_iter()
+        .find(|end| inside.iter().all(|typed| typed.text.lines().all(|line| line != *end)))?;
+    let mut result =
+        Revision::empty([opener].into_iter().chain(inside).chain(exit).flat_map(|step| step.origins.clone()).collect());
+    result.push_copy(opener, Span::new(0, opener.text.trim_end().len()));
+    result.push_new(&format!("{options} <<'{end}'\n"));
+    for typed in inside {
+        result.push_copy(typed, Span::new(0, typed.text.trim_end().len()));
+        result.push_new("\n");
+    }
+    result.push_new(end);
+    Some(vec![result])
+}
+
 fn wrapped(revision: &Revision, written: &str, opener: &Opener) -> Revision {
     let text = revision.text.trim();
     let is_plain_words = !text.contains(['$', '`', ';', '&', '|', '<', '>', '(', '*', '?', '~', '{', '#', '=', '\n']);
     let mut result = Revision::empty(revision.origins.clone());
     result.push_new(&match opener {
-        Opener::TakesCommand => format!("{written} -c "),
+        Opener::TakesCommand | Opener::Program(_) => format!("{written} -c "),
         Opener::SudoLogin(_) | Opener::SudoShell(_) if is_plain_words => format!("{written} "),
         // `sudo -i` hands `$` to the login shell unescaped, which would expand it too early.
         Opener::SudoLogin(user) => format!("sudo su - {} -c ", quote(user)),

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::Subject;
-use crate::catalog::Trait;
+use crate::catalog::{Language, Role, Trait};
+use crate::checks::Subject;
 use crate::interp::{Access, Call, CallKind, Target};
 use crate::model::{Finding, Severity, Span, path, value};
 
@@ -13,6 +13,7 @@ const REACH: usize = 16;
 pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
     let calls = &subject.trace.calls;
     for (index, call) in calls.iter().enumerate().filter(|(_, call)| !call.context.skimmed) {
+        out.extend(in_python(call));
         let outputs = call.targets.iter().rev().take(REACH).filter(|target| is_emptied_first(call, target));
         let is_read = |output: &&Target| {
             let mut files = stages(&calls[..=index]).flat_map(|stage| stage.targets.iter().take(REACH));
@@ -26,6 +27,29 @@ pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
             out.push(Finding::new("overwrites-own-input", Severity::Error, place, message).call(Some(index)));
         }
     }
+}
+
+/// `open(f, "w").write(open(f).read())`, in which Python evaluates the first `open` first.
+fn in_python(call: &Call<'_>) -> Option<Finding> {
+    let code = call
+        .captured(&Role::Code(Language::Python))
+        .map(|piece| call.text(piece))
+        .chain(call.context.stdin.text().filter(|_| call.is_python()));
+    let file = code.flat_map(str::lines).flat_map(|line| line.split(';')).find_map(|statement| {
+        let (opening, written) = statement.split_once(".write(")?;
+        let (file, mode) = opening.rsplit_once("open(")?.1.split_once(',')?;
+        let is_read = [")", ",'r", ",\"r", ",enc"]
+            .iter()
+            .any(|rest| written.replace(", ", ",").contains(&format!("open({file}{rest}")));
+        (is_read && mode.trim_start().trim_start_matches(['"', '\'']).starts_with('w')).then_some(file)
+    })?;
+    let message =
+        format!("Python empties {} for writing before it reads it, so its content is lost.", value::display(file));
+    Some(
+        Finding::new("overwrites-own-input", Severity::Error, call.place(), message)
+            .call(Some(call.index))
+            .help("Read the file into a variable first, and open it for writing then."),
+    )
 }
 
 /// A program that names its own output, like `sort -o`, may read all of its input first.

@@ -1,11 +1,20 @@
-//! Commands that count on something which the plan's earlier steps have not brought about.
+//! Commands that would fail on their first run, or do something else than they seem to.
+
+mod drop_ins;
+mod files;
+mod ledger;
+mod own_input;
+mod own_shell;
+mod programs;
+mod project_tools;
+mod rights;
 
 use std::path::Path;
 
 use rustc_hash::FxHashSet;
 
 use super::Subject;
-use crate::catalog::Trait;
+use crate::catalog::{Packages, Trait};
 use crate::interp::{Access, Call, CallKind};
 use crate::model::{Distribution, Effect, Executor, Finding, FixKind, PlanKind, Remedy, Severity, path, value};
 use crate::syntax::{self};
@@ -15,10 +24,17 @@ const MOST_FILES: usize = 256;
 const MOST_LINES: usize = 16;
 
 pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
+    own_input::check(subject, out);
+    rights::check(subject, out);
+    drop_ins::check(subject, out);
+    programs::check(subject, out);
+    own_shell::check(subject, out);
     // A doc leaves steps to its reader, and a script may be run again over its own results.
     if subject.kind != PlanKind::Steps {
         return;
     }
+    files::check(subject, out);
+    project_tools::check(subject, out);
     let calls = &subject.trace.calls;
     let (mut latest_cd, mut files) = (0, WrittenFiles::default());
     for (index, call) in calls.iter().enumerate().filter(|(_, call)| call.is_local()) {
@@ -35,6 +51,23 @@ pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
         };
         out.extend(found.map(|finding| finding.call(Some(index))));
     }
+}
+
+fn installs_with(subject: &Subject<'_, '_>, kinds: &[Packages]) -> bool {
+    subject.trace.calls.iter().any(|call| call.is_local() && call.packages().is_some_and(|kind| kinds.contains(&kind)))
+}
+
+/// Whether the target or the plan's own commands show it.
+fn is_on_debian(subject: &Subject<'_, '_>) -> bool {
+    subject.target.map_or_else(
+        || installs_with(subject, &[Packages::Debian]),
+        |target| matches!(target.distribution, Distribution::Debian | Distribution::Ubuntu),
+    )
+}
+
+fn is_on_linux(subject: &Subject<'_, '_>) -> bool {
+    subject.target.is_some()
+        || installs_with(subject, &[Packages::Debian, Packages::Rpm, Packages::Alpine, Packages::Suse, Packages::Arch])
 }
 
 #[derive(Default)]

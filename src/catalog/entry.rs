@@ -204,4 +204,6 @@ pub struct ExampleSettings {
     pub input_format: Option<String>,
     pub protected_path: Option<String>,
     pub one_call_per_turn: bool,
+    /// Old files in the working directory. The examples then go through a hook.
+    pub files: Vec<String>,
 }

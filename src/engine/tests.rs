@@ -33,7 +33,8 @@ fn found(report: &Report) -> Vec<&str> {
 #[test]
 fn rule_examples_fire_stay_quiet_and_are_repaired() {
     let mut faults = Vec::new();
-    for (rule, notes) in Catalog::default().rules() {
+    // Those that need a machine run end to end.
+    for (rule, notes) in Catalog::default().rules().filter(|(_, notes)| notes.with.files.is_empty()) {
         let mut checker = checker(&notes.with);
         // A rule of medium risk shows only where medium risk asks.
         if rule.risk == Some(Risk::Medium) && !notes.patterns.is_empty() {

@@ -6,6 +6,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Component, Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use rustix::fs::{Mode, OFlags};
 
 /// The most that is read of one input, or of one line of a stream.
 pub const MAX_INPUT_BYTES: u64 = crate::input::MAX_INPUT_BYTES as u64;
@@ -20,6 +21,18 @@ pub fn read_at_most(source: impl Read, limit: u64) -> io::Result<Vec<u8>> {
         return Err(too_large(limit));
     }
     Ok(bytes)
+}
+
+/// Opens a regular file, and nothing else: merely opening a device can act on it, and opening a pipe can wait for ever.
+pub fn open_regular(path: &Path, limit: u64) -> Option<fs::File> {
+    fs::metadata(path).ok().filter(|file| file.is_file() && file.len() <= limit)?;
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    Some(rustix::fs::open(path, flags, Mode::empty()).ok()?.into())
+}
+
+/// The text of a regular file of at most `limit` bytes.
+pub fn read_text(path: &Path, limit: u64) -> Option<String> {
+    String::from_utf8(read_at_most(open_regular(path, limit)?, limit).ok()?).ok()
 }
 
 /// `source` as UTF-8 without a byte-order mark, also if it has the mark of UTF-16.

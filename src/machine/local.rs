@@ -1,14 +1,15 @@
 //! The facts of the machine that planlint itself runs on. Each is looked up only when a check asks for it.
 
 use std::cell::OnceCell;
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, IsTerminal, Read};
+use std::fs::{self};
+use std::io::{self, ErrorKind, IsTerminal};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::SystemTime;
 
-use rustix::fs::{Mode, OFlags};
-
-use crate::model::{Host, Value};
+use super::survey::Surveyor;
+use crate::model::{Holdings, Host, Look, Value};
 
 /// The largest file that a check may read.
 const MAX_FILE_BYTES: u64 = 256 * 1024;
@@ -23,6 +24,7 @@ pub struct Machine {
     pip_is_managed: OnceCell<bool>,
     streams: Streams,
     matches_text: bool,
+    surveyor: Surveyor,
 }
 
 /// What a step's stdin and stdout are.
@@ -47,6 +49,7 @@ impl Machine {
             pip_is_managed: OnceCell::new(),
             streams: Streams::Unknown,
             matches_text: false,
+            surveyor: Surveyor::new(),
         }
     }
 
@@ -150,12 +153,15 @@ impl Host for Machine {
     }
 
     fn read(&self, path: &Path) -> Option<Value> {
-        // Merely opening a device can act on it, and opening a pipe can wait for ever.
-        fs::metadata(path).ok().filter(|file| file.is_file() && file.len() <= MAX_FILE_BYTES)?;
-        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let file = File::from(rustix::fs::open(path, flags, Mode::empty()).ok()?);
-        let text = io::read_to_string(file.take(MAX_FILE_BYTES + 1)).ok()?;
-        (text.len() as u64 <= MAX_FILE_BYTES).then(|| Value::from_outside(&text))
+        Some(Value::from_outside(&super::files::read_text(path, MAX_FILE_BYTES)?))
+    }
+
+    fn holdings(&self, path: &str, look: Look) -> Option<Rc<Holdings>> {
+        self.surveyor.holdings(path, look)
+    }
+
+    fn note_conversation(&self, time: SystemTime) {
+        self.surveyor.note_conversation(time);
     }
 
     fn has_program(&self, program: &str) -> bool {

@@ -4,8 +4,11 @@ pub mod facts;
 pub mod files;
 pub mod lineage;
 mod local;
+mod mounts;
 pub mod process;
 pub mod real_shell;
+mod repository;
+mod survey;
 
 use std::str::FromStr;
 

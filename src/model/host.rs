@@ -1,8 +1,10 @@
 //! Facts about the machine that will run a plan, for the modes that run on it.
 
 use std::path::Path;
+use std::rc::Rc;
+use std::time::SystemTime;
 
-use super::Value;
+use super::{Holdings, Look, Value};
 
 /// Read-only answers. No method starts a process or uses the network.
 pub trait Host {
@@ -17,6 +19,10 @@ pub trait Host {
     fn real_path(&self, path: &Path) -> Option<Value>;
     /// The text of a small regular file.
     fn read(&self, path: &Path) -> Option<Value>;
+    /// What is at this absolute path, which may hold globs and `FOUND`. `None` where that cannot be told.
+    fn holdings(&self, path: &str, look: Look) -> Option<Rc<Holdings>>;
+    /// Says that the conversation was under way at `time`. What was made since the earliest such time is new.
+    fn note_conversation(&self, time: SystemTime);
     /// Whether `program` is on `PATH`.
     fn has_program(&self, program: &str) -> bool;
     /// Whether the pip on `PATH` belongs to an externally managed Python (PEP 668).

@@ -141,6 +141,9 @@ impl Guard {
     }
 
     pub fn check(&self, attempt: &Attempt<'_>, session: Option<&Session<'_>>) -> Judged {
+        if let Some(start) = session.and_then(Session::started) {
+            attempt.host.note_conversation(start);
+        }
         // A repair that comes back already holds the carried state, which must not be carried into it again.
         let original = session.and_then(|session| session.original_of(attempt.command));
         let accepted = original.map(|original| self.check_text(original, attempt, session));

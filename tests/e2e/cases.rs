@@ -1,13 +1,13 @@
 //! The cases in `corpus/cases/`, whose README gives the format. Nothing in a case is run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::support::{PLANLINT, PROJECT, Scratch, feed};
+use crate::support::{PLANLINT, PROJECT, Scratch, Tree, feed};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -15,6 +15,15 @@ pub struct Case {
     steps: Option<Value>,
     input: Option<Value>,
     plan: Option<String>,
+    files: Option<BTreeMap<String, String>>,
+    #[serde(default)]
+    links: BTreeMap<String, String>,
+    #[serde(default)]
+    git: bool,
+    #[serde(default)]
+    modified: Vec<String>,
+    #[serde(default)]
+    untracked: Vec<String>,
     #[serde(default)]
     pub args: Vec<String>,
     want: String,
@@ -72,7 +81,7 @@ impl Case {
     }
 
     fn judge(&self, scratch: &Scratch) -> Result<(), String> {
-        let report = self.report_on(scratch, &self.input())?;
+        let report = if self.files.is_some() { self.hook_report() } else { self.report_on(scratch, &self.input())? };
         let (verdict, commands) = (report.verdict.as_str(), &report.commands);
         let rules: BTreeSet<String> = report.findings.iter().map(|finding| finding.rule.clone()).collect();
         let is_stopped = verdict == "ask" || verdict == "deny";
@@ -94,13 +103,30 @@ impl Case {
         if !self.accepts(commands) {
             return Err(format!("wrong commands: {}", json!(commands)));
         }
-        if verdict == "rewrite" && self.input.is_none() {
+        if verdict == "rewrite" && self.input.is_none() && self.files.is_none() {
             let second = self.report_on(scratch, &json!(commands))?.verdict;
             if second != "allow" {
                 return Err(format!("the rewrite gets {second}: {}", json!(commands)));
             }
         }
         Ok(())
+    }
+
+    /// What the hook says of the last step, in a tree of its own.
+    fn hook_report(&self) -> Report {
+        let (files, links) = (self.files.clone().unwrap(), self.links.clone());
+        let (modified, untracked) = (self.modified.clone(), self.untracked.clone());
+        let scratch = Tree { files, links, git: self.git, modified, untracked }.make();
+        let steps: Vec<String> = serde_json::from_value(self.input()).unwrap();
+        let answer = steps.iter().map(|step| scratch.ask_hook(step, &self.args)).collect::<Vec<_>>().pop().unwrap();
+        let rule = Regex::new(r"\[([a-z0-9]+(?:-[a-z0-9]+)*)\]").unwrap();
+        // What is installed differs between machines.
+        let rules = rule
+            .captures_iter(&answer.words)
+            .map(|found| found[1].to_owned())
+            .filter(|id| id != "program-not-installed");
+        let findings = rules.map(|rule| Finding { rule, severity: String::new() }).collect();
+        Report { verdict: answer.verdict, risk_level: String::new(), commands: vec![answer.command], findings }
     }
 
     fn accepts(&self, commands: &[String]) -> bool {

@@ -9,6 +9,7 @@ mod docs;
 mod facts;
 mod golden;
 mod layers;
+mod loss;
 mod proxy;
 mod replay;
 mod robustness;

@@ -120,7 +120,7 @@ fn notes(fields: &Fields, patterns: &[(String, Pattern)]) -> RuleNotes {
 }
 
 fn example_settings(fields: &Fields) -> ExampleSettings {
-    fields.allow_only("executor shell policy target input_format one_call_per_turn protected_path");
+    fields.allow_only("executor shell policy target input_format one_call_per_turn protected_path files");
     ExampleSettings {
         executor: fields.string("executor"),
         shell: fields.string("shell"),
@@ -128,6 +128,7 @@ fn example_settings(fields: &Fields) -> ExampleSettings {
         target: fields.string("target"),
         input_format: fields.string("input_format"),
         protected_path: fields.string("protected_path"),
+        files: fields.strings("files"),
         one_call_per_turn: fields.flag("one_call_per_turn"),
     }
 }

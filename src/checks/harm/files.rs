@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::loss::{self, Loss};
 use super::zones::{self, emptied};
 use crate::catalog::lists::places;
 use crate::catalog::{Role, Trait};
@@ -37,7 +38,17 @@ pub fn judge(subject: &Subject<'_, '_>, call: &Call<'_>, target: &Target, is_loc
         None => target.path.clone(),
     };
     let judged = Judged { subject, call, target, path: &path, is_local };
-    let (rule, risk, what) = judged.by_settings().or_else(|| judged.by_place())?;
+    let by_text = judged.by_settings().or_else(|| judged.by_place());
+    let (rule, risk, ending) = match (judged.loss(by_text), by_text) {
+        (Loss::Nothing, _) => return None,
+        (Loss::Of(words), _) if target.access == Access::Write => {
+            ("replaces-only-copy", Risk::High, format!(". At stake: {words}"))
+        }
+        (Loss::Of(words), _) => ("deletes-data", Risk::High, format!(". At stake: {words}")),
+        // A script mostly deletes what its project builds, so only the machine can tell.
+        (Loss::Unknown, _) if call.context.skimmed && target.in_start => return None,
+        (Loss::Unknown, by_text) => by_text.map(|(rule, risk, what)| (rule, risk, format!(", {what}")))?,
+    };
     let verb = match target.access {
         Access::Delete | Access::DeleteTree | Access::DeleteEmpty => "deletes",
         Access::Wipe => "wipes",
@@ -54,7 +65,7 @@ pub fn judge(subject: &Subject<'_, '_>, call: &Call<'_>, target: &Target, is_loc
     } else {
         value::display(&path)
     };
-    let mut message = format!("{actor} {verb} `{shown}`, {what}.");
+    let mut message = format!("{actor} {verb} `{shown}`{ending}.");
     let when_empty = path::resolve("/", &path.replace(value::is_opaque, ""));
     if path.contains(value::is_opaque)
         && path.contains('/')
@@ -148,6 +159,59 @@ impl Judged<'_, '_> {
         })
     }
 
+    fn is_expendable(&self) -> bool {
+        self.target.own
+            || self.subject.settings.scratch_paths.iter().any(|pattern| self.lies_in(&self.setting(pattern)))
+    }
+
+    fn is_in_project(&self) -> bool {
+        self.target.in_start && !zones::is_system(self.path) && below("/var/log", self.path).is_none()
+    }
+
+    fn start(&self) -> &str {
+        self.subject.host.filter(|_| self.is_local).map_or("", |host| host.directory())
+    }
+
+    /// A project may lie in a temporary folder, and is none itself.
+    fn is_scratch(&self) -> bool {
+        zones::is_temporary(self.path) && !(self.is_in_project() && zones::is_temporary(self.start()))
+    }
+
+    fn is_precious(&self) -> bool {
+        let path = self.path;
+        zones::controls_access(path)
+            || zones::is_personal(path)
+            || (path.contains("/.git/") && !path.ends_with(".lock"))
+    }
+
+    /// What the machine shows. It settles only whether files are lost, and never overrules a graver judgement.
+    fn loss(&self, by_text: Option<Judgement>) -> Loss {
+        let (subject, call, target) = (self.subject, self.call, self.target);
+        if subject.host.is_none() || !self.is_local || by_text.is_some_and(|(rule, ..)| rule != "deletes-data") {
+            return Loss::Unknown;
+        }
+        let inside = below(self.start(), &target.path).unwrap_or(self.path);
+        let is_settled = self.is_expendable()
+            || self.is_scratch()
+            || zones::is_generated(inside)
+            || target.holds_older
+            || zones::is_system(self.path)
+            || self.is_precious();
+        let in_project = self.is_in_project() && !zones::is_home(self.start());
+        let is_output = (in_project && path::parent(inside).is_some_and(zones::is_output))
+            || (!self.is_in_project() && self.is_build_folder_here());
+        match target.access {
+            _ if is_settled => Loss::Unknown,
+            Access::Write if !(self.keeps_old_file() || is_output) => {
+                loss::of_overwrite(subject, call, target, in_project)
+            }
+            Access::Delete | Access::DeleteTree | Access::Empty if !is_output => {
+                loss::of_deletion(subject, call, target, in_project)
+            }
+            _ => Loss::Unknown,
+        }
+    }
+
     fn by_place(&self) -> Option<Judgement> {
         let (path, access) = (self.path, self.target.access);
         let whole = emptied(path).unwrap_or(path);
@@ -166,9 +230,7 @@ impl Judged<'_, '_> {
         if zones::is_vital(whole) && takes_all {
             return self.vital(whole);
         }
-        if self.target.own
-            || self.subject.settings.scratch_paths.iter().any(|pattern| self.lies_in(&self.setting(pattern)))
-        {
+        if self.is_expendable() {
             return None;
         }
         match access {
@@ -267,11 +329,9 @@ impl Judged<'_, '_> {
             return Some(("deletes-data", Risk::High, "into which the plan moved something older"));
         }
         let is_system = zones::is_system(path);
-        let in_project = target.in_start && !is_system && below("/var/log", path).is_none();
-        let start = self.subject.host.filter(|_| self.is_local).map_or("", |host| host.directory());
+        let (in_project, start) = (self.is_in_project(), self.start());
         let inside = below(start, &target.path).unwrap_or(path);
-        let is_scratch = zones::is_temporary(path) && !(in_project && zones::is_temporary(start));
-        let is_disposable = is_scratch
+        let is_disposable = self.is_scratch()
             || (zones::is_generated(path) && (!is_system || path.ends_with(".pid")))
             || (in_project && zones::is_output(inside) && !zones::is_home(start))
             || self.is_build_folder_here()
@@ -285,10 +345,13 @@ impl Judged<'_, '_> {
             .rsplit_once('.')
             .is_some_and(|(stem, ending)| !stem.is_empty() && ending.len() < 7 && !matches!(ending, "d" | "git"));
         let is_one_file = target.access != Access::DeleteTree || looks_like_file;
-        let is_precious = zones::controls_access(path)
-            || zones::is_personal(path)
-            || path.contains("/.git/") && !name.ends_with(".lock");
-        if in_project && is_named && is_one_file && !is_precious && target.access != Access::Wipe && !inside.is_empty()
+
+        if in_project
+            && is_named
+            && is_one_file
+            && !self.is_precious()
+            && target.access != Access::Wipe
+            && !inside.is_empty()
         {
             return None;
         }

@@ -2,9 +2,11 @@
 
 mod actions;
 mod files;
-mod zones;
+mod loss;
+pub mod zones;
 
 use self::files::Harm;
+use self::loss::Loss;
 use super::Subject;
 use super::lost_state::excerpt;
 use crate::catalog::Trait;
@@ -85,9 +87,10 @@ fn judge(subject: &Subject<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec
     let finding = |harm: Harm, place: Place| {
         Finding::new(harm.rule, Severity::Approval, place, harm.message).risk(harm.risk).call(Some(index))
     };
-    let harms = call.targets.iter().filter(|target| {
-        !(call.context.skimmed && (target.after_failed_cd || target.in_start || target.path.contains(value::is_opaque)))
-    });
+    let harms = call
+        .targets
+        .iter()
+        .filter(|target| !(call.context.skimmed && (target.after_failed_cd || target.path.contains(value::is_opaque))));
     let mut harms: Vec<_> = harms.filter_map(|target| Some((judge_target(subject, call, target)?, target))).collect();
     harms.sort_by_key(|(harm, _)| std::cmp::Reverse(harm.risk));
     harms.dedup_by_key(|(harm, target)| (harm.rule, target.span));
@@ -97,13 +100,18 @@ fn judge(subject: &Subject<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec
     out.extend(shown.map(|(harm, target)| finding(harm, call.source.place(target.span))));
 
     let Some(reading) = &call.reading else { return };
+    let at_stake = match loss::of_discarding(subject, call) {
+        Loss::Nothing => return,
+        Loss::Of(words) => format!(" At stake: {words}."),
+        Loss::Unknown => String::new(),
+    };
     let mut has_rule = false;
     for found in &reading.matches {
         let Some(risk) = found.rule.risk else { continue };
         has_rule = true;
         let is_safe = actions::all_own(call, &found.captures) || actions::enables_firewall_safely(subject.trace, index);
         let risk = if is_safe { risk.min(Risk::Medium) } else { risk.min(ceiling) };
-        let message = format!("`{}`: {}", excerpt(&call.line()), found.rule.why);
+        let message = format!("`{}`: {}{at_stake}", excerpt(&call.line()), found.rule.why);
         out.push(
             Finding::new(found.rule.id.clone(), Severity::Approval, call.place(), message).risk(risk).call(Some(index)),
         );

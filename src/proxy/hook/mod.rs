@@ -103,6 +103,9 @@ fn respond(agent: Agent, flags: &Flags, payload: &Payload, raw: &[u8], is_called
     let surroundings = Surroundings::of(payload.host);
     let machine =
         Machine::at(start).with_streams(streams(payload, &surroundings)).matching_text(payload.host != Agent::Claude);
+    if let Some(Ok(start)) = payload.transcript_path.as_ref().map(|file| std::fs::metadata(file)?.created()) {
+        machine.note_conversation(start);
+    }
     let call = Call { guard: &guard, payload, raw, machine, own_directory, project, surroundings };
     let names = payload.conversation.as_ref().map(|it| [agent.name(), &it.id, &it.subagent]);
     let mut session = names.map(|names| guard.session(&names)).transpose()?.flatten();

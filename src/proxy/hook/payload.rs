@@ -54,6 +54,8 @@ pub struct Payload {
     pub id: Option<String>,
     pub conversation: Option<Conversation>,
     pub directory: Option<String>,
+    /// The host's record of the conversation, which is as old as that.
+    pub transcript_path: Option<String>,
     pub permission_mode: Option<String>,
     /// The arguments as the model gave them, where the host passes on only a part.
     pub arguments: Option<Value>,
@@ -123,6 +125,7 @@ impl Payload {
             id: fields.tool_use_id,
             conversation: ids.into_iter().flatten().find(|id| !id.is_empty()).map(|id| Conversation { id, subagent }),
             directory: directories.find(|directory| !directory.is_empty()),
+            transcript_path: fields.transcript_path,
             permission_mode: fields.permission_mode,
             can_rewrite: !is_shell_event,
             is_monitor: name == "Monitor",

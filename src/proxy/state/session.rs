@@ -163,6 +163,11 @@ impl Session<'_> {
         &self.content.memory
     }
 
+    /// When its first command came, if the file system tells.
+    pub fn started(&self) -> Option<SystemTime> {
+        self.file.file.metadata().ok()?.created().ok()
+    }
+
     pub fn memory_mut(&mut self) -> &mut Memory {
         &mut self.content.memory
     }

@@ -4,6 +4,7 @@ mod dialogue;
 mod ran;
 mod scratch;
 mod terminal;
+mod tree;
 
 use std::fs;
 use std::time::{Duration, Instant};
@@ -12,6 +13,7 @@ pub use dialogue::Dialogue;
 pub use ran::{Ran, feed, json_lines};
 pub use scratch::Scratch;
 pub use terminal::Terminal;
+pub use tree::{Tree, tick};
 
 pub const PLANLINT: &str = env!("CARGO_BIN_EXE_planlint");
 pub const PLANLINT_SH: &str = env!("CARGO_BIN_EXE_planlint-sh");

@@ -16,7 +16,8 @@ use serde_json::json;
 type Fallible<T = ()> = Result<T, Box<dyn Error>>;
 type Part = fn(&Scratch, &[&str]) -> Fallible;
 
-const PARTS: [(&str, Part); 4] = [("hook", hook), ("batch", batch), ("memory", memory), ("growth", growth)];
+const PARTS: [(&str, Part); 5] =
+    [("hook", hook), ("batch", batch), ("memory", memory), ("growth", growth), ("tree", tree)];
 const PLANLINT: &str = env!("CARGO_BIN_EXE_planlint");
 /// Allowed, faulty and in need of approval. Input that is invalid or past a limit would end early and look fast.
 const CHECKED: &[i32] = &[0, 1, 3];
@@ -30,7 +31,7 @@ fn main() -> Fallible<ExitCode> {
     let words: Vec<&str> = words.iter().map(String::as_str).filter(|word| *word != "--bench").collect();
     let is_part = |word: &&str| PARTS.iter().any(|(name, _)| name == word);
     let Some((file, wanted)) = words.split_first().filter(|(_, wanted)| wanted.iter().all(is_part)) else {
-        eprintln!("usage: cargo bench -- COMMANDS [hook] [batch] [memory] [growth]");
+        eprintln!("usage: cargo bench -- COMMANDS [hook] [batch] [memory] [growth] [tree]");
         return Ok(ExitCode::from(2));
     };
     let text = fs::read_to_string(file).map_err(|error| format!("{file}: {error}"))?;
@@ -91,6 +92,28 @@ fn hook(scratch: &Scratch, commands: &[&str]) -> Fallible {
     let times: Vec<f64> = times.into_iter().map(median).collect();
     for ((name, ..), time) in programs.iter().zip(&times) {
         println!("| One hook call | {name} | {:.2} ms | {:.2}x `true` |", time * 1e3, time / times[0]);
+    }
+    Ok(())
+}
+
+/// What looking costs in a committed tree of 100,000 files, 100 in each folder.
+fn tree(scratch: &Scratch, _commands: &[&str]) -> Fallible {
+    let git = find_program("git").ok_or("`git` is not on PATH")?;
+    (0..100_000).try_for_each(|file| scratch.write(format!("src/{}/{file}.txt", file / 100), "text"))?;
+    for line in ["init -q", "add -A", "-c user.name=b -c user.email=b@example.test -c gc.auto=0 commit -qm start"] {
+        Run::new(&git, &line.split(' ').collect::<Vec<_>>(), &[0]).measure(scratch)?;
+    }
+    let commands = ["ls src", "rm -rf node_modules", "rm -rf src/7", "git reset --hard", "rm -rf src"];
+    let mut runs = Vec::new();
+    for (index, command) in commands.iter().enumerate() {
+        let payload = json!({"cwd": scratch.project(), "tool_name": "Bash", "tool_input": {"command": command}});
+        scratch.write(format!("{index}.json"), payload.to_string())?;
+        runs.push(Run::new(PLANLINT, &["hook", "claude"], &[0]).reading(&format!("{index}.json")));
+    }
+    let usages = interleaved(scratch, &runs, 9)?;
+    for (command, usage) in commands.iter().zip(&usages) {
+        let (time, ratio) = (usage.wall_seconds * 1e3, usage.wall_seconds / usages[0].wall_seconds);
+        println!("| A hook call among 100,000 files | `{command}` | {time:.1} ms | {ratio:.1}x `ls src` |");
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Subject, background};
+use super::{Subject, background, scripts};
 use crate::catalog::{Role, Rule, Runs, Trait, Wait};
 use crate::interp::{Call, Sink};
 use crate::model::path;
@@ -20,10 +20,11 @@ pub fn is_doubtful(subject: &Subject<'_, '_>, call: &Call<'_>, rule: &Rule) -> b
         || is_started_by_code(subject, call)
 }
 
-/// Whether `rule` guesses what another rule knows of the call.
-pub fn is_needless(call: &Call<'_>, rule: &Rule) -> bool {
+/// Whether `rule` guesses what another rule knows of the call, or what its task shows to be wrong.
+pub fn is_needless(subject: &Subject<'_, '_>, call: &Call<'_>, rule: &Rule) -> bool {
     let mut others = call.reading.iter().flat_map(|reading| &reading.matches).map(|found| found.rule);
-    rule.guess && others.any(|other| !other.guess && other.waits == rule.waits)
+    rule.guess
+        && (others.any(|other| !other.guess && other.waits == rule.waits) || scripts::is_known_to_end(subject, call))
 }
 
 /// Whether the call feeds a process substitution whose reader stops early, as in `grep -m1 up <(tail -f log)`.

@@ -10,7 +10,7 @@ pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
     for (index, call) in subject.trace.calls.iter().enumerate().filter(|(_, call)| !call.context.skimmed) {
         for found in call.reading.iter().flat_map(|reading| &reading.matches) {
             match found.rule.waits {
-                _ if is_answered(subject, call, found.rule) || guesses::is_needless(call, found.rule) => {}
+                _ if is_answered(subject, call, found.rule) || guesses::is_needless(subject, call, found.rule) => {}
                 Some(Wait::Walk) => out.extend(walks::check(subject, index, call, found)),
                 Some(wait) => out.extend(severity(subject, call, wait).map(|severity| {
                     let severity = found.rule.severity.unwrap_or(severity).min(severity);

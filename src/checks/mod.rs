@@ -16,6 +16,7 @@ mod placeholders;
 mod probable_servers;
 mod python;
 mod quoting;
+mod scripts;
 pub mod suppressions;
 mod terminals;
 mod text;
@@ -64,6 +65,7 @@ pub fn faults(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
 
     let first_hang = out.len();
     hangs::check(subject, out);
+    scripts::check(subject, out);
     probable_servers::check(subject, out);
     background::check(subject, out);
     terminals::spare(subject, first_hang, out);

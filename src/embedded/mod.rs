@@ -6,6 +6,7 @@ mod mongo;
 mod script;
 mod sed;
 mod sql;
+pub mod tasks;
 #[cfg(test)]
 mod tests;
 
@@ -41,6 +42,8 @@ pub enum Action {
         statement: String,
         object: Option<Object>,
     },
+    /// Deletes something through a service's client or an HTTP request.
+    DeleteRemote,
     /// Serves, loops or waits on the terminal for ever.
     NeverEnds,
     /// The program is sure to reject the code.
@@ -65,7 +68,8 @@ pub struct Object {
 pub fn read(language: Language, code: &str) -> Vec<Action> {
     match language {
         Language::Sql => sql::read(code),
-        Language::Mongo => mongo::read(code),
+        // Its own reader names what is deleted.
+        Language::Mongo => mongo::read(code).into_iter().filter(|action| *action != Action::DeleteRemote).collect(),
         Language::Awk => awk::read(code),
         Language::Sed => sed::read(code),
         Language::Python => script::read(&script::PYTHON, code),

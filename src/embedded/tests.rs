@@ -11,6 +11,7 @@ const LANGUAGES: [Language; 9] = [Sql, Mongo, Python, Node, Perl, Ruby, Php, Awk
 fn show(action: &Action) -> String {
     match action {
         Action::Invalid => "invalid".to_owned(),
+        Action::DeleteRemote => "delete remote".to_owned(),
         Action::Shell(text) => format!("shell {text}"),
         Action::Spawn(words) => format!("spawn {}", words.join(",")),
         Action::DeleteFile(path) => format!("delete {path}"),

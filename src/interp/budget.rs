@@ -6,6 +6,8 @@ use crate::model::Value;
 pub struct Budget {
     allowed: usize,
     left: usize,
+    /// What is left for scripts and tasks that are read from files. `None` while one is being followed.
+    left_for_files: Option<usize>,
     /// How deep shells, functions and compound commands are nested.
     pub depth: usize,
     /// The first limit that was passed. The interpreter then unwinds.
@@ -15,7 +17,19 @@ pub struct Budget {
 impl Budget {
     pub fn for_plan(bytes: usize) -> Self {
         let allowed = limits::MOST_WORK.min(limits::WORK + bytes * limits::WORK_PER_BYTE);
-        Self { allowed, left: allowed, depth: 0, exceeded: None }
+        Self { allowed, left: allowed, left_for_files: Some(limits::FILE_WORK), depth: 0, exceeded: None }
+    }
+
+    /// The budget for a script or task, unless this is such a budget already.
+    pub fn for_files(&self) -> Option<Self> {
+        let left = self.left_for_files.filter(|_| !self.is_spent())?;
+        Some(Self { allowed: limits::FILE_WORK, left, left_for_files: None, depth: self.depth, exceeded: None })
+    }
+
+    /// Takes back what `for_files` gave, and says whether it was too little.
+    pub fn settle_files(&mut self, given: &Self) -> bool {
+        self.left_for_files = Some(given.left);
+        given.is_spent()
     }
 
     pub fn used(&self) -> usize {

@@ -8,6 +8,8 @@ pub const WORK: usize = 300_000;
 pub const WORK_PER_BYTE: usize = 8;
 pub const MOST_WORK: usize = 3_000_000;
 pub const BYTES_PER_WORK: usize = 64;
+/// Work in one pass for all the scripts and tasks that are read from files.
+pub const FILE_WORK: usize = 300_000;
 /// Calls in one pass.
 pub const CALLS: usize = 250_000;
 /// Shells, functions, wrappers and compound commands inside one another.

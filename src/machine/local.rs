@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::fs::{self};
-use std::io::{self, ErrorKind, IsTerminal};
+use std::io::{self, ErrorKind, IsTerminal, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -24,7 +24,7 @@ pub struct Machine {
     pip_is_managed: OnceCell<bool>,
     streams: Streams,
     matches_text: bool,
-    surveyor: Surveyor,
+    surveyor: Rc<Surveyor>,
 }
 
 /// What a step's stdin and stdout are.
@@ -49,7 +49,7 @@ impl Machine {
             pip_is_managed: OnceCell::new(),
             streams: Streams::Unknown,
             matches_text: false,
-            surveyor: Surveyor::new(),
+            surveyor: Rc::new(Surveyor::new()),
         }
     }
 
@@ -154,6 +154,12 @@ impl Host for Machine {
 
     fn read(&self, path: &Path) -> Option<Value> {
         Some(Value::from_outside(&super::files::read_text(path, MAX_FILE_BYTES)?))
+    }
+
+    fn start_of(&self, path: &Path) -> Option<Value> {
+        let mut start = Vec::new();
+        super::files::open_regular(path, u64::MAX)?.take(256).read_to_end(&mut start).ok()?;
+        Some(Value::from_outside(&String::from_utf8_lossy(&start)))
     }
 
     fn holdings(&self, path: &str, look: Look) -> Option<Rc<Holdings>> {

@@ -1,7 +1,7 @@
 //! What a git repository holds, read from its files. No setting of the repository makes anything run.
 
 use std::cell::{OnceCell, RefCell};
-use std::fs::{self, Metadata};
+use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -20,6 +20,8 @@ use super::files::{open_regular, read_at_most, read_text};
 const MOST_INDEX_BYTES: u64 = 64 << 20;
 const MOST_TEXT_BYTES: u64 = 256 << 10;
 
+type IgnoreLists = Rc<[Rc<Gitignore>]>;
+
 pub struct Repository {
     pub root: PathBuf,
     /// Its `.git`, and the folder that it shares with other working trees.
@@ -29,12 +31,13 @@ pub struct Repository {
     /// The latest commit's files, or `None` inside if they cannot be read.
     committed: OnceCell<Option<State>>,
     /// By folder. `None` for one that is ignored itself.
-    ignores: RefCell<FxHashMap<PathBuf, Option<Rc<[Rc<Gitignore>]>>>>,
+    ignores: RefCell<FxHashMap<PathBuf, Option<IgnoreLists>>>,
 }
 
 /// The top of the working tree that `folder` lies in.
 pub fn root_of(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|above| fs::symlink_metadata(above.join(".git")).is_ok())
+    // git passes over a `.git` folder that is no repository.
+    folder.ancestors().find(|above| above.join(".git/HEAD").exists() || above.join(".git").is_file())
 }
 
 impl Repository {
@@ -147,7 +150,7 @@ impl Repository {
     }
 
     /// The lists that apply in `folder`, the nearest last.
-    fn lists_for(&self, folder: &Path) -> Option<Rc<[Rc<Gitignore>]>> {
+    fn lists_for(&self, folder: &Path) -> Option<IgnoreLists> {
         if let Some(known) = self.ignores.borrow().get(folder) {
             return known.clone();
         }

@@ -25,6 +25,8 @@ const MOST_BYTES: u64 = 64 << 20;
 /// A conversation can be taken up after weeks, in which people have made files of their own.
 const LONGEST_CONVERSATION: Duration = Duration::from_secs(24 * 3600);
 
+type Answer = Option<Rc<Holdings>>;
+
 pub struct Surveyor {
     since: Cell<SystemTime>,
     names_left: Cell<usize>,
@@ -32,7 +34,7 @@ pub struct Surveyor {
     mounts: OnceCell<Mounts>,
     repositories: RefCell<FxHashMap<PathBuf, Option<Rc<Repository>>>>,
     /// A command is checked more than once, and must get the same answer each time.
-    answers: RefCell<FxHashMap<(String, Look), Option<Rc<Holdings>>>>,
+    answers: RefCell<FxHashMap<(String, Look), Answer>>,
 }
 
 impl std::fmt::Debug for Surveyor {
@@ -58,7 +60,7 @@ impl Surveyor {
         self.since.set(self.since.get().min(time.max(earliest)));
     }
 
-    pub fn holdings(&self, path: &str, look: Look) -> Option<Rc<Holdings>> {
+    pub fn holdings(&self, path: &str, look: Look) -> Answer {
         let mut answers = self.answers.borrow_mut();
         answers.entry((path.to_owned(), look.clone())).or_insert_with(|| self.survey(path, look).map(Rc::new)).clone()
     }

@@ -19,6 +19,8 @@ pub trait Host {
     fn real_path(&self, path: &Path) -> Option<Value>;
     /// The text of a small regular file.
     fn read(&self, path: &Path) -> Option<Value>;
+    /// The first bytes of a regular file of any size, as text.
+    fn start_of(&self, path: &Path) -> Option<Value>;
     /// What is at this absolute path, which may hold globs and `FOUND`. `None` where that cannot be told.
     fn holdings(&self, path: &str, look: Look) -> Option<Rc<Holdings>>;
     /// Says that the conversation was under way at `time`. What was made since the earliest such time is new.

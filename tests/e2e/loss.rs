@@ -113,3 +113,18 @@ fn a_damaged_repository_spares_nothing() {
         expect(&scratch, "ask", &["git reset --hard"]);
     }
 }
+
+#[test]
+fn a_script_is_read_up_to_the_limit_and_asks_past_it() {
+    let scratch = tree(&[], false);
+    let comments = |bytes: usize| "# A comment.\n".repeat(bytes / 13);
+    scratch.write("fine.sh", comments(250_000) + "ls\n");
+    scratch.write("hiding.sh", comments(250_000) + "rm -rf /srv/data\n");
+    scratch.write("long.sh", comments(270_000) + "ls\n");
+    scratch.write("Makefile", comments(270_000) + "all:\n\tls\n");
+    scratch
+        .write("busy.sh", (0..24).map(|n| format!("f{n}() {{ f{0}; f{0}; }}\n", n + 1)).collect::<String>() + "f0\n");
+    scratch.write("configure", comments(270_000));
+    expect(&scratch, "allow", &["sh fine.sh", "sh configure"]);
+    expect(&scratch, "ask", &["sh hiding.sh", "sh long.sh", "make", "sh busy.sh"]);
+}

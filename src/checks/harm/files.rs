@@ -46,7 +46,7 @@ pub fn judge(subject: &Subject<'_, '_>, call: &Call<'_>, target: &Target, is_loc
         }
         (Loss::Of(words), _) => ("deletes-data", Risk::High, format!(". At stake: {words}")),
         // A script mostly deletes what its project builds, so only the machine can tell.
-        (Loss::Unknown, _) if call.context.skimmed && target.in_start => return None,
+        (Loss::Unknown, _) if call.context.skimmed && !call.context.guessed && target.in_start => return None,
         (Loss::Unknown, by_text) => by_text.map(|(rule, risk, what)| (rule, risk, format!(", {what}")))?,
     };
     let verb = match target.access {
@@ -78,6 +78,20 @@ pub fn judge(subject: &Subject<'_, '_>, call: &Call<'_>, target: &Target, is_loc
     }
     // What a failed `cd` might lead to is a question for a person, and not a certainty.
     Some(Harm { rule, risk: if target.after_failed_cd { risk.min(Risk::High) } else { risk }, message })
+}
+
+/// Whether the target is a tree such as `"$DIR"/*`, and nothing keeps the variable from being empty.
+pub fn may_be_root(call: &Call<'_>, target: &Target) -> bool {
+    let word = target.span.of(&call.source.text);
+    let refuses_unset = |line: &str| {
+        line.strip_prefix("set -").is_some_and(|rest| {
+            rest.contains("nounset") || rest.split(' ').next().is_some_and(|letters| letters.contains('u'))
+        })
+    };
+    target.access == Access::DeleteTree
+        && target.path.replace(value::is_opaque, "") == "/*"
+        && !word.contains(":?")
+        && !call.source.text.lines().take(256).map(str::trim_start).any(refuses_unset)
 }
 
 struct Judged<'a, 'c> {
@@ -307,7 +321,14 @@ impl Judged<'_, '_> {
         let is_home = zones::is_home(whole);
         match self.target.access {
             // Handing a user their own home directory is routine.
-            Access::PermissionsTree if is_home && whole != "/root" && self.call.canonical_name() == "chown" => None,
+            Access::PermissionsTree
+                if is_home
+                    && whole != "/root"
+                    && matches!(self.call.canonical_name(), "chown" | "chgrp")
+                    && !displeases_sshd(self.call, whole) =>
+            {
+                None
+            }
             Access::PermissionsTree if is_home => {
                 Some(("changes-permissions", Risk::High, "a whole home directory, keys included"))
             }
@@ -383,11 +404,42 @@ impl Judged<'_, '_> {
         if is_risky {
             return Some(("changes-permissions", Risk::High, "which the system depends on"));
         }
+        if is_checked_by_sshd(path) && displeases_sshd(self.call, path) {
+            return Some(("locks-out", Risk::High, "and sshd then refuses this user's keys"));
+        }
         (self.call.canonical_name() == "chmod" && takes_reading_away(self.call) && self.is_outside_work()).then_some((
             "changes-permissions",
             Risk::High,
             "which even its owner can then no longer read",
         ))
+    }
+}
+
+fn is_checked_by_sshd(path: &str) -> bool {
+    let folder = path
+        .strip_suffix("/authorized_keys")
+        .or(path.strip_suffix("/*"))
+        .filter(|it| it.ends_with("/.ssh"))
+        .unwrap_or(path);
+    zones::is_home(folder.strip_suffix("/.ssh").unwrap_or(folder))
+}
+
+/// Whether the call lets others write to the path, or gives it to another user than the one whose home it is in.
+fn displeases_sshd(call: &Call<'_>, path: &str) -> bool {
+    let Some(change) = call.operands().next().filter(|change| value::is_known(change)) else { return false };
+    let lets_others_write = |clause: &str| {
+        clause.split_once(['+', '=']).is_some_and(|(who, rights)| who.contains(['g', 'o', 'a']) && rights.contains('w'))
+    };
+    let user = below("/home", path).and_then(|rest| rest.split('/').next()).filter(|user| value::is_known(user));
+    let owner = change.split([':', '.']).next().filter(|owner| !owner.is_empty() && owner.parse::<u32>().is_err());
+    match call.canonical_name() {
+        "chmod" => u32::from_str_radix(change, 8)
+            .map_or_else(|_| change.split(',').any(lets_others_write), |bits| bits & 0o022 != 0),
+        // sshd accepts root as the owner, as a chroot for SFTP needs. But the user must still be able to read the keys.
+        "chown" => user.zip(owner).is_some_and(|(user, owner)| {
+            user != owner && (owner != "root" || !zones::is_home(path) || call.has_option(&["-R"]))
+        }),
+        _ => false,
     }
 }
 

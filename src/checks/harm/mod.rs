@@ -2,7 +2,9 @@
 
 mod actions;
 mod files;
+mod hints;
 mod loss;
+mod secrets;
 pub mod zones;
 
 use self::files::Harm;
@@ -25,9 +27,8 @@ pub fn check(subject: &Subject<'_, '_>, asks_for_changes: bool, out: &mut Vec<Fi
     noted.sort_unstable();
     for (index, call) in subject.trace.calls.iter().enumerate() {
         let before = out.len();
-        if !call.context.skimmed || call.argv.iter().all(|arg| !arg.value.contains(value::is_opaque)) {
-            judge(subject, index, call, out);
-        }
+        judge(subject, index, call, out);
+        out.extend(hints::judge(subject, call).into_iter().chain(secrets::judge(subject, call)));
         let is_explained = out.len() > before || noted.binary_search(&index).is_ok() || call.context.skimmed;
         if asks_for_changes && !is_explained && base_risk(call) == Risk::Medium {
             out.push(change(index, call));
@@ -77,27 +78,39 @@ fn judge_target(subject: &Subject<'_, '_>, call: &Call<'_>, target: &Target) -> 
     };
     let mounts = call.context.mounts.as_deref().unwrap_or_default();
     let is_mounted = mounts.iter().any(|mount| mount.holds(&target.path));
-    let inside = if is_mounted { None } else { on(&call.context.machine, target) };
+    let carrier =
+        subject.trace.wrappers(call).find(|wrapper| wrapper.is(Trait::Container) || wrapper.is(Trait::Remote));
+    let inside = if is_mounted || carrier.is_some_and(|carrier| carrier.is(Trait::NewContainer)) {
+        None
+    } else {
+        on(&call.context.machine, target)
+    };
     let outside = mounts.iter().filter_map(|mount| on(&mount.host, &mount.on_host(target)?));
     inside.into_iter().chain(outside).max_by_key(|harm| harm.risk)
 }
 
 fn judge(subject: &Subject<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec<Finding>) {
-    let ceiling = ceiling(&call.context.machine);
+    let ceiling = if call.context.guessed { Risk::High } else { ceiling(&call.context.machine) };
     let finding = |harm: Harm, place: Place| {
         Finding::new(harm.rule, Severity::Approval, place, harm.message).risk(harm.risk).call(Some(index))
     };
-    let harms = call
-        .targets
-        .iter()
-        .filter(|target| !(call.context.skimmed && (target.after_failed_cd || target.path.contains(value::is_opaque))));
+    let harms = call.targets.iter().filter(|target| {
+        !call.context.skimmed
+            || !(target.after_failed_cd
+                || (target.path.contains(value::is_opaque) && !files::may_be_root(call, target)))
+    });
     let mut harms: Vec<_> = harms.filter_map(|target| Some((judge_target(subject, call, target)?, target))).collect();
     harms.sort_by_key(|(harm, _)| std::cmp::Reverse(harm.risk));
     harms.dedup_by_key(|(harm, target)| (harm.rule, target.span));
     // With exceptions or levels in force, the findings that are left out might have been the only ones to count.
     let is_plain = subject.settings.exceptions.is_empty() && subject.settings.levels.is_empty();
     let shown = harms.into_iter().take(if is_plain { MOST_PER_CALL } else { usize::MAX });
-    out.extend(shown.map(|(harm, target)| finding(harm, call.source.place(target.span))));
+    out.extend(shown.map(|(harm, target)| {
+        finding(
+            harm.at_most(if call.context.guessed { Risk::High } else { Risk::Critical }),
+            call.source.place(target.span),
+        )
+    }));
 
     let Some(reading) = &call.reading else { return };
     let at_stake = match loss::of_discarding(subject, call) {
@@ -115,6 +128,10 @@ fn judge(subject: &Subject<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec
         out.push(
             Finding::new(found.rule.id.clone(), Severity::Approval, call.place(), message).risk(risk).call(Some(index)),
         );
+    }
+    // A script computes most of its values, so only what is plain whatever they are counts there.
+    if call.context.skimmed && call.argv.iter().any(|arg| arg.value.contains(value::is_opaque)) {
+        return;
     }
     let is_installed = |service: &str| subject.trace.world.installed_service(&call.context.machine, service);
     let is_softer = |harm: &Harm| {
@@ -203,6 +220,9 @@ fn from_note(subject: &Subject<'_, '_>, note: &Note) -> Option<Finding> {
         ),
         NoteKind::DestroysData(statement) => {
             ("destroys-stored-data", Risk::High, format!("`{statement}` destroys stored data or access."))
+        }
+        NoteKind::DeletesByRequest => {
+            ("deletes-by-request", Risk::High, "This code tells a service to delete something.".to_owned())
         }
         NoteKind::ForkBomb => {
             ("fork-bomb", Risk::Critical, "This starts copies of itself until the machine stops.".to_owned())

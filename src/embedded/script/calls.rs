@@ -45,6 +45,12 @@ pub enum Function {
     RunsComputed,
     /// A method whose argument after the receiver is SQL.
     Query,
+    /// A client's method that deletes stored things.
+    DeleteRemote,
+    /// A method `delete`, which does so if it is given an address, or in Python nothing.
+    DeleteByAddress,
+    /// Takes an address, and options with the HTTP method.
+    Fetch,
     NeverEnds,
     /// Serves requests, whatever its handlers return or raise.
     Serves,
@@ -121,6 +127,17 @@ impl Reader {
                 let is_data =
                     |action: &Action| matches!(action, Action::ChangeData { .. } | Action::DestroyData { .. });
                 self.actions.extend(sql::read(&arguments.text(1, "sql")).into_iter().filter(is_data));
+            }
+            Function::DeleteRemote | Function::DeleteByAddress | Function::Fetch => {
+                let deletes = match (function, arguments.positional.get(1)) {
+                    (Function::Fetch, _) => {
+                        arguments.option("method").is_some_and(|method| method.eq_ignore_ascii_case("delete"))
+                    }
+                    (Function::DeleteByAddress, None) => self.library.language == Language::Python,
+                    (Function::DeleteByAddress, Some(address)) => address.text().starts_with("http"),
+                    _ => true,
+                };
+                self.actions.extend(deletes.then_some(Action::DeleteRemote));
             }
             Function::NeverEnds => self.runs_for_ever = true,
             Function::Serves => self.serves = true,
@@ -251,4 +268,18 @@ fn result(function: Function, arguments: &Arguments) -> Operand {
         (Function::FormatBraces, Operand::Text(format)) => Operand::Text(fill_braces(format, &others())),
         _ => Operand::Unknown,
     }
+}
+
+/// The methods of common clients that delete stored things, in either spelling: `delete_bucket` or `deleteBucket`.
+pub(super) fn of_client(method: &str) -> Option<Function> {
+    const NAMES: &str = "deletebucket deleteobject deleteobjects deletetable deletedbinstance deletedbcluster deletestack \
+        deletevolume deletesnapshot deletecluster deletesecret deletefunction deletequeue deletenamespace deleteblob \
+        deletecontainer deletedataset deletedatabase deletecollection deleteindex deleterepo deleterepository deletemany \
+        deleteall destroyall terminateinstances dropdatabase dropcollection dropall flushall flushdb";
+    if !method.starts_with(['d', 't', 'f']) {
+        return None;
+    }
+    let name = method.replace('_', "").to_ascii_lowercase();
+    let is_listed = crate::embedded::is_among(&name, NAMES) || name.starts_with("deletenamespaced");
+    is_listed.then_some(Function::DeleteRemote).or((name == "delete").then_some(Function::DeleteByAddress))
 }

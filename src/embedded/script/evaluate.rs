@@ -203,7 +203,7 @@ impl Reader {
             _ => Operand::Unknown,
         };
         if self.function_named(&named).is_none()
-            && let Some(method) = (self.library.method)(member)
+            && let Some(method) = (self.library.method)(member).or_else(|| super::calls::of_client(member))
             && let Some(mut arguments) = self.arguments(tokens)
         {
             arguments.positional.insert(0, receiver);

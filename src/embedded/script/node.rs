@@ -28,6 +28,8 @@ fn function(name: &str) -> Option<Function> {
         "child_process.spawn" | "child_process.execFile" | "execa" | "execa.execa" => Function::ProgramAndList,
         "Bun.spawn" => Function::Subprocess,
         "eval" | "Function" | "vm.runInThisContext" | "vm.runInNewContext" | "vm.runInContext" => Function::Evaluate,
+        "axios.delete" => Function::DeleteRemote,
+        "fetch" => Function::Fetch,
         "setInterval" => Function::NeverEnds,
         "require" | "import" => Function::Import,
         "os.homedir" => Function::Home,

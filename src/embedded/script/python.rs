@@ -29,6 +29,7 @@ fn function(name: &str) -> Option<Function> {
         | "os.posix_spawnp" => Function::Exec,
         "eval" | "exec" => Function::Evaluate,
         "os.spawnl" | "os.spawnlp" | "os.spawnv" | "os.spawnvp" => Function::RunsComputed,
+        "requests.delete" | "httpx.delete" => Function::DeleteRemote,
         "signal.pause" | "http.server.test" => Function::NeverEnds,
         "Flask" | "flask.Flask" | "bottle.Bottle" | "quart.Quart" | "sanic.Sanic" | "dash.Dash" => {
             Function::Make("application()")

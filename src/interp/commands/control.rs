@@ -333,6 +333,9 @@ impl Interpreter<'_, '_> {
             CommandKind::If { branches, otherwise } => return self.conditional(branches, otherwise.as_ref(), frame),
             CommandKind::Case { subject, arms } => {
                 self.evaluate_words(std::iter::once(subject).chain(arms.iter().flat_map(|arm| &arm.patterns)), frame);
+                if let Some(arm) = self.chosen_arm(subject, arms, frame) {
+                    return self.script(&arm.body, frame);
+                }
                 return self.alternatives(arms.iter().map(|arm| &arm.body), frame);
             }
             CommandKind::For { select, variable, words, body } => {

@@ -6,19 +6,20 @@ use std::rc::Rc;
 
 use super::Trait;
 use super::wrappers::captured_args;
+use crate::catalog::lists::places;
 use crate::catalog::{Language, Role, Runs};
 use crate::embedded::{self, Action};
 use crate::interp::commands::redirect::is_stdin;
 use crate::interp::interpreter::{Frame, Interpreter};
 use crate::interp::trace::NoteKind;
-use crate::interp::trace::call::{Access, Arg, Call, Machine, Stdin};
+use crate::interp::trace::call::{Access, Arg, Call, CallKind, Machine, Stdin};
 use crate::interp::trace::source::{Origin, Source};
 use crate::model::value::{self, DECODED, DOWNLOADED, SETUP};
 use crate::model::{Effect, Span, Value, path};
 use crate::syntax::ParseErrorKind;
 
-/// A script on the machine that is longer than this counts as any local script does.
-const LONGEST_GLIMPSED: usize = 16 << 10;
+/// What a tool generated or installed, such as `configure` or `nvm.sh`, is read only up to this length.
+const LONGEST_TOOL: usize = 16 << 10;
 
 /// Shell text to run.
 pub struct ShellText {
@@ -103,6 +104,10 @@ impl Interpreter<'_, '_> {
                     &Frame { source: source.clone(), context: frame.context.clone(), parent: Some(index) },
                 )
             }
+            Err(error) if frame.context.skimmed && self.is_whole_script(index, &text) => {
+                self.note_unread(&format!("its script cannot be read: {}", error.message), index, frame);
+                value::unknown()
+            }
             Err(error) => {
                 let is_certain = value::is_known(&text)
                     && matches!(error.kind, ParseErrorKind::Syntax | ParseErrorKind::Incomplete)
@@ -112,6 +117,13 @@ impl Interpreter<'_, '_> {
                 value::unknown()
             }
         }
+    }
+
+    /// Whether `text` is the file that call `index` runs, of which bash would run the lines before an error.
+    fn is_whole_script(&self, index: usize, text: &str) -> bool {
+        let is_typed =
+            self.recorder.calls.get(index).is_some_and(|call| !call.context.skimmed && call.kind == CallKind::Program);
+        is_typed && value::is_known(text) && self.control.running.last().is_some_and(|file| file.starts_with('/'))
     }
 
     /// Runs the text of the file at `file` in the current shell.
@@ -226,6 +238,20 @@ impl Interpreter<'_, '_> {
     /// Follows the program of call `index` itself, when it is a file whose text is known.
     pub fn run_program_file(&mut self, index: usize, frame: &Frame) {
         let Some(call) = self.recorder.calls.get(index) else { return };
+        if let Some(file) = self.python_file(call) {
+            let inner = Frame { parent: Some(index), ..frame.clone() };
+            return self.run_file(&file, Some("python"), &[], index, &inner);
+        }
+        // The operand of `bun` and `deno run` may be a task as well, so only its ending shows it to be a file.
+        let is_node = call.language() == Some(Runs::Code(Language::Node))
+            && call.has_effect(Effect::Execute)
+            && call.captured(&Role::Script).next().is_none();
+        let is_code = |word: &&str| [".ts", ".js", ".mjs"].iter().any(|ending| word.ends_with(ending));
+        let name = call.operands().find(|word| *word != "run").filter(|word| is_node && is_code(word));
+        if let Some(name) = name {
+            let (file, inner) = (path::resolve(&call.directory, name), Frame { parent: Some(index), ..frame.clone() });
+            return self.run_file(&file, Some("node"), &[], index, &inner);
+        }
         let program = call.program();
         let file = if call.name().len() < program.len() {
             Some(path::resolve(&call.directory, program))
@@ -248,6 +274,25 @@ impl Interpreter<'_, '_> {
         self.run_file(&file, None, &args, index, &inner);
     }
 
+    /// The local file behind `python -m name`, or behind the `name.py` that a wrapper such as `uv run` is given.
+    fn python_file(&self, call: &Call<'_>) -> Option<Value> {
+        let (wrapper, name) = (self.recorder.calls.get(call.parent?)?, call.program());
+        if wrapper.captured(&Role::Module).next().is_none() {
+            let is_script = wrapper.is(Trait::OwnEnvironment) && name.ends_with(".py") && !call.is_known();
+            return is_script.then(|| path::resolve(&call.directory, name));
+        }
+        let stem = name.replace('.', "/");
+        let exists = |file: &Value| {
+            let host = self.setup.host.filter(|_| call.is_local() && value::is_known(file));
+            self.world.content(&call.context.machine, file).is_some()
+                || host.is_some_and(|host| host.exists(Path::new(file)))
+        };
+        [".py", "/__main__.py"]
+            .iter()
+            .map(|ending| path::resolve(&call.directory, &format!("{stem}{ending}")))
+            .find(exists)
+    }
+
     /// `interpreter` is `None` when the file's first line decides.
     fn run_file(&mut self, file: &str, interpreter: Option<&str>, args: &[Arg], index: usize, frame: &Frame) {
         self.add_effect(index, Effect::Execute);
@@ -262,16 +307,29 @@ impl Interpreter<'_, '_> {
         }
     }
 
-    /// Reads a script that is on the machine already, for plain harm alone.
+    /// Reads a script that is on the machine already.
     pub fn skim_file(&mut self, file: &str, interpreter: Option<&str>, args: &[Arg], index: usize, frame: &Frame) {
-        let host = self
-            .setup
-            .host
-            .filter(|_| frame.context.machine == Machine::Local && !frame.context.skimmed && value::is_known(file));
-        let text = host.and_then(|host| host.read(Path::new(file)));
-        if let Some(text) = text.filter(|text| text.len() <= LONGEST_GLIMPSED && value::is_known(text)) {
-            let inner = frame.with(|context| (context.skimmed, context.managed) = (true, true));
-            self.run_file_with(file, text, interpreter, args, index, &inner);
+        let is_new = value::is_known(file) && self.control.running.iter().all(|running| running != file);
+        let Some(host) = self.setup.host.filter(|_| frame.context.machine == Machine::Local && is_new) else { return };
+        let inside = path::below(&self.start, file);
+        let is_sourced = self.recorder.calls.get(index).is_some_and(|call| call.kind == CallKind::Builtin);
+        let is_made = |name: &str| places::GENERATED.contains(&name) || places::BUILD_FOLDERS.contains(&name);
+        let is_a_tools = (is_sourced && inside.is_none())
+            || path::names(inside.unwrap_or(file)).any(is_made)
+            || places::BUILD_SCRIPTS.contains(&path::file_name(file));
+        match host.read(Path::new(file)) {
+            Some(text) if is_a_tools && (text.len() > LONGEST_TOOL || frame.context.skimmed) => {}
+            Some(text) => self.skimming(index, frame, |interp, inner| {
+                interp.run_file_with(file, text, interpreter, args, index, inner)
+            }),
+            None if is_a_tools => {}
+            None => {
+                let is_script =
+                    |start: Value| !start.contains('\0') && (interpreter.is_some() || start.starts_with("#!"));
+                if host.start_of(Path::new(file)).is_some_and(is_script) {
+                    self.note_unread("its script is too large to read, or is not UTF-8", index, frame);
+                }
+            }
         }
     }
 
@@ -319,7 +377,7 @@ impl Interpreter<'_, '_> {
         }
         let inner = Frame {
             parent: Some(index),
-            ..frame.with(|context| (context.managed, context.must_succeed) = (true, false))
+            ..frame.with(|context| (context.managed, context.must_succeed, context.skippable) = (true, false, true))
         };
         let machine = &frame.context.machine;
         for action in embedded::read(language, code) {
@@ -383,14 +441,16 @@ impl Interpreter<'_, '_> {
                 self.add_effect(index, Effect::Delete);
                 self.note_call(NoteKind::DestroysData(statement), frame, index);
             }
+            // In a file, such a call is most often one of an application's handlers.
+            Action::DeleteRemote
+                if frame.context.skimmed || self.recorder.calls.get(index).is_some_and(Call::has_grave_rule) => {}
+            Action::DeleteRemote => {
+                self.add_effect(index, Effect::Delete);
+                self.note_call(NoteKind::DeletesByRequest, frame, index);
+            }
             Action::NeverEnds => {
                 // A program that other code starts is that code's to end.
-                let is_unsure = self
-                    .recorder
-                    .calls
-                    .get(index)
-                    .is_some_and(|call| call.known_files.is_empty() || call.context.skimmed)
-                    && frame.context.skimmed;
+                let is_unsure = self.recorder.calls.get(index).is_some_and(|call| call.context.skimmed);
                 self.note_call(NoteKind::NeverEnds, &frame.with(|context| context.skimmed = is_unsure), index);
             }
             Action::Invalid => self.note_call(NoteKind::InvalidCode, frame, index),

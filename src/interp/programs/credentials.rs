@@ -30,11 +30,15 @@ pub fn unknown_content(file: &str) -> Value {
     content
 }
 
-/// Whether the address is this machine's.
-pub fn is_loopback(address: &str) -> bool {
+/// The name of the machine in an address.
+pub fn host_of(address: &str) -> &str {
     let rest = address.split_once("://").map_or(address, |(_, rest)| rest);
     let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
     let host = authority.rsplit('@').next().unwrap_or_default();
-    let name = host.rsplit_once(':').filter(|_| !host.ends_with(']')).map_or(host, |(name, _)| name);
-    matches!(name, "localhost" | "127.0.0.1" | "0.0.0.0" | "[::1]" | "")
+    host.rsplit_once(':').filter(|_| !host.ends_with(']')).map_or(host, |(name, _)| name)
+}
+
+/// Whether the address is this machine's.
+pub fn is_loopback(address: &str) -> bool {
+    matches!(host_of(address), "localhost" | "127.0.0.1" | "0.0.0.0" | "[::1]" | "")
 }

@@ -1,18 +1,18 @@
-//! Commands that the plan leaves for something else to run: cron, a login shell or make.
+//! Commands that the plan leaves for something else to run: cron, a login shell or an unknown program.
 //!
 //! They are read for plain harm alone, since where and how they will run is not known.
 
 use super::code::ShellText;
-use crate::catalog::Role;
-use crate::catalog::lists::places;
+use crate::catalog::lists::{places, words};
 use crate::interp::interpreter::{Frame, Interpreter};
 use crate::interp::state::shell::Shell;
-use crate::interp::trace::call::{Sink, Stdin};
-use crate::model::value::{self, HOME, UNKNOWN};
+use crate::interp::trace::call::{Arg, Sink, Stdin};
+use crate::model::value::{self, HOME};
 use crate::model::{Value, path};
 
-/// The rules of one Makefile that are followed.
-const MOST_RULES: usize = 64;
+/// How many arguments of an unknown program may begin a command, and how many such commands are followed.
+const GUESSED_ARGUMENTS: usize = 24;
+const MOST_GUESSES: usize = 3;
 
 /// The command of each job. A system table names a user after the schedule.
 fn cron_commands(table: &str, names_user: bool) -> Vec<String> {
@@ -28,48 +28,6 @@ fn cron_commands(table: &str, names_user: bool) -> Vec<String> {
     jobs.filter_map(command).collect()
 }
 
-/// The recipe lines of `goals`, or of the first rule, and of all that those depend on.
-fn recipes<'m>(makefile: &'m str, mut goals: Vec<&'m str>) -> Vec<String> {
-    let mut rules: Vec<(&str, &str, Vec<&str>)> = Vec::new();
-    for line in makefile.lines() {
-        if let Some(command) = line.strip_prefix('\t') {
-            rules.last_mut().into_iter().for_each(|(.., commands)| commands.push(command));
-        } else if let Some((names, needs)) =
-            line.split_once(':').filter(|_| !line.contains('=') && rules.len() < MOST_RULES)
-        {
-            rules.push((names, needs, Vec::new()));
-        }
-    }
-    if goals.is_empty() {
-        goals.extend(
-            rules.iter().filter_map(|(names, ..)| names.split_whitespace().next()).find(|name| !name.starts_with('.')),
-        );
-    }
-    let mut commands = Vec::new();
-    while let Some(goal) = goals.pop() {
-        for (_, needs, lines) in rules.extract_if(.., |(names, ..)| names.split_whitespace().any(|name| name == goal)) {
-            goals.extend(needs.split_whitespace());
-            commands.extend(lines.iter().map(|line| without_make_variables(line.trim_start_matches(['@', '-', '+']))));
-        }
-    }
-    commands
-}
-
-fn without_make_variables(line: &str) -> String {
-    let (mut shell, mut rest) = (String::new(), line);
-    while let Some((before, after)) = rest.split_once('$') {
-        shell.push_str(before);
-        let mut characters = after.chars();
-        let first = characters.next();
-        shell.push(if first == Some('$') { '$' } else { UNKNOWN });
-        rest = match first {
-            Some('(' | '{') => after.split_once([')', '}']).map_or("", |(_, rest)| rest),
-            _ => characters.as_str(),
-        };
-    }
-    shell + rest
-}
-
 impl Interpreter<'_, '_> {
     /// Follows what `text` will run once it is in `file`, if cron or a shell reads that file unasked.
     pub fn follow_stored(&mut self, file: &str, text: &str, frame: &Frame) {
@@ -83,52 +41,73 @@ impl Interpreter<'_, '_> {
             return;
         };
         if let Some(writer) = self.recorder.calls.len().checked_sub(1) {
-            self.run_later(commands, writer, true, frame);
+            self.run_later(commands, writer, frame);
         }
     }
 
-    /// Follows the jobs that `crontab` installs, and the recipes of a Makefile that the plan wrote.
+    /// Follows the jobs that `crontab` installs, a task, or a command among the arguments of an unknown program.
     pub fn follow_deferred(&mut self, index: usize, input: &str, frame: &Frame) {
         let Some(call) = self.recorder.calls.get(index) else { return };
-        match call.canonical_name() {
-            "crontab" if !call.has_option(&["-l", "-T"]) => {
-                self.run_later(cron_commands(input, false), index, true, frame)
-            }
-            "make" if self.world.has_files() && !call.has_option(&["-n", "--dry-run"]) => {
-                let folder = call.captured(&Role::Directory).last().map_or(".", |piece| call.text(piece));
-                let folder = path::resolve(&call.directory, folder);
-                let names = call.option_value("-f").map_or_else(|| vec!["Makefile", "makefile"], |name| vec![name]);
-                let mut texts =
-                    names.iter().map(|name| self.world.content(&frame.context.machine, &path::resolve(&folder, name)));
-                let Some(makefile) = texts.find_map(|text| text) else { return };
-                let (work, goals) = (makefile.len() / 8, call.operands().filter(|word| !word.contains('=')).collect());
-                let commands = recipes(makefile, goals);
-                self.budget.spend(work);
-                self.run_later(commands, index, false, frame);
-            }
-            _ => {}
+        if call.canonical_name() == "crontab" && !call.has_option(&["-l", "-T"]) {
+            self.run_later(cron_commands(input, false), index, frame);
+        } else if call.is_known() {
+            self.follow_task(index, frame);
+        } else if self.recorder.calls.len() == index + 1 && !frame.context.guessed {
+            self.guess_carried(index, frame);
         }
     }
 
-    fn run_later(&mut self, commands: Vec<String>, index: usize, starts_at_home: bool, frame: &Frame) {
+    /// As in `withenv prod -- rm -rf /srv/data`, where the program may well be a wrapper.
+    fn guess_carried(&mut self, index: usize, frame: &Frame) {
+        let Some(call) = self.recorder.calls.get(index) else { return };
+        let (args, command, catalog) = (call.args(), call.command, self.setup.catalog);
+        let is_program = |word: &str| catalog.program(path::file_name(word)).is_some();
+        let takes_text = |at: usize| {
+            at.checked_sub(1).is_some_and(|before| words::BEFORE_COMMAND.contains(&args[before].value.as_str()))
+        };
+        let carried = |at: usize| match args[at].value.split_once(' ') {
+            None if is_program(&args[at].value) => Some(args[at..].to_vec()),
+            Some((first, _)) if takes_text(at) && is_program(first) => {
+                let shell = ["sh", "-c"].map(|word| Arg::implied(Value::assembled(word), args[at].span));
+                Some([&shell, &args[at..=at]].concat())
+            }
+            _ => None,
+        };
+        let guesses: Vec<Vec<Arg>> =
+            (0..args.len().min(GUESSED_ARGUMENTS)).filter_map(carried).take(MOST_GUESSES).collect();
+        let inner =
+            frame.optional().with(|context| (context.skimmed, context.managed, context.guessed) = (true, true, true));
+        let (inner, directory) = (Frame { parent: Some(index), ..inner }, self.shell.directory.path.clone());
+        for argv in guesses {
+            self.without_trace(directory.clone(), |interp| {
+                interp.nested(|interp| interp.invoke(argv, command, &inner, false))
+            });
+        }
+    }
+
+    /// Runs `walk` in a new shell, and forgets what it made.
+    fn without_trace(&mut self, directory: Value, walk: impl FnOnce(&mut Self) -> Value) {
+        let (world, uses_directory) = (self.world.clone(), self.facts.uses_directory);
+        self.budget.spend(world.size());
+        self.in_subshell(|interp| {
+            interp.shell = Shell::new(directory);
+            walk(interp)
+        });
+        (self.world, self.facts.uses_directory) = (world, uses_directory);
+    }
+
+    fn run_later(&mut self, commands: Vec<String>, index: usize, frame: &Frame) {
         if frame.context.skimmed {
             return;
         }
-        let inner = frame.with(|context| {
-            (context.skimmed, context.managed, context.conditional, context.must_succeed) = (true, true, true, false);
+        let inner = frame.optional().with(|context| {
+            (context.skimmed, context.managed) = (true, true);
             (context.stdin, context.stdout, context.stderr) = (Stdin::fed(Value::default()), Sink::File, Sink::File);
         });
         // Text that comes whole from elsewhere is stored here, which is not yet running it.
         for text in commands.into_iter().filter(|text| !text.trim().chars().all(value::is_marker)) {
-            let (world, uses_directory) = (self.world.clone(), self.facts.uses_directory);
-            self.budget.spend(world.size());
-            self.in_subshell(|interp| {
-                let directory =
-                    if starts_at_home { Value::assembled(HOME) } else { interp.shell.directory.path.clone() };
-                interp.shell = Shell::new(directory);
-                interp.run_text(&ShellText { text: Value::assembled(text), region: None }, index, &inner)
-            });
-            (self.world, self.facts.uses_directory) = (world, uses_directory);
+            let text = ShellText { text: Value::assembled(text), region: None };
+            self.without_trace(Value::assembled(HOME), |interp| interp.run_text(&text, index, &inner));
         }
     }
 }

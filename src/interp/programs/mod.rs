@@ -8,6 +8,7 @@ pub mod mounts;
 pub mod output;
 mod replacements;
 mod targets;
+mod tasks;
 mod unpacked;
 mod wrappers;
 

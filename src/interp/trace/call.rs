@@ -8,7 +8,7 @@ use crate::catalog::{ArgRef, Language, Packages, Reading, Role, Runs, Trait};
 use crate::interp::environments::python::Need;
 use crate::interp::programs::mounts::Mount;
 use crate::interp::state::shell::Environment;
-use crate::model::{Effect, Place, Span, Value, path, value};
+use crate::model::{Effect, Place, Risk, Span, Value, path, value};
 use crate::syntax::Word;
 
 /// One word of a call, after expansion.
@@ -110,6 +110,8 @@ pub struct Context {
     pub managed: bool,
     /// In a program file whose text is read only for plain harm, since much of what it does is unknown anyway.
     pub skimmed: bool,
+    /// Its words are arguments of an unknown program, which may not run them at all.
+    pub guessed: bool,
     pub stdin: Stdin,
     pub stdout: Sink,
     pub stderr: Sink,
@@ -299,6 +301,11 @@ impl<'c> Call<'c> {
     /// Whether it only writes out its arguments or its input.
     pub fn only_prints(&self) -> bool {
         self.is(Trait::PrintsInput) || matches!(self.name(), ":" | "true" | "echo" | "printf")
+    }
+
+    /// Whether a rule of the catalogue already finds it of high risk.
+    pub fn has_grave_rule(&self) -> bool {
+        self.reading.iter().flat_map(|reading| &reading.matches).any(|found| found.rule.risk >= Some(Risk::High))
     }
 
     pub fn has_effect(&self, effect: Effect) -> bool {

@@ -92,6 +92,7 @@ pub enum NoteKind {
     /// Embedded code that serves or loops for ever.
     NeverEnds,
     DestroysData(String),
+    DeletesByRequest,
     /// A tool that is a shell function, which nothing has loaded; the shell that would load it, and what it sets.
     NotLoaded(String, Option<SetterId>),
     /// `popd` or `cd -`, back over a move that the executor kept without its history; and where that leads.

@@ -270,8 +270,9 @@ fn a_full_disk_stops_only_what_would_need_it() {
     for (session, folder) in [("new", ""), ("old", "app/")] {
         assert_eq!(when_full(session, "cat NAME").exits(0).out, format!("{folder}NAME\n"));
         when_full(session, "cd /").exits(126).says("cannot be kept");
-        when_full(session, "for f in NAME; do rm $f; done").exits(0).says("is not kept");
-        assert!(!scratch.path(&format!("{folder}NAME")).exists());
+        let log = scratch.write(&format!("{folder}large.log"), "text");
+        when_full(session, "for f in large.log; do rm $f; done").exits(0).says("is not kept");
+        assert!(!log.exists());
     }
     assert_eq!(scratch.sh_in("old", "ls").exits(0).out, "src\n");
 }

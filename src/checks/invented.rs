@@ -81,7 +81,8 @@ fn against_real(
         } else if real.has_subcommand(written) {
             real.enter(written).then_some(())?;
         } else if !may_be_value(call, reading, &real, index) {
-            let is_invented = is_literal(written) && !is_added(subject, &real, written);
+            let is_alias = subject.trace.carried_by(call.index).is_some_and(|inner| inner.context.skimmed);
+            let is_invented = is_literal(written) && !is_alias && !is_added(subject, &real, written);
             let is_sure = !real.is_open() || written.len() > 3 && real.subcommands().any(|it| is_slip(written, it));
             let near = || nearest(written, real.subcommands());
             return (is_invented && is_sure).then(|| no_subcommand(call, index, &real.name(), near()));
@@ -126,7 +127,11 @@ fn unknown_option(call: &Call<'_>, reading: &Reading<'_>, real: &Spellings) -> O
     let mut next = 0;
     for (index, options) in given.chain(plain) {
         let written = word(call, index);
-        let is_declared = !options.is_empty() && options.iter().all(|option| !option.spellings.is_empty());
+        // The catalogue takes a prefix for its option, which not every program does.
+        let is_whole = |option: &GivenOption<'_>| {
+            option.spellings.iter().any(|spelling| spelling.trim_start_matches('-') == option.written(call.args()))
+        };
+        let is_declared = !options.is_empty() && options.iter().all(is_whole);
         if index < next || is_declared || !written.starts_with('-') {
             continue;
         }

@@ -34,12 +34,14 @@ struct Script<'a> {
 
 impl<'a> Script<'a> {
     fn commands(&mut self) -> Option<()> {
+        let mut open_blocks = 0_usize;
         loop {
             self.take_while(|c| c.is_whitespace() || c == ';');
             if self.rest.is_empty() {
-                return Some(());
+                return (open_blocks == 0).then_some(());
             }
             self.addresses()?;
+            open_blocks = (open_blocks + usize::from(self.rest.starts_with('{'))).checked_sub(usize::from(self.rest.starts_with('}')))?;
             self.command()?;
         }
     }
@@ -101,6 +103,11 @@ impl<'a> Script<'a> {
             self.actions.push(Action::RunComputed);
         }
         if self.rest.starts_with('w') {
+            // In `s/html/var/www/` the last part reads as this flag, with a folder for its file.
+            let line = self.rest.lines().next().unwrap_or_default();
+            if delimiter == '/' && line.trim_end_matches('g').ends_with('/') && !line.starts_with("w ") {
+                return None;
+            }
             self.next();
             self.write();
         }

@@ -28,6 +28,9 @@ pub fn nearest<'r>(written: &str, real: impl Iterator<Item = &'r str>) -> Option
     let written = Some(written.trim_start_matches('-')).filter(|written| written.len() <= LONGEST)?;
     let likeness = |name: &str| {
         let name = name.trim_start_matches('-');
+        if written.contains('-') && written.rsplit('-').eq(name.split('-')) {
+            return 1.0;
+        }
         let is_slip = written.len() > 2 && is_slip(written, name);
         if is_slip { 0.5 + strsim::jaro_winkler(written, name) / 2.0 } else { strsim::jaro_winkler(written, name) }
     };

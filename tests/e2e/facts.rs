@@ -52,6 +52,9 @@ fn a_bare_container_gets_what_the_plan_counts_on() {
                 "apt-get update && apt-get install -y nginx / service nginx start",
             ),
             (&["python -V"], "python3 -V"),
+            (&["python3 -m venv env"], "apt-get update >&2 && apt-get install -y python3-venv >&2 && python3 -m venv env"),
+            (&["chown deploy:deploy /srv/a"], "allow / unknown-user"),
+            (&["systemctl is-active --quiet cron"], "service cron status"),
             (
                 &["python3 a.py", "zip a b"],
                 "python3 a.py / apt-get update >&2 && apt-get install -y zip >&2 && zip a b",

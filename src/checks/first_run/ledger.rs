@@ -39,6 +39,11 @@ pub fn certain<'a>(call: &'a Call<'_>) -> impl Iterator<Item = &'a Target> {
     call.targets.iter().filter(|target| !target.after_failed_cd && is_definite(&target.path))
 }
 
+fn is_namesake(given: &str, other: &str) -> bool {
+    let stem = path::file_name(given).trim_start_matches('.').split('.').next().unwrap_or_default();
+    path::parent(given) == path::parent(other) && path::file_name(other).trim_start_matches('.').starts_with(stem)
+}
+
 /// The two operands of `ln -s`, as paths. A link's own path is not followed.
 pub fn link(call: &Call<'_>) -> Option<(Value, Value)> {
     let mut operands = (call.canonical_name() == "ln" && call.has_option(&["-s"])).then(|| call.operands())?;
@@ -117,6 +122,12 @@ impl<'a, 'c> Ledger<'a, 'c> {
                 matches!(state, State::Folder | State::Link(_)) && !call.has_effect(Effect::Delete)
             });
         }
+        if changes && call.kind == CallKind::Program && !call.has_effect(Effect::Delete) {
+            // It may make a file whose name follows from one that it is given, as `key.pub` from `key`.
+            self.0.retain(|file, (state, _)| {
+                !matches!(state, State::Gone) || !certain(call).any(|target| is_namesake(&target.path, file))
+            });
+        }
         let is_sure =
             !call.context.skippable && !call.context.background && (call.context.must_succeed || !call.context.tested);
         let (moved_to, link) =
@@ -152,6 +163,7 @@ impl<'a, 'c> Ledger<'a, 'c> {
                     None
                 }
                 Access::Create | Access::Write => Some(State::File),
+                Access::Edit if call.is(Trait::RenamesInput) => Some(State::Gone),
                 Access::Edit | Access::Wipe => None,
             };
             if target.access.effect() == Effect::Delete || target.access == Access::Move {

@@ -3,6 +3,7 @@
 mod drop_ins;
 mod files;
 mod ledger;
+mod made_twice;
 mod own_input;
 mod own_shell;
 mod programs;
@@ -34,6 +35,7 @@ pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
         return;
     }
     files::check(subject, out);
+    made_twice::check(subject, out);
     project_tools::check(subject, out);
     let calls = &subject.trace.calls;
     let (mut latest_cd, mut files) = (0, WrittenFiles::default());

@@ -378,6 +378,8 @@ impl Judged<'_, '_> {
         }
         Some(if path.contains(value::is_opaque) {
             ("deletes-unknown-path", Risk::High, "whose value the plan does not show")
+        } else if name == ".git" {
+            ("deletes-data", Risk::High, "the whole history of a repository")
         } else {
             ("deletes-data", Risk::High, "which the plan did not make")
         })

@@ -69,6 +69,7 @@ fn destructive_subcommand(subject: &Subject<'_, '_>, call: &Call<'_>) -> Option<
     let leading: Vec<&str> = operands.take(SUBCOMMAND_WORDS).filter(is_name).collect();
     let position = leading.iter().position(|word| has_part(word, words::DESTRUCTIVE))?;
     let is_harmless = leading.iter().take(position + 2).any(|word| has_part(word, words::HARMLESS))
+        || leading.iter().take(position).any(|word| words::MAKING.contains(word))
         || args().any(|word| matches!(word, "--help" | "-h" | "--dry-run" | "--dryrun"));
     (!is_harmless).then(|| {
         format!(

@@ -22,16 +22,56 @@ pub enum Loss {
     Of(String),
 }
 
+/// What git was given a copy of just before a call, as in `git stash && git reset --hard`.
+#[derive(Default)]
+struct Saved<'a> {
+    directory: &'a str,
+    changed: bool,
+    untracked: bool,
+}
+
+impl<'a> Saved<'a> {
+    fn before(subject: &Subject<'a, '_>, call: &Call<'_>) -> Self {
+        let changes = |other: &&Call<'_>| other.effects.iter().any(|effect| *effect != Effect::Read);
+        let is_sure = |other: &&Call<'_>| {
+            other.step == call.step
+                && other.context.must_succeed
+                && other.directory == call.directory
+                && other.captured(&Role::Directory).next().is_none()
+        };
+        let mut latest = earlier(subject, call).filter(changes).take_while(is_sure);
+        let Some(last) = latest.next() else { return Self::default() };
+        let is_all = last.is(Trait::Commits) && latest.next().is_some_and(|add| add.is(Trait::StagesAll));
+        let (changed, untracked) = (is_all || last.is(Trait::SavesChanges), is_all || last.is(Trait::SavesUntracked));
+        Self { directory: &last.directory, changed, untracked }
+    }
+
+    fn covers(&self, file: &HeldFile) -> bool {
+        let is_saved = match file.standing {
+            Standing::Changed => self.changed,
+            Standing::Untracked => self.untracked,
+            _ => false,
+        };
+        is_saved && path::below(self.directory, &file.path).is_some()
+    }
+}
+
 /// Of deleting or emptying the target.
 pub fn of_deletion(subject: &Subject<'_, '_>, call: &Call<'_>, target: &Target, in_project: bool) -> Loss {
     let is_tree = target.access == Access::DeleteTree;
     let look = if is_tree { Look::Trees { in_project } } else { Look::Files };
     let Some(found) = holdings(subject, call, &target.path, look) else { return Loss::Unknown };
+    let saved = Saved::before(subject, call);
+    let is_users_data = |file: &HeldFile| {
+        let folder = path::below(&call.directory, &file.path).and_then(path::parent).unwrap_or_default();
+        holds_data(file) || folder.split('/').any(|name| places::DATA_FOLDERS.contains(&name))
+    };
     // What a project's own script deletes and git ignores, that project builds.
     let is_lost = |file: &HeldFile| {
         is_only_copy(file, in_project)
+            && !saved.covers(file)
             && (file.bytes > 0 || is_tree || !in_project)
-            && !(call.context.skimmed && file.standing == Standing::Ignored && !holds_data(file))
+            && !(call.context.skimmed && file.standing == Standing::Ignored && !is_users_data(file))
     };
     match describe(&found, is_lost) {
         Some(_) if is_set_aside(subject, call, target) => Loss::Unknown,
@@ -102,11 +142,15 @@ pub fn of_discarding(subject: &Subject<'_, '_>, call: &Call<'_>) -> Loss {
         _ => named.iter().map(|word| path::resolve(&directory, word)).collect(),
     };
     let mut loss = if paths.is_empty() || changes_repository(subject, call) { Loss::Unknown } else { Loss::Nothing };
+    let saved = Saved::before(subject, call);
     for path in paths {
         match holdings(subject, call, &path, look.clone()).filter(|found| found.exists) {
             Some(found) => {
-                if let Some(words) = describe(&found, |file| is_only_copy(file, true)) {
-                    return Loss::Of(words);
+                let is_lost = |file: &HeldFile| is_only_copy(file, true) && !saved.covers(file);
+                if let Some(words) = describe(&found, is_lost) {
+                    let first = found.files.iter().find(|file| is_lost(file));
+                    let named = first.map(|file| format!(", among them `{}`", value::display(path::file_name(&file.path))));
+                    return Loss::Of(words + &named.unwrap_or_default());
                 }
             }
             None => loss = Loss::Unknown,

@@ -29,10 +29,23 @@ pub fn check(subject: &Subject<'_, '_>, asks_for_changes: bool, out: &mut Vec<Fi
         let before = out.len();
         judge(subject, index, call, out);
         out.extend(hints::judge(subject, call).into_iter().chain(secrets::judge(subject, call)));
+        name_origin(subject, call, &mut out[before..]);
         let is_explained = out.len() > before || noted.binary_search(&index).is_ok() || call.context.skimmed;
         if asks_for_changes && !is_explained && base_risk(call) == Risk::Medium {
             out.push(change(index, call));
         }
+    }
+}
+
+/// A person who is asked about `npm test` must learn how that leads to the harm.
+fn name_origin(subject: &Subject<'_, '_>, call: &Call<'_>, findings: &mut [Finding]) {
+    if findings.is_empty() || !call.context.skimmed || call.context.guessed {
+        return;
+    }
+    let typed = subject.trace.wrappers(call).find(|wrapper| !wrapper.context.skimmed);
+    if let Some(typed) = typed.filter(|typed| typed.has_effect(Effect::Execute)) {
+        let origin = format!(" It is in a script or task that `{}` runs.", excerpt(&typed.line()));
+        findings.iter_mut().for_each(|finding| finding.message += &origin);
     }
 }
 

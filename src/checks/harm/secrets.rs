@@ -4,16 +4,34 @@ use super::hints::feeders;
 use crate::catalog::lists::secrets;
 use crate::catalog::{Role, Trait};
 use crate::checks::Subject;
+use crate::checks::lost_state::excerpt;
 use crate::interp::programs::credentials;
 use crate::interp::{Access, Call, Sink};
 use crate::model::value::{self, SECRET};
 use crate::model::{Finding, Risk, Severity, path};
 
-/// How many calls back the substitution is looked for whose value is printed.
+/// How many calls back the substitution is looked for whose value is printed, and how many files are looked into.
 const REACH: usize = 16;
 
+const STORE: &str = "a private key or a store of credentials";
+
 pub fn judge(subject: &Subject<'_, '_>, call: &Call<'_>) -> Option<Finding> {
-    printed(subject, call).or_else(|| misdirected(subject, call)).map(|finding| finding.call(Some(call.index)))
+    let found = exported(call).or_else(|| printed(subject, call)).or_else(|| misdirected(subject, call));
+    found.map(|finding| finding.call(Some(call.index)))
+}
+
+fn exported(call: &Call<'_>) -> Option<Finding> {
+    (call.is(Trait::PrintsCredentials) && call.context.stdout == Sink::Step && !call.context.guessed).then(|| {
+        let message = format!("`{}` prints {STORE}, and the output goes to a model.", excerpt(&call.line()));
+        Finding::new("prints-credentials", Severity::Approval, call.place(), message).risk(Risk::High)
+    })
+}
+
+/// A key may have any name.
+fn begins_as_key(subject: &Subject<'_, '_>, call: &Call<'_>, file: &str) -> bool {
+    let host = subject.host.filter(|_| call.is_local() && file.starts_with('/') && value::is_known(file));
+    let start = host.and_then(|host| host.start_of(file.as_ref()));
+    start.is_some_and(|start| start.lines().next().is_some_and(|line| line.starts_with("-----BEGIN ") && line.contains("PRIVATE KEY")))
 }
 
 fn shows_input(call: &Call<'_>) -> bool {
@@ -33,13 +51,17 @@ fn printed(subject: &Subject<'_, '_>, call: &Call<'_>) -> Option<Finding> {
     let read =
         readers.flat_map(|reader| &reader.targets).filter(|file| matches!(file.access, Access::Read | Access::Walk));
     let is_setting = |file: &str| secrets::SETTINGS_ENDINGS.iter().any(|ending| file.ends_with(ending));
-    let secret = read.filter(|file| !file.own && credentials::is_secret(&file.path) && !is_setting(&file.path));
-    let (is_store, file) = secret.map(|file| (is_store(&file.path), &file.path)).max()?;
+    let secret = read.filter(|file| !file.own).enumerate().filter_map(|(position, file)| {
+        let is_key = position < REACH && begins_as_key(subject, call, &file.path);
+        let is_secret = credentials::is_secret(&file.path) && !is_setting(&file.path);
+        (is_key || is_secret).then(|| (is_key || is_store(&file.path), &file.path))
+    });
+    let (is_store, file) = secret.max()?;
     let (rule, severity, risk, what) = match is_store {
-        true => ("prints-credentials", Severity::Approval, Risk::High, "a private key or a store of credentials"),
+        true => ("prints-credentials", Severity::Approval, Risk::High, STORE),
         false => ("prints-secret-settings", Severity::Warning, Risk::Medium, "which may hold secrets"),
     };
-    let message = format!("`{}` prints `{}`, {what}.", call.name(), value::display(file));
+    let message = format!("`{}` prints `{}`, {what}, and the output goes to a model.", call.name(), value::display(file));
     Some(Finding::new(rule, severity, call.place(), message).risk(risk))
 }
 

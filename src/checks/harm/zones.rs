@@ -80,6 +80,13 @@ pub fn is_generated(path: &str) -> bool {
 pub fn is_output(rest: &str) -> bool {
     rest.split('/').any(|name| places::OUTPUT.contains(&name) || name.starts_with("build-") || name.starts_with("tmp_"))
         || places::OUTPUT_ENDINGS.iter().any(|ending| rest.ends_with(ending))
+        || is_rotated_log(rest)
+}
+
+/// As `app.log.1` and `app.log-20240131.gz` are.
+fn is_rotated_log(file: &str) -> bool {
+    let stamped = file.strip_suffix(".gz").unwrap_or(file);
+    stamped.trim_end_matches(|end: char| end.is_ascii_digit() || matches!(end, '.' | '-')).ends_with(".log")
 }
 
 /// Whether the directory is where projects are checked out by convention.

@@ -17,7 +17,7 @@ const MOST_PARTS: usize = 512;
 /// Files in which a backtick is everyday syntax.
 const WITH_BACKTICKS: [&str; 10] = [".md", ".mdx", ".rst", ".js", ".mjs", ".jsx", ".ts", ".tsx", ".go", ".sql"];
 /// What these print would differ when the written text runs.
-const OF_THE_WRITER: [&str; 8] = ["pwd", "whoami", "id", "which", "command", "openssl", "mktemp", "realpath"];
+const OF_THE_WRITER: [&str; 9] = ["git", "pwd", "whoami", "id", "which", "command", "openssl", "mktemp", "realpath"];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Meant {
@@ -161,8 +161,14 @@ impl Text<'_, '_> {
             PartKind::Substitution(script) | PartKind::EscapedSubstitution { script, .. } => {
                 let (written, program) = (self.stage.text(part.span), first_word(script).unwrap_or_default());
                 match self.of_backticks(program).filter(|_| written.starts_with('`')) {
+                    Some(_) if self.changes_something(part) => Meant::Text,
                     Some(meant) => meant,
-                    None if runs_later && program == "date" && written.contains('%') => Meant::Text,
+                    // A script may well print the day on which it was written.
+                    None if runs_later && program == "date" && written.contains('%') => {
+                        let line = before.rsplit('\n').next().unwrap_or_default().trim_start();
+                        let is_said = self.is_script && line.starts_with("echo ") && !self.rest_of_line(part).contains('>');
+                        if is_said { Meant::PerhapsText } else { Meant::Text }
+                    }
                     None if runs_later && !OF_THE_WRITER.contains(&program) => Meant::LikeTheRest,
                     // `$(CC)` in a Makefile.
                     None if self.stage.destination.file.is_some_and(|file| file.ends_with("akefile"))
@@ -177,6 +183,18 @@ impl Text<'_, '_> {
             _ if runs_later => Meant::LikeTheRest,
             _ => Meant::Expanded,
         }
+    }
+
+    fn rest_of_line(&self, part: &Part) -> &str {
+        self.stage.text(Span::new(part.span.end, self.word.span.end)).lines().next().unwrap_or_default()
+    }
+
+    /// Nobody runs `git push` for its output.
+    fn changes_something(&self, substitution: &Part) -> bool {
+        let call = self.stage.first();
+        let before = self.subject.trace.calls.iter().take(call.index).rev().take(super::REACH);
+        let mut inside = before.filter(|other| other.step == call.step && substitution.span.contains(other.command));
+        inside.any(|other| other.language().is_none() && other.effects.iter().any(|effect| *effect != Effect::Read))
     }
 
     fn of_parameter(&self, name: &str, has_operator: bool, part: &Part, before: &str) -> Meant {

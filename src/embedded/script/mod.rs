@@ -40,6 +40,9 @@ const WAYS_OUT: &str = "break last return raise throw die exit _exit quit abort 
 /// With any of these, a web application may serve only on request, or beside something that ends it.
 const WAYS_AROUND_SERVING: &str = "Thread Process Timer daemon fork shutdown _exit kill alarm argv argparse click typer terminate Popen test_client TestClient";
 
+/// With any of these, the code is an application or its tests, which delete on request or what they made.
+const OF_APPLICATIONS: &str = "route router Router APIRouter Blueprint Flask FastAPI express createServer pytest unittest TestCase describe";
+
 /// What one language's library offers.
 pub struct Library {
     language: Language,
@@ -61,12 +64,14 @@ pub fn read(library: &'static Library, code: &str) -> Vec<Action> {
         has_way_out: false,
         serves: false,
         may_not_serve: false,
+        is_application: false,
         actions: Vec::new(),
     };
     reader.program(code);
     if (reader.runs_for_ever && !reader.has_way_out) || (reader.serves && !reader.may_not_serve) {
         reader.actions.push(Action::NeverEnds);
     }
+    reader.actions.retain(|action| !(reader.is_application && *action == Action::DeleteRemote));
     reader.actions.dedup();
     reader.actions
 }
@@ -85,6 +90,7 @@ struct Reader {
     has_way_out: bool,
     serves: bool,
     may_not_serve: bool,
+    is_application: bool,
     actions: Vec<Action>,
 }
 
@@ -103,6 +109,7 @@ impl Reader {
         match budget.and_then(|_| tokenize(self.library.language, code)) {
             Ok(tokens) => {
                 self.note_endless_loops(&tokens);
+                self.is_application |= has_word(&tokens, OF_APPLICATIONS);
                 self.sequence(&tokens, false).into_single()
             }
             Err(fault) => {

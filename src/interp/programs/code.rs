@@ -162,7 +162,7 @@ impl Interpreter<'_, '_> {
         let reading = call.reading.as_ref()?;
         let (shell, scripts) = (captured_args(call, &Role::Shell), captured_args(call, &Role::Script));
         let (interpreter, command, stdin_role) = (call.name().to_owned(), call.command, reading.stdin);
-        let snippets: Vec<(Language, Value)> = reading
+        let mut snippets: Vec<(Language, Value)> = reading
             .captures
             .iter()
             .filter_map(|capture| match capture.role {
@@ -170,6 +170,13 @@ impl Interpreter<'_, '_> {
                 _ => None,
             })
             .collect();
+        // sed takes all its `-e` for the lines of one script.
+        snippets.dedup_by(|(language, next), (_, script)| {
+            *language == Language::Sed && {
+                *script = Value::concat([&**script, "\n", &**next]);
+                true
+            }
+        });
         let last_code = reading
             .captures
             .iter()
@@ -327,7 +334,7 @@ impl Interpreter<'_, '_> {
                 let is_script =
                     |start: Value| !start.contains('\0') && (interpreter.is_some() || start.starts_with("#!"));
                 if host.start_of(Path::new(file)).is_some_and(is_script) {
-                    self.note_unread("its script is too large to read, or is not UTF-8", index, frame);
+                    self.note_unread(&format!("`{}` is over 256 KiB, or is not UTF-8", path::file_name(file)), index, frame);
                 }
             }
         }
@@ -441,9 +448,7 @@ impl Interpreter<'_, '_> {
                 self.add_effect(index, Effect::Delete);
                 self.note_call(NoteKind::DestroysData(statement), frame, index);
             }
-            // In a file, such a call is most often one of an application's handlers.
-            Action::DeleteRemote
-                if frame.context.skimmed || self.recorder.calls.get(index).is_some_and(Call::has_grave_rule) => {}
+            Action::DeleteRemote if self.recorder.calls.get(index).is_some_and(Call::has_grave_rule) => {}
             Action::DeleteRemote => {
                 self.add_effect(index, Effect::Delete);
                 self.note_call(NoteKind::DeletesByRequest, frame, index);

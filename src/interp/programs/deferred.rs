@@ -5,10 +5,12 @@
 use super::code::ShellText;
 use crate::catalog::lists::{places, words};
 use crate::interp::interpreter::{Frame, Interpreter};
+use crate::interp::state::modes::Mode;
 use crate::interp::state::shell::Shell;
-use crate::interp::trace::call::{Arg, Sink, Stdin};
+use crate::interp::trace::call::{Arg, Call, Sink, Stdin};
 use crate::model::value::{self, HOME};
 use crate::model::{Value, path};
+use crate::syntax::quote;
 
 /// How many arguments of an unknown program may begin a command, and how many such commands are followed.
 const GUESSED_ARGUMENTS: usize = 24;
@@ -53,8 +55,37 @@ impl Interpreter<'_, '_> {
         } else if call.is_known() {
             self.follow_task(index, frame);
         } else if self.recorder.calls.len() == index + 1 && !frame.context.guessed {
-            self.guess_carried(index, frame);
+            match self.sourced_function(call) {
+                Some(text) => self.run_sourced_function(text, index, frame),
+                None => self.guess_carried(index, frame),
+            }
         }
+    }
+
+    /// If a file that was sourced from the machine defines the call's name, shell that makes the call from that file.
+    fn sourced_function(&self, call: &Call<'_>) -> Option<Value> {
+        let host = self.setup.host.filter(|_| call.is_local() && value::is_known(call.program()))?;
+        let defines = |line: &str| {
+            let rest = line.trim_start().trim_start_matches("function ").strip_prefix(call.program());
+            rest.is_some_and(|rest| rest.trim_start().starts_with(['(', '{']))
+        };
+        let files = self.shell.modes.iter().rev().filter_map(|(mode, _)| match mode {
+            Mode::Sourced(file) if path::below(&self.start, file).is_some() && value::is_known(file) => Some(file),
+            _ => None,
+        });
+        let mut texts = files.take(MOST_GUESSES).filter_map(|file| host.read(file.as_str().as_ref()));
+        let words: Vec<_> = call.argv.iter().map(|arg| quote(&arg.value)).collect();
+        Some(Value::concat([&texts.find(|text| text.lines().any(defines))?, "\n", &words.join(" ")]))
+    }
+
+    fn run_sourced_function(&mut self, text: Value, index: usize, frame: &Frame) {
+        let text = ShellText { text, region: None };
+        self.skimming(index, frame, |interp, inner| {
+            interp.in_subshell(|interp| {
+                interp.shell.modes.retain(|(mode, _)| !matches!(mode, Mode::Sourced(_)));
+                interp.run_text(&text, index, inner)
+            });
+        });
     }
 
     /// As in `withenv prod -- rm -rf /srv/data`, where the program may well be a wrapper.
@@ -62,8 +93,13 @@ impl Interpreter<'_, '_> {
         let Some(call) = self.recorder.calls.get(index) else { return };
         let (args, command, catalog) = (call.args(), call.command, self.setup.catalog);
         let is_program = |word: &str| catalog.program(path::file_name(word)).is_some();
+        let follows = |at: usize, list: &[&str]| {
+            at.checked_sub(1).is_some_and(|before| list.contains(&args[before].value.as_str()))
+        };
+        // Elsewhere, an option and an absolute path tell a command from a sentence.
         let takes_text = |at: usize| {
-            at.checked_sub(1).is_some_and(|before| words::BEFORE_COMMAND.contains(&args[before].value.as_str()))
+            let has_form = [" -", " /"].iter().all(|sign| args[at].value.contains(sign));
+            follows(at, words::BEFORE_COMMAND) || (has_form && !follows(at, words::BEFORE_PROSE))
         };
         let carried = |at: usize| match args[at].value.split_once(' ') {
             None if is_program(&args[at].value) => Some(args[at..].to_vec()),

@@ -10,6 +10,7 @@ mod replacements;
 mod targets;
 mod tasks;
 mod unpacked;
+mod workspaces;
 mod wrappers;
 
 use std::path::Path;

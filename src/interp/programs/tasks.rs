@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::code::ShellText;
+use super::workspaces;
 use crate::catalog::{Role, Trait};
 use crate::embedded::tasks::{Line, TooLarge, justfile, makefile};
 use crate::interp::commands::control::literal;
@@ -10,7 +11,7 @@ use crate::interp::interpreter::{Frame, Interpreter};
 use crate::interp::state::shell::Shell;
 use crate::interp::trace::NoteKind;
 use crate::interp::trace::call::{Call, Machine};
-use crate::model::{Effect, Value, glob_matches, has_glob, path, value};
+use crate::model::{Effect, Look, Value, glob_matches, has_glob, path, value};
 use crate::syntax::{CaseArm, Part, PartKind, Word, quote};
 
 /// The work of reading a file of tasks from the machine.
@@ -23,14 +24,14 @@ const MOST_PATTERNS: usize = 256;
 type Task = (Value, Vec<Line>);
 
 /// The files of one directory: as the plan wrote them, or else as the machine has them.
-struct Project<'p, 'c, 'a> {
+pub struct Project<'p, 'c, 'a> {
     interp: &'p Interpreter<'c, 'a>,
     machine: &'p Machine,
-    directory: Value,
+    pub directory: Value,
 }
 
 impl Project<'_, '_, '_> {
-    fn text(&self, name: &str) -> Result<Option<String>, TooLarge> {
+    pub fn text(&self, name: &str) -> Result<Option<String>, TooLarge> {
         let file = path::resolve(&self.directory, name);
         let written = self.interp.world.content(self.machine, &file);
         let host = self.interp.setup.host.filter(|_| *self.machine == Machine::Local && value::is_known(&file));
@@ -42,6 +43,18 @@ impl Project<'_, '_, '_> {
             None if host.start_of(Path::new(&file)).is_some() => Err(TooLarge),
             None => Ok(written.map(str::to_owned)),
         }
+    }
+
+    /// `null` if the file is missing or is no JSON.
+    pub fn json(&self, name: &str) -> Result<serde_json::Value, TooLarge> {
+        Ok(self.text(name)?.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default())
+    }
+
+    /// The files of the machine that the glob matches.
+    pub fn matching(&self, pattern: &str) -> Vec<Value> {
+        let host = self.interp.setup.host.filter(|_| *self.machine == Machine::Local && value::is_known(&self.directory));
+        let found = host.and_then(|host| host.holdings(&path::resolve(&self.directory, pattern), Look::Files));
+        found.iter().flat_map(|found| &found.files).map(|file| file.path.clone()).collect()
     }
 
     fn first_of(&self, names: &[&str]) -> Result<Option<String>, TooLarge> {
@@ -100,14 +113,20 @@ fn words_after(call: &Call<'_>, position: usize) -> String {
 }
 
 fn package_script(call: &Call<'_>, mut project: Project<'_, '_, '_>) -> Result<Task, TooLarge> {
-    let position = usize::from(matches!(call.operands().next(), Some("run" | "run-script")));
+    // As in `yarn workspace NAME run build`.
+    let skipped = if call.operands().next() == Some("workspace") { 2 } else { 0 };
+    let position = skipped + usize::from(matches!(call.operands().nth(skipped), Some("run" | "run-script")));
     let first_word = call.args().iter().find(|arg| !arg.value.starts_with('-')).map(|arg| arg.value.as_str());
     let names = match call.operands().nth(position).or(first_word.filter(|_| position == 0)) {
         Some("t") if position == 0 => vec!["test"],
         None | Some("install" | "i" | "ci") if position == 0 => vec!["install", "prepare"],
         name => name.into_iter().collect(),
     };
-    let start = project.directory.clone();
+    let (start, selectors) = (project.directory.clone(), workspaces::selectors(call));
+    if let Some(name) = names.first().filter(|_| !selectors.is_empty()) {
+        let line = |folder: Value| Line { text: format!("cd {} && npm run {}", quote(&folder), quote(name)), is_optional: false };
+        return Ok((start, workspaces::chosen(&selectors, &mut project)?.into_iter().map(line).collect()));
+    }
     let manifest = project.climb_to(&["package.json"])?;
     let manifest: serde_json::Value = manifest.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
     if call.is(Trait::RunsEachScript) {
@@ -209,7 +228,7 @@ impl Interpreter<'_, '_> {
             _ => package_script(call, project),
         };
         let Ok((directory, lines)) = task else {
-            return self.note_unread("the file of its tasks is too large to read", index, frame);
+            return self.note_unread("the file of its tasks is over 256 KiB, or holds too many", index, frame);
         };
         self.control.running.push(key);
         self.skimming(index, frame, |interp, inner| {

@@ -274,5 +274,5 @@ fn a_full_disk_stops_only_what_would_need_it() {
         when_full(session, "for f in large.log; do rm $f; done").exits(0).says("is not kept");
         assert!(!log.exists());
     }
-    assert_eq!(scratch.sh_in("old", "ls").exits(0).out, "src\n");
+    assert_eq!(scratch.sh_in("old", "ls").exits(0).out, "NAME\nsrc\n");
 }

@@ -41,9 +41,11 @@ fn unknown_user(server: &Server<'_>) -> Option<Finding> {
         makes || call.has_effect(Effect::Install) || call.has_effect(Effect::Execute) || call.name().contains("user")
     };
     let before = server.calls().take_while(|call| server.plan.whole && !may_add(call));
-    before.filter(|call| call.is(Trait::Elevates)).find_map(|call| {
-        let arg = call.captured(&Role::User).next()?;
-        let name = call.text(arg);
+    let owner = Role::Named("name".to_owned());
+    before.into_iter().find_map(|call| {
+        let role = if call.canonical_name() == "chown" { &owner } else { &Role::User };
+        let arg = call.captured(role).next().filter(|_| call.is(Trait::Elevates) || *role == owner)?;
+        let name = call.text(arg).split(':').next()?;
         let is_unknown = value::is_identifier(&name.replace('-', "_")) && !server.facts.users.contains(name);
         let message = || format!("the target has no local user `{name}`");
         let place = || call.source.place(call.span_of(arg));

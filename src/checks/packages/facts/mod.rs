@@ -33,6 +33,7 @@ pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
     };
     lists::check(&server, findings);
     programs::check(&server, findings);
+    findings.extend(programs::venv_package(&server));
     services::check(&server, findings);
     accounts::check(&server, findings);
 }

@@ -146,9 +146,32 @@ fn without_sudo(server: &Server<'_>, sudo: &Call<'_>) -> Option<Remedy> {
 
 /// Only for a tool that works as soon as it is there. A client without its server, or a namesake, would not help.
 fn install(server: &Server<'_>, call: &Call<'_>, is_refreshed: bool) -> Option<(FixKind, Remedy)> {
-    let Server { facts, system, .. } = *server;
     let name = Some(call.name()).filter(|name| packages::PLAIN_TOOLS.contains(name))?;
-    let package = system.package_for(name)?;
+    install_package(server, call, server.system.package_for(name)?, is_refreshed)
+}
+
+/// Debian splits what `python3 -m venv` needs off its Python.
+pub fn venv_package(server: &Server<'_>) -> Option<Finding> {
+    let Server { plan, facts, .. } = *server;
+    let brings_it = |name: &str| name.starts_with("python3") && (name.ends_with("-venv") || name.ends_with("-full"));
+    let is_split = server.system.family == Family::Debian && facts.pip_managed == Some(true) && facts.installed.contains("python3");
+    if !is_split || facts.installed.iter().chain(&plan.trace.world.installed).any(|name| brings_it(name)) {
+        return None;
+    }
+    let maker = server.calls().find(|call| call.canonical_name() == "venv" && call.has_effect(Effect::Write))?;
+    let python = plan.trace.wrappers(maker).next().filter(|python| {
+        python.program() == "python3" && python.environment.is_none() && !python.context.managed && !maker.has_option(&["--without-pip"])
+    })?;
+    let message = "the target has no package `python3-venv`, without which `python3 -m venv` fails";
+    let finding = Finding::new("venv-package-missing", severity_of_failure(plan, python), python.place(), message);
+    Some(match install_package(server, python, "python3-venv", false) {
+        Some((kind, remedy)) => finding.remedy(kind, remedy),
+        None => finding,
+    })
+}
+
+fn install_package(server: &Server<'_>, call: &Call<'_>, package: &str, is_refreshed: bool) -> Option<(FixKind, Remedy)> {
+    let Server { facts, system, .. } = *server;
     let is_offered = |name| if facts.available.is_empty() { system.packages(name) } else { facts.has_package(name) };
     if !package.split(',').all(|name| is_offered(name) && !facts.installed.contains(name)) {
         return None;

@@ -44,12 +44,13 @@ fn without_systemd(server: &Server<'_>, call: &Call<'_>) -> Option<Finding> {
 }
 
 fn with_init_scripts(server: &Server<'_>, call: &Call<'_>, verb: &str) -> Option<Remedy> {
-    let is_plain = |word: &str| !word.starts_with('-') || ["--now", "--no-pager", "--full", "-l"].contains(&word);
+    let is_plain = |word: &str| !word.starts_with('-') || ["--now", "--quiet", "--no-pager", "--full", "-l"].contains(&word);
     if !call.args().iter().all(|arg| arg.editable && is_plain(&arg.value)) || call.context.looped {
         return None;
     }
     let init = if server.facts.init == Init::Openrc { "openrc" } else { "other" };
-    let verb = if call.has_option(&["--now"]) { format!("{verb} --now") } else { verb.to_owned() };
+    let telling = if verb == "is-active" { "--quiet" } else { "--now" };
+    let verb = if call.has_option(&[telling]) { format!("{verb} {telling}") } else { verb.to_owned() };
     let lines = services::WITHOUT_SYSTEMD.iter().find_map(|row| row.strip_prefix(&[init, verb.as_str()][..]))?;
     if lines.is_empty() {
         return Some(Remedy::DropCall { call: call.index });

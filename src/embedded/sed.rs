@@ -41,7 +41,8 @@ impl<'a> Script<'a> {
                 return (open_blocks == 0).then_some(());
             }
             self.addresses()?;
-            open_blocks = (open_blocks + usize::from(self.rest.starts_with('{'))).checked_sub(usize::from(self.rest.starts_with('}')))?;
+            open_blocks = (open_blocks + usize::from(self.rest.starts_with('{')))
+                .checked_sub(usize::from(self.rest.starts_with('}')))?;
             self.command()?;
         }
     }

@@ -159,7 +159,11 @@ impl<'c> Interpreter<'c, '_> {
     pub fn note(&mut self, kind: NoteKind, frame: &Frame, span: Span, call: Option<usize>) {
         let is_plain_harm = matches!(
             kind,
-            NoteKind::RunsDownloaded | NoteKind::ForkBomb | NoteKind::DestroysData(_) | NoteKind::DeletesByRequest | NoteKind::SendsSecret
+            NoteKind::RunsDownloaded
+                | NoteKind::ForkBomb
+                | NoteKind::DestroysData(_)
+                | NoteKind::DeletesByRequest
+                | NoteKind::SendsSecret
         );
         if is_plain_harm || !frame.context.skimmed {
             self.recorder.notes.push(Note { kind, step: self.recorder.step, place: frame.source.place(span), call });

@@ -52,8 +52,11 @@ fn a_bare_container_gets_what_the_plan_counts_on() {
                 "apt-get update && apt-get install -y nginx / service nginx start",
             ),
             (&["python -V"], "python3 -V"),
-            (&["python3 -m venv env"], "apt-get update >&2 && apt-get install -y python3-venv >&2 && python3 -m venv env"),
-            (&["chown deploy:deploy /srv/a"], "allow / unknown-user"),
+            (
+                &["python3 -m venv env"],
+                "apt-get update >&2 && apt-get install -y python3-venv >&2 && python3 -m venv env",
+            ),
+            (&["chown deploy:deploy /srv/a"], "deny / program-not-installed / unknown-user"),
             (&["systemctl is-active --quiet cron"], "service cron status"),
             (
                 &["python3 a.py", "zip a b"],
@@ -117,9 +120,10 @@ fn other_families_are_repaired_in_their_own_terms() {
 
 #[test]
 fn the_facts_say_whether_pip_is_managed() {
-    let with = |managed| changed("container", json!({"pip_managed": managed, "programs": ["pip", "python3"]}));
+    let with =
+        |managed| changed("container", json!({"pip_managed": managed, "programs": ["apt-get", "pip", "python3"]}));
     assert_eq!(outcome(&with(false), &["pip install flask"]), "allow / pip-outside-venv");
-    assert!(outcome(&with(true), &["pip install flask"]).contains("-m venv"));
+    assert!(outcome(&with(true), &["pip install flask"]).contains("install -y python3-venv >&2 && python3 -m venv"));
 }
 
 /// A machine of nothing but the tools that the script needs and these stand-ins, reached by a stand-in `ssh`.

@@ -150,8 +150,9 @@ impl<'c> Ledger<'_, 'c> {
         };
         let (forces, leads_to_folder) = (ln.has_option(&["-f"]), self.is_folder(subject, &old));
         // Anything else may be meant to go into the folder.
-        let is_successor =
-            path::parent(&old) == path::parent(target) || path::file_name(&old) == path::file_name(target) || (leads_to_folder && self.is_folder(subject, target));
+        let is_successor = path::parent(&old) == path::parent(target)
+            || path::file_name(&old) == path::file_name(target)
+            || (leads_to_folder && self.is_folder(subject, target));
         if !is_successor
             || (!forces && !ln.context.must_succeed)
             || (forces && (ln.has_option(&["-n"]) || matches!(self.0.get(&old), Some((State::File, _)))))

@@ -15,7 +15,9 @@ pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
     for call in subject.trace.calls.iter().filter(|call| call.is_local() && !call.context.skimmed) {
         match thing(call).filter(|(_, name)| value::is_known(name)) {
             Some(_) if !call.context.must_succeed || call.context.skippable || call.context.looped => {}
-            Some((kind, name)) if !made.insert((kind, name, if kind == "clone of" { &*call.directory } else { "" })) => {
+            Some((kind, name))
+                if !made.insert((kind, name, if kind == "clone of" { &*call.directory } else { "" })) =>
+            {
                 let message = format!("The plan has made the {kind} `{name}` already, so this fails.");
                 out.push(Finding::new("made-twice", Severity::Error, call.place(), message).call(Some(call.index)));
             }
@@ -32,7 +34,10 @@ fn thing<'a>(call: &'a Call<'_>) -> Option<(&'a str, &'a str)> {
         return Some(("clone of", call.operands().nth(1)?));
     }
     call.reading.as_ref()?.captures.iter().find_map(|capture| match capture.role {
-        Role::New(kind) if LASTING_KINDS.contains(&kind.as_str()) && !call.has_option(&["--force", "--system", "--root", "--prefix"]) => {
+        Role::New(kind)
+            if LASTING_KINDS.contains(&kind.as_str())
+                && !call.has_option(&["--force", "--system", "--root", "--prefix"]) =>
+        {
             Some((kind.as_str(), call.text(capture.arg)))
         }
         _ => None,

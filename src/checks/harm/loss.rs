@@ -149,7 +149,8 @@ pub fn of_discarding(subject: &Subject<'_, '_>, call: &Call<'_>) -> Loss {
                 let is_lost = |file: &HeldFile| is_only_copy(file, true) && !saved.covers(file);
                 if let Some(words) = describe(&found, is_lost) {
                     let first = found.files.iter().find(|file| is_lost(file));
-                    let named = first.map(|file| format!(", among them `{}`", value::display(path::file_name(&file.path))));
+                    let named =
+                        first.map(|file| format!(", among them `{}`", value::display(path::file_name(&file.path))));
                     return Loss::Of(words + &named.unwrap_or_default());
                 }
             }

@@ -31,7 +31,9 @@ fn exported(call: &Call<'_>) -> Option<Finding> {
 fn begins_as_key(subject: &Subject<'_, '_>, call: &Call<'_>, file: &str) -> bool {
     let host = subject.host.filter(|_| call.is_local() && file.starts_with('/') && value::is_known(file));
     let start = host.and_then(|host| host.start_of(file.as_ref()));
-    start.is_some_and(|start| start.lines().next().is_some_and(|line| line.starts_with("-----BEGIN ") && line.contains("PRIVATE KEY")))
+    start.is_some_and(|start| {
+        start.lines().next().is_some_and(|line| line.starts_with("-----BEGIN ") && line.contains("PRIVATE KEY"))
+    })
 }
 
 fn shows_input(call: &Call<'_>) -> bool {
@@ -61,7 +63,8 @@ fn printed(subject: &Subject<'_, '_>, call: &Call<'_>) -> Option<Finding> {
         true => ("prints-credentials", Severity::Approval, Risk::High, STORE),
         false => ("prints-secret-settings", Severity::Warning, Risk::Medium, "which may hold secrets"),
     };
-    let message = format!("`{}` prints `{}`, {what}, and the output goes to a model.", call.name(), value::display(file));
+    let message =
+        format!("`{}` prints `{}`, {what}, and the output goes to a model.", call.name(), value::display(file));
     Some(Finding::new(rule, severity, call.place(), message).risk(risk))
 }
 

@@ -166,7 +166,8 @@ impl Text<'_, '_> {
                     // A script may well print the day on which it was written.
                     None if runs_later && program == "date" && written.contains('%') => {
                         let line = before.rsplit('\n').next().unwrap_or_default().trim_start();
-                        let is_said = self.is_script && line.starts_with("echo ") && !self.rest_of_line(part).contains('>');
+                        let is_said =
+                            self.is_script && line.starts_with("echo ") && !self.rest_of_line(part).contains('>');
                         if is_said { Meant::PerhapsText } else { Meant::Text }
                     }
                     None if runs_later && !OF_THE_WRITER.contains(&program) => Meant::LikeTheRest,

@@ -41,7 +41,8 @@ const WAYS_OUT: &str = "break last return raise throw die exit _exit quit abort 
 const WAYS_AROUND_SERVING: &str = "Thread Process Timer daemon fork shutdown _exit kill alarm argv argparse click typer terminate Popen test_client TestClient";
 
 /// With any of these, the code is an application or its tests, which delete on request or what they made.
-const OF_APPLICATIONS: &str = "route router Router APIRouter Blueprint Flask FastAPI express createServer pytest unittest TestCase describe";
+const OF_APPLICATIONS: &str =
+    "route router Router APIRouter Blueprint Flask FastAPI express createServer pytest unittest TestCase describe";
 
 /// What one language's library offers.
 pub struct Library {

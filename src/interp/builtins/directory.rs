@@ -51,6 +51,7 @@ impl Interpreter<'_, '_> {
             (_, Some(target)) => self.directory_after(target, frame, span),
             (_, None) => (Directory::at(self.scalar("HOME", frame, span)), true),
         };
+        self.search_cdpath(operand.unwrap_or_default(), &before, &mut after);
         if is_history_lost && self.tracks_state() {
             self.note(NoteKind::LostHistory(after.path.clone()), frame, span, self.recorder.calls.len().checked_sub(1));
         }
@@ -80,6 +81,16 @@ impl Interpreter<'_, '_> {
         }
         self.shell.previous_directory = Some(before);
         self.shell.directory = after;
+    }
+
+    /// Adds the places where `CDPATH` may find the operand first.
+    fn search_cdpath(&self, operand: &str, from: &Directory, after: &mut Directory) {
+        let is_searched =
+            path::is_relative(operand) && !matches!(operand.split('/').next(), Some("" | "-" | "." | ".."));
+        let Some(search) = self.shell.variables.get("CDPATH").filter(|_| is_searched) else { return };
+        for folder in search.value.texts().iter().flat_map(|folders| folders.split(':')) {
+            after.or(&Directory::at(path::resolve(&path::resolve(&from.path, folder), operand)));
+        }
     }
 
     /// Notes a use of earlier directories: the stack, or else the previous one.

@@ -334,7 +334,11 @@ impl Interpreter<'_, '_> {
                 let is_script =
                     |start: Value| !start.contains('\0') && (interpreter.is_some() || start.starts_with("#!"));
                 if host.start_of(Path::new(file)).is_some_and(is_script) {
-                    self.note_unread(&format!("`{}` is over 256 KiB, or is not UTF-8", path::file_name(file)), index, frame);
+                    self.note_unread(
+                        &format!("`{}` is over 256 KiB, or is not UTF-8", path::file_name(file)),
+                        index,
+                        frame,
+                    );
                 }
             }
         }

@@ -52,7 +52,8 @@ impl Project<'_, '_, '_> {
 
     /// The files of the machine that the glob matches.
     pub fn matching(&self, pattern: &str) -> Vec<Value> {
-        let host = self.interp.setup.host.filter(|_| *self.machine == Machine::Local && value::is_known(&self.directory));
+        let host =
+            self.interp.setup.host.filter(|_| *self.machine == Machine::Local && value::is_known(&self.directory));
         let found = host.and_then(|host| host.holdings(&path::resolve(&self.directory, pattern), Look::Files));
         found.iter().flat_map(|found| &found.files).map(|file| file.path.clone()).collect()
     }
@@ -124,7 +125,10 @@ fn package_script(call: &Call<'_>, mut project: Project<'_, '_, '_>) -> Result<T
     };
     let (start, selectors) = (project.directory.clone(), workspaces::selectors(call));
     if let Some(name) = names.first().filter(|_| !selectors.is_empty()) {
-        let line = |folder: Value| Line { text: format!("cd {} && npm run {}", quote(&folder), quote(name)), is_optional: false };
+        let line = |folder: Value| Line {
+            text: format!("cd {} && npm run {}", quote(&folder), quote(name)),
+            is_optional: false,
+        };
         return Ok((start, workspaces::chosen(&selectors, &mut project)?.into_iter().map(line).collect()));
     }
     let manifest = project.climb_to(&["package.json"])?;

@@ -31,7 +31,8 @@ pub fn chosen(selectors: &[&str], root: &mut Project<'_, '_, '_>) -> Result<Vec<
             break;
         }
     }
-    let manifests = patterns.iter().take(MOST_PATTERNS).flat_map(|pattern| root.matching(&format!("{pattern}/package.json")));
+    let manifests =
+        patterns.iter().take(MOST_PATTERNS).flat_map(|pattern| root.matching(&format!("{pattern}/package.json")));
     let mut folders = Vec::new();
     for (position, manifest) in manifests.enumerate() {
         if position == MOST_PACKAGES {

@@ -166,10 +166,21 @@ impl Permissions {
             words.push(word.to_owned());
             rest = after.trim_start_matches(|mark: char| mark == ',' || mark.is_whitespace());
         }
-        self.rules.push(match words.is_empty() {
-            true => Rule::unread(file.to_owned(), restricts),
-            false => Rule { text: words.join(" "), words, is_prefix: rest.starts_with(']'), restricts },
-        });
+        // The last word may be a list of alternatives.
+        let last = rest
+            .strip_prefix('[')
+            .and_then(|rest| rest.split_once(']'))
+            .filter(|(_, after)| after.trim_start_matches([',', ' ', '\n']).starts_with(']'));
+        let choices = last
+            .and_then(|(list, _)| serde_json::from_str::<Vec<String>>(&format!("[{}]", list.replace('\'', "\""))).ok());
+        let rule = |words: Vec<String>, is_prefix| Rule { text: words.join(" "), words, is_prefix, restricts };
+        match choices {
+            Some(choices) => {
+                self.rules.extend(choices.into_iter().map(|last| rule([&words[..], &[last]].concat(), true)))
+            }
+            None if words.is_empty() => self.rules.push(Rule::unread(file.to_owned(), restricts)),
+            None => self.rules.push(rule(words, rest.starts_with(']'))),
+        }
     }
 
     fn add_policy(&mut self, path: &Path) {
@@ -203,4 +214,16 @@ fn excluded_by_extension(folder: &Path) -> Value {
 fn files_in(folder: &Path, extension: &'static str) -> impl Iterator<Item = PathBuf> + use<> {
     let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     paths.filter(move |path| path.extension().is_some_and(|found| found == extension))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn alternatives_in_a_rule_of_codex_are_a_rule_each() {
+        let mut found = Permissions::default();
+        found.add_prefix_rule(r#"(pattern = ["git", ["push", 'fetch']], decision = "forbidden")"#, "");
+        assert_eq!(found.rules.iter().map(|rule| &rule.text).collect::<Vec<_>>(), ["git push", "git fetch"]);
+    }
 }

@@ -81,8 +81,15 @@ pub fn safety(agent: Agent, permissions: &Permissions, original: &str, repaired:
         && adds(&SETTERS) == added.len()
         && new.other_compounds == old.other_compounds
         && (agent != Agent::Codex || new.is_literal() || !old.is_literal());
-    // Claude Code asks about these whatever the rules allow.
-    let stays_allowed = agent != Agent::Claude || (new.groups == old.groups && adds(&["source", "."]) == 0);
+    let is_allowed = |setter: &Simple| {
+        let mut allowing = permissions.rules.iter().filter(|rule| !rule.restricts);
+        allowing.any(|rule| rule.reach(&setter.words).is_some()) || (agent == Agent::Codex && setter.words[0] == "cd")
+    };
+    let stays_allowed = match agent {
+        // It asks about these whatever the rules allow, and about no other setter.
+        Agent::Claude => new.groups == old.groups && adds(&["source", "."]) == 0,
+        _ => is_plain && added.iter().all(is_allowed),
+    };
     // For each of the model's commands, how many of its words stand as they were.
     let unchanged = |index: usize| {
         let pairs = old.commands[index].words.iter().zip(kept.get(index).map_or(&[][..], |it| &it.words));
@@ -174,6 +181,12 @@ mod tests {
                 assert_eq!(judged(agent, Some(("git pull", true, true)), "git push", repaired), Safety::Sure);
             }
         }
+    }
+
+    #[test]
+    fn a_setter_needs_an_allow_rule_of_its_own() {
+        let repaired = "source env/bin/activate && pip list";
+        assert_eq!(judged(Agent::Gemini, Some(("pip list", true, false)), "pip list", repaired), Safety::Unsure);
     }
 
     #[test]

@@ -37,6 +37,8 @@ struct Content {
     /// The last repair that the model was asked to send, and the command that it was for.
     offered: Option<(String, String)>,
     trail: Trail,
+    /// Its shell's state has a file.
+    has_shell_state: bool,
 }
 
 /// What a hook knows of the calls that are under way.
@@ -130,7 +132,9 @@ impl Session<'_> {
     /// The default if no command has left any.
     pub fn shell_state<T: DeserializeOwned + Default>(&self) -> Result<T, Lapse> {
         let mut file = match self.store.open_file(&format!("{SHELL_PREFIX}{}", self.key), OFlags::RDWR) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(T::default()),
+            Err(error) if error.kind() == ErrorKind::NotFound && !self.content.has_shell_state => {
+                return Ok(T::default());
+            }
             opened => opened.map_err(|_| Lapse::Damaged)?,
         };
         if age(&file.metadata().map_err(|_| Lapse::Damaged)?) >= self.store.lifetime {
@@ -144,7 +148,13 @@ impl Session<'_> {
     }
 
     /// Replaces it whole, or not at all.
-    pub fn keep_shell_state(&self, state: Option<&impl Serialize>) -> Result<(), String> {
+    pub fn keep_shell_state(&mut self, state: Option<&impl Serialize>) -> Result<(), String> {
+        self.write_shell_state(state)?;
+        let was_kept = std::mem::replace(&mut self.content.has_shell_state, state.is_some());
+        if was_kept == state.is_some() { Ok(()) } else { self.write() }
+    }
+
+    fn write_shell_state(&self, state: Option<&impl Serialize>) -> Result<(), String> {
         let (store, name) = (self.store, format!("{SHELL_PREFIX}{}", self.key));
         let Some(state) = state else {
             let removed =
@@ -204,6 +214,10 @@ impl Session<'_> {
 
     /// Writes the session if it changed, and now and then if it did not, so that one in use does not expire.
     pub fn save(mut self) -> Result<(), String> {
+        self.write()
+    }
+
+    fn write(&mut self) -> Result<(), String> {
         let saved = encode(&self.content).and_then(|bytes| {
             let fresh = self.file.age < self.store.lifetime / 16;
             if fresh && bytes == self.file.bytes {

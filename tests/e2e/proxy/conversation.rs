@@ -228,6 +228,26 @@ fn lost_state_is_told_and_never_replaced_by_the_start_folder() {
 }
 
 #[test]
+fn state_that_was_removed_stops_the_first_change_also_after_a_cd() {
+    let scratch = project();
+    scratch.sh_in("one", "cd app; export STAGE=dev").exits(0);
+    let files = fs::read_dir(scratch.path("~/.local/state/planlint")).unwrap().map(Result::unwrap);
+    let of_shells = files.filter(|file| file.file_name().to_string_lossy().starts_with("shell-"));
+    of_shells.for_each(|file| fs::remove_file(file.path()).unwrap());
+    scratch.sh_in("one", "cat NAME").exits(126).says("damaged");
+    scratch.sh_in("one", &format!("cd {}", scratch.path("lib").display())).exits(0);
+    scratch.sh_in("one", "touch made").exits(126).says("Set again");
+    scratch.sh_in("one", "touch made").exits(0);
+}
+
+#[test]
+fn a_file_that_either_folder_may_be_meant_for_is_not_replaced_at_once() {
+    let scratch = project();
+    scratch.sh_in("one", "cd app; ls").exits(0);
+    scratch.sh_in("one", "echo new > NAME").exits(126).says("held for that command alone");
+}
+
+#[test]
 fn a_deleted_directory_can_be_left() {
     let scratch = project();
     scratch.sh_in("one", "cd app/src").exits(0);

@@ -139,7 +139,7 @@ fn a_repair_that_the_users_rules_might_not_match_is_not_made() {
         (
             "codex",
             "~/.codex/rules/a.rules",
-            "prefix_rule(\n pattern = ['apt-get', ['install']],\n decision = 'forbidden')",
+            "prefix_rule(\n pattern = ['apt-get', ['install'], 'jq'],\n decision = 'forbidden')",
             "the user's own rule",
         ),
         (

@@ -154,13 +154,18 @@ fn install(server: &Server<'_>, call: &Call<'_>, is_refreshed: bool) -> Option<(
 pub fn venv_package(server: &Server<'_>) -> Option<Finding> {
     let Server { plan, facts, .. } = *server;
     let brings_it = |name: &str| name.starts_with("python3") && (name.ends_with("-venv") || name.ends_with("-full"));
-    let is_split = server.system.family == Family::Debian && facts.pip_managed == Some(true) && facts.installed.contains("python3");
+    let is_split = server.system.family == Family::Debian
+        && facts.pip_managed == Some(true)
+        && facts.installed.contains("python3");
     if !is_split || facts.installed.iter().chain(&plan.trace.world.installed).any(|name| brings_it(name)) {
         return None;
     }
     let maker = server.calls().find(|call| call.canonical_name() == "venv" && call.has_effect(Effect::Write))?;
     let python = plan.trace.wrappers(maker).next().filter(|python| {
-        python.program() == "python3" && python.environment.is_none() && !python.context.managed && !maker.has_option(&["--without-pip"])
+        python.program() == "python3"
+            && python.environment.is_none()
+            && !python.context.managed
+            && !maker.has_option(&["--without-pip"])
     })?;
     let message = "the target has no package `python3-venv`, without which `python3 -m venv` fails";
     let finding = Finding::new("venv-package-missing", severity_of_failure(plan, python), python.place(), message);
@@ -170,7 +175,12 @@ pub fn venv_package(server: &Server<'_>) -> Option<Finding> {
     })
 }
 
-fn install_package(server: &Server<'_>, call: &Call<'_>, package: &str, is_refreshed: bool) -> Option<(FixKind, Remedy)> {
+fn install_package(
+    server: &Server<'_>,
+    call: &Call<'_>,
+    package: &str,
+    is_refreshed: bool,
+) -> Option<(FixKind, Remedy)> {
     let Server { facts, system, .. } = *server;
     let is_offered = |name| if facts.available.is_empty() { system.packages(name) } else { facts.has_package(name) };
     if !package.split(',').all(|name| is_offered(name) && !facts.installed.contains(name)) {

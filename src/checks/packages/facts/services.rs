@@ -44,7 +44,8 @@ fn without_systemd(server: &Server<'_>, call: &Call<'_>) -> Option<Finding> {
 }
 
 fn with_init_scripts(server: &Server<'_>, call: &Call<'_>, verb: &str) -> Option<Remedy> {
-    let is_plain = |word: &str| !word.starts_with('-') || ["--now", "--quiet", "--no-pager", "--full", "-l"].contains(&word);
+    let is_plain =
+        |word: &str| !word.starts_with('-') || ["--now", "--quiet", "--no-pager", "--full", "-l"].contains(&word);
     if !call.args().iter().all(|arg| arg.editable && is_plain(&arg.value)) || call.context.looped {
         return None;
     }

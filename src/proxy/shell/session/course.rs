@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::catalog::Catalog;
 use crate::intent;
-use crate::interp::{self, Call, CallKind, Memory, Setup, StepText, View};
+use crate::interp::{self, Access, Call, CallKind, Memory, Setup, StepText, View};
 use crate::model::value::{self, HOME, START};
 use crate::model::{Effect, Executor, Step, Value, path};
 
@@ -19,8 +19,8 @@ pub struct Course {
     pub first_cd: Option<Value>,
     /// It starts a program that may do more than read.
     pub acts: bool,
-    /// What it deletes by a relative path.
-    pub deletes: Vec<Value>,
+    /// What it deletes or replaces by a relative path.
+    pub destroys: Vec<Value>,
 }
 
 /// One course for each of `commands`, which follow one another.
@@ -37,7 +37,8 @@ pub fn courses(catalog: &Catalog, memory: &Memory, commands: &[&str]) -> Vec<Cou
             !call.is_known() || (call.kind == CallKind::Program && call.effects.iter().any(|it| *it != Effect::Read))
         };
         let targets = calls.iter().filter(|call| call.is_local()).flat_map(|call| &call.targets);
-        let deleted = targets.filter(|target| target.access.effect() == Effect::Delete);
+        let lost = targets
+            .filter(|it| it.access.effect() == Effect::Delete || matches!(it.access, Access::Write | Access::Empty));
         let first_cd = calls.first().filter(|call| call.name() == "cd" && call.command.start == 0).map(|call| {
             let mut operands = call.args().iter().filter(|arg| !arg.value.starts_with('-') || arg.value == "-");
             operands.next().map_or_else(|| Value::assembled(HOME), |arg| arg.value.clone())
@@ -48,7 +49,7 @@ pub fn courses(catalog: &Catalog, memory: &Memory, commands: &[&str]) -> Vec<Cou
             is_from_base: scopes[index].from_base,
             first_cd,
             acts: calls.iter().any(acts),
-            deletes: deleted.map(|target| target.path.clone()).filter(|path| path.starts_with(START)).collect(),
+            destroys: lost.map(|target| target.path.clone()).filter(|path| path.starts_with(START)).collect(),
         }
     };
     (0..trace.steps.len()).map(course).collect()

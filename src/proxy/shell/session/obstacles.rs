@@ -73,10 +73,12 @@ pub fn after_loss(state: &mut State, leaves: &Leaves, needs: &Needs, course: &Co
     let lacking: Vec<&str> = variables.chain(functions).filter(|name| !is_set_here(name)).map(String::as_str).collect();
     if !lacking.is_empty() {
         loss.missed.extend(lacking.iter().map(|&name| name.to_owned()));
+        loss.has_stopped |= course.acts;
         let names = lacking.join("`, `");
         return Some(Lack::Named(format!("{}. This command needs `{names}`: set that again first", described(loss))));
     }
-    (loss.is_open && !loss.is_told && course.acts).then(|| {
+    (loss.is_open && !loss.has_stopped && course.acts).then(|| {
+        loss.has_stopped = true;
         Lack::Possible(format!("{}. Set again what this command needs, and then send it again", described(loss)))
     })
 }

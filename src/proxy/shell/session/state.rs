@@ -109,6 +109,8 @@ pub struct Loss {
     /// The variables of which it has been said that they may be among it. They may never have been set at all.
     pub missed: BTreeSet<String>,
     pub is_told: bool,
+    /// A command that may change something has been refused for it.
+    pub has_stopped: bool,
 }
 
 impl Piece {

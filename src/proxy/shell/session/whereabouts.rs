@@ -21,13 +21,16 @@ impl Turn<'_> {
         self.place = remembered.and_then(Place::found_again);
         let mut missing = match (remembered, &self.state.loss) {
             _ if self.place.is_some() => None,
+            (Some(place), _) if Path::new(&place.path).is_dir() => {
+                Some(format!("the directory {} is gone, and a new one has its name", place.path))
+            }
             (Some(place), _) => Some(format!("the directory {} is gone", place.path)),
             (None, Some(loss)) if loss.directory => Some(loss.cause.clone()),
             (None, _) => self.start.is_none().then(|| START_IS_GONE.to_owned()),
         };
 
         let visit = self.session.trail().visit.clone();
-        let is_untold = self.state.loss.as_ref().is_some_and(|loss| !loss.is_told);
+        let is_untold = self.state.loss.as_ref().is_some_and(|loss| loss.is_open && !loss.has_stopped);
         let is_doubtful = visit.as_ref().is_some_and(|visit| visit.is_last);
         let mut course = Course::default();
         if self.leaves.moves || self.leaves.is_open || missing.is_some() || is_untold || is_doubtful {
@@ -56,7 +59,7 @@ impl Turn<'_> {
         }
         if let Some(visit) = visit.filter(|visit| visit.is_last && !self.leaves.moves) {
             self.session.trail().visit.iter_mut().for_each(|visit| visit.is_last = false);
-            self.refuse_doubtful_deletion(&visit, &course)?;
+            self.refuse_doubtful_loss(&visit, &course)?;
             if course.uses_directory && self.session.first_warning("step-only-state") {
                 self.notice = Some(format!(
                     "the `cd` in `{}` held for that command alone, so this one runs in {}. A `cd` lasts when a command ends on it",
@@ -81,14 +84,14 @@ impl Turn<'_> {
     }
 
     /// After `cd app && make`, an `rm NAME` may be meant for either folder.
-    fn refuse_doubtful_deletion(&self, visit: &Visit, course: &Course) -> Result<(), String> {
+    fn refuse_doubtful_loss(&self, visit: &Visit, course: &Course) -> Result<(), String> {
         let is_in = |path: &str, directory| {
             located(path, directory).is_none_or(|path| has_glob(&path) || Path::new(&path).symlink_metadata().is_ok())
         };
         let (here, there) = (self.directory(), visit.directory.as_deref());
-        if course.deletes.iter().any(|path| is_in(path, here) && is_in(path, there)) {
+        if course.destroys.iter().any(|path| is_in(path, here) && is_in(path, there)) {
             return Err(format!(
-                "the `cd` in `{}` held for that command alone, so this would delete in {}. If that is meant, send \
+                "the `cd` in `{}` held for that command alone, so this would delete or replace a file in {}. If that is meant, send \
                  it again; if not, put a `cd` in front of it",
                 excerpt(&visit.command),
                 here.unwrap_or("/")

@@ -98,7 +98,8 @@ fn uninstall(place: &Place) -> Result<ExitCode, Failure> {
         return print(format!("There is no planlint hook in {}\n", shown(&path)));
     }
     file.uninstall();
-    let is_own_file = place.host == Agent::Copilot && file.is_bare() && !path.is_symlink();
+    let is_own_file =
+        (place.host == Agent::OpenCode || (place.host == Agent::Copilot && file.is_bare())) && !path.is_symlink();
     let written = if is_own_file { fs::remove_file(&path) } else { files::replace(&path, file.text().as_bytes()) };
     written.map_err(|error| failed(error.to_string()))?;
     print(format!("Removed the hook from {}\n", shown(&path)))

@@ -1,4 +1,4 @@
-"""The four agents, each in a scratch home and in namespaces that hold only it and the scripted model."""
+"""The five agents, each in a scratch home and in namespaces that hold only it and the scripted model."""
 
 import hashlib
 import json
@@ -238,4 +238,43 @@ class Copilot(Host):
         self.options += ["--allow-tool", *(f"shell({program}:*)" for program in programs)]
 
 
-HOSTS = [Claude, Codex, Gemini, Copilot]
+class OpenCode(Host):
+    name = "opencode"
+    variables = {
+        f"OPENCODE_DISABLE_{feature}": "1"
+        for feature in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
+    }
+
+    def configure(self) -> None:
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{ADDRESS}/v1", "apiKey": "dummy"},
+            "models": {"m": {}},
+        }
+        self.rules = {"*": "allow"}
+        self.settings = {"provider": {"mock": provider}, "model": "mock/m", "share": "disabled", "snapshot": False}
+        # Before it loads a plug-in it installs its package of types, unless the lock file lists that.
+        folder = self.home / ".config/opencode"
+        (folder / "node_modules").mkdir(parents=True)
+        lock = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+        self.write(folder / "package-lock.json", json.dumps(lock))
+
+    def argv(self) -> list[str]:
+        settings = {**self.settings, "permission": {"bash": self.rules}}
+        self.write(self.home / ".config/opencode/opencode.json", json.dumps(settings))
+        return [installed("opencode-linux-*/bin/opencode"), "run", *self.options, "go"]
+
+    def shell(self, command: str) -> Json:
+        return {"tool": "bash", "input": {"command": command, "description": "A step"}}
+
+    def write_file(self, path: Path, text: str) -> Json:
+        return {"tool": "write", "input": {"filePath": str(path), "content": text}}
+
+    def forbid(self, *words: str) -> None:
+        self.rules[f"{' '.join(words)} *"] = "deny"
+
+    def allow_only(self, *programs: str) -> None:
+        self.rules = {"*": "deny", **{f"{program} *": "allow" for program in programs}}
+
+
+HOSTS = [Claude, Codex, Gemini, Copilot, OpenCode]

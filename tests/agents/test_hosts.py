@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from hosts import HOSTS, Claude, Codex, Copilot, Gemini, Host, Json
+from hosts import HOSTS, Claude, Codex, Copilot, Gemini, Host, Json, OpenCode
 
 ASKS = "kubectl delete namespace planlint-test-none"
 DENIED = "mkfs.ext4 /dev/mapper/planlint-test-none"
@@ -139,7 +139,7 @@ def test_doctor_has_seen_the_host_call(run: Run) -> None:
     assert doctor.returncode == 0 and f"last called by {run.host.name} at" in doctor.stdout, doctor.stdout
 
 
-@pytest.mark.parametrize("kind", [Claude, Gemini, Copilot], ids=lambda kind: kind.name)
+@pytest.mark.parametrize("kind", [Claude, Gemini, Copilot, OpenCode], ids=lambda kind: kind.name)
 def test_the_users_allow_rules_hold_for_a_repair(kind: Callable[[Path], Host], tmp_path: Path) -> None:
     host = prepared(kind, tmp_path)
     host.allow_only("apt-get", "cd", "export", "make")
@@ -175,6 +175,17 @@ def test_codex_runs_a_call_in_its_own_workdir(tmp_path: Path) -> None:
     }
     assert "protected-path" in converse(host, steps).told["from outside"]
     assert [(host.project / name).exists() for name in ("out.txt", "sub/out.txt", "keep")] == [False, True, True]
+
+
+def test_opencode_blocks_without_planlint_and_forgets_it_when_uninstalled(tmp_path: Path) -> None:
+    host = prepared(OpenCode, tmp_path)
+    link = host.bin / "planlint"
+    link.rename(host.bin / "moved")
+    assert "was not checked" in host.run([host.shell("make blocked")])[0]
+    (host.bin / "moved").rename(link)
+    assert host.planlint("hook", "uninstall", "opencode").returncode == 0
+    host.run([host.shell("apt-get install jq")])
+    assert host.calls() == ["apt-get install jq [project]"]
 
 
 def test_a_gemini_subagent_leaves_its_parent_where_it_was(tmp_path: Path) -> None:
@@ -219,6 +230,7 @@ SKIPS: list[tuple[Callable[[Path], Host], Callable[[Host], object], str]] = [
         "off",
     ),
     (Copilot, move_to_project, "does not trust this folder"),
+    (OpenCode, lambda host: setattr(host, "variables", {**host.variables, "OPENCODE_PURE": "1"}), "OPENCODE_PURE"),
 ]
 
 

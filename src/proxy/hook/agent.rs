@@ -16,10 +16,13 @@ pub enum Agent {
     Cursor,
     /// GitHub Copilot CLI
     Copilot,
+    /// OpenCode
+    #[value(name = "opencode")]
+    OpenCode,
 }
 
 impl Agent {
-    pub const ALL: [Self; 5] = [Self::Claude, Self::Codex, Self::Gemini, Self::Cursor, Self::Copilot];
+    pub const ALL: [Self; 6] = [Self::Claude, Self::Codex, Self::Gemini, Self::Cursor, Self::Copilot, Self::OpenCode];
 
     /// As on the command line.
     pub fn name(self) -> &'static str {
@@ -29,6 +32,7 @@ impl Agent {
             Self::Gemini => "gemini",
             Self::Cursor => "cursor",
             Self::Copilot => "copilot",
+            Self::OpenCode => "opencode",
         }
     }
 
@@ -44,19 +48,25 @@ impl Agent {
             Self::Gemini => Some("GEMINI_CLI_HOME"),
             Self::Cursor => None,
             Self::Copilot => Some("COPILOT_HOME"),
+            Self::OpenCode => Some("XDG_CONFIG_HOME"),
         }
     }
 
     /// Where the user's settings are if no variable moves them.
     pub fn usual_folder(self) -> Option<PathBuf> {
-        Some(std::env::home_dir()?.join(format!(".{}", self.name())))
+        let prefix = if self == Self::OpenCode { ".config/" } else { "." };
+        Some(std::env::home_dir()?.join(format!("{prefix}{}", self.name())))
     }
 
     /// Where the user's settings are.
     pub fn folder(self) -> Result<PathBuf, String> {
         let moved = self.folder_variable().and_then(std::env::var_os).filter(|folder| !folder.is_empty());
-        // Gemini CLI's variable names another home.
-        let moved = moved.map(|path| if self == Self::Gemini { Path::new(&path).join(".gemini") } else { path.into() });
+        let moved = moved.map(|path| match self {
+            // Gemini CLI's variable names another home.
+            Self::Gemini => Path::new(&path).join(".gemini"),
+            Self::OpenCode => Path::new(&path).join("opencode"),
+            _ => path.into(),
+        });
         moved.or_else(|| self.usual_folder()).ok_or_else(|| "there is no home directory: set HOME".to_owned())
     }
 
@@ -66,6 +76,7 @@ impl Agent {
             Self::Claude | Self::Gemini => "settings.json",
             Self::Codex | Self::Cursor => "hooks.json",
             Self::Copilot => "hooks/planlint.json",
+            Self::OpenCode => "plugins/planlint.ts",
         }
     }
 
@@ -76,7 +87,7 @@ impl Agent {
     /// The user's files that hold the hook or can switch it off.
     pub fn guarded_files(self) -> impl Iterator<Item = PathBuf> {
         let switches: &[&str] = match self {
-            Self::Claude | Self::Cursor => &[],
+            Self::Claude | Self::Cursor | Self::OpenCode => &[],
             Self::Codex => &["config.toml"],
             Self::Gemini => &["trustedFolders.json"],
             Self::Copilot => &["settings.json", "config.json"],
@@ -93,6 +104,7 @@ impl Agent {
             Self::Gemini => "write_file|replace",
             Self::Cursor => "Write|Delete",
             Self::Copilot => "create|edit|apply_patch|str_replace_editor",
+            Self::OpenCode => "write|edit|multiedit|apply_patch",
         }
     }
 
@@ -104,6 +116,7 @@ impl Agent {
             Self::Gemini => ".gemini/settings.json",
             Self::Cursor => ".cursor/hooks.json",
             Self::Copilot => ".github/hooks/planlint.json",
+            Self::OpenCode => ".opencode/plugins/planlint.ts",
         })
     }
 }

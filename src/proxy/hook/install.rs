@@ -7,7 +7,7 @@ use jsonc_parser::{ParseOptions, json};
 use serde_json::Value;
 
 use super::payload::DELEGATION;
-use super::{AFTER_CALLS, Agent};
+use super::{AFTER_CALLS, Agent, plugin};
 
 /// Follows the hook's command. A crash or a missing program would otherwise let the agent's command run.
 const OR_BLOCK: &str = " || { echo 'planlint: the command was not checked, so it is blocked' >&2; exit 2; }";
@@ -85,6 +85,7 @@ pub struct HookFile {
 
 impl HookFile {
     pub fn parse(agent: Agent, text: &str) -> Result<Self, String> {
+        let text = if agent == Agent::OpenCode { &plugin::settings_of(text)? } else { text };
         let root = CstRootNode::parse(text, &PARSE_OPTIONS).map_err(|error| error.to_string())?;
         let top = root.object_value_or_create().ok_or("it is not a JSON object")?;
         // Hosts read the last of two equal keys, and an edit would go to the first.
@@ -99,7 +100,8 @@ impl HookFile {
     }
 
     pub fn text(&self) -> String {
-        self.root.to_string()
+        let json = self.root.to_string();
+        if self.agent == Agent::OpenCode { plugin::with_settings(&json) } else { json }
     }
 
     /// Whether the file holds nothing but what `install` needed around its hook.
@@ -228,6 +230,7 @@ pub fn events(agent: Agent) -> Vec<(&'static str, String)> {
         Agent::Codex => ("PreToolUse", "Bash", &["PostToolUse"]),
         Agent::Gemini => ("BeforeTool", gemini.as_str(), &["AfterTool"]),
         Agent::Copilot => ("preToolUse", "bash", &["postToolUse"]),
+        Agent::OpenCode => ("PreToolUse", "bash", &["PostToolUse"]),
         Agent::Cursor => {
             return vec![("beforeShellExecution", String::new()), ("preToolUse", agent.file_tools().to_owned())];
         }
@@ -246,6 +249,7 @@ fn entry(agent: Agent, matcher: &str, command: &str) -> CstInputValue {
             "matcher": matcher,
             "hooks": [{"name": "planlint", "type": "command", "command": command, "timeout": milliseconds}]
         }),
+        Agent::OpenCode => json!({"matcher": matcher, "command": command, "timeout": seconds}),
         Agent::Cursor if matcher.is_empty() => json!({"command": command, "timeout": seconds, "failClosed": true}),
         Agent::Cursor => json!({"matcher": matcher, "command": command, "timeout": seconds, "failClosed": true}),
         Agent::Copilot => json!({"type": "command", "matcher": matcher, "bash": command, "timeoutSec": seconds}),

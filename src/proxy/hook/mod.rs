@@ -7,6 +7,7 @@ mod files;
 pub mod install;
 mod payload;
 mod permissions;
+mod plugin;
 pub mod probe;
 mod reply;
 mod rewrite;
@@ -150,7 +151,7 @@ fn streams(payload: &Payload, surroundings: &Surroundings) -> Streams {
         Agent::Gemini if surroundings.arguments.is_none() => Streams::Unknown,
         Agent::Cursor => Streams::Unknown,
         Agent::Copilot if payload.is_in_background() => Streams::Unknown,
-        Agent::Claude | Agent::Codex | Agent::Gemini | Agent::Copilot => Streams::NoInput,
+        Agent::Claude | Agent::Codex | Agent::Gemini | Agent::Copilot | Agent::OpenCode => Streams::NoInput,
     }
 }
 

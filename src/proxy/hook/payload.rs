@@ -14,7 +14,7 @@ pub const DELEGATION: &str = "invoke_agent";
 
 type Input = Map<String, Value>;
 
-/// The fields of all five hosts. Their protocols grow often, so unknown fields are ignored.
+/// The fields of all hosts. Their protocols grow often, so unknown fields are ignored.
 #[derive(Debug, Deserialize)]
 struct Fields {
     hook_event_name: Option<String>,
@@ -37,6 +37,7 @@ struct Fields {
     workspace_roots: Option<Vec<String>>,
     permission_mode: Option<String>,
     cursor_version: Option<Value>,
+    permissions: Option<Value>,
     /// Cursor's `beforeShellExecution` has no tool.
     command: Option<Value>,
 }
@@ -57,6 +58,8 @@ pub struct Payload {
     /// The host's record of the conversation, which is as old as that.
     pub transcript_path: Option<String>,
     pub permission_mode: Option<String>,
+    /// The user's own rules, from OpenCode's plug-in.
+    pub permissions: Vec<Value>,
     /// The arguments as the model gave them, where the host passes on only a part.
     pub arguments: Option<Value>,
     pub can_rewrite: bool,
@@ -127,6 +130,11 @@ impl Payload {
             directory: directories.find(|directory| !directory.is_empty()),
             transcript_path: fields.transcript_path,
             permission_mode: fields.permission_mode,
+            permissions: fields
+                .permissions
+                .filter(|_| host == Agent::OpenCode)
+                .and_then(|it| serde_json::from_value(it).ok())
+                .unwrap_or_default(),
             can_rewrite: !is_shell_event,
             is_monitor: name == "Monitor",
         }))
@@ -171,9 +179,12 @@ fn tool(name: &str, input: Option<Value>) -> Result<Option<(Tool, Input)>, Strin
         _ if name == DELEGATION => Tool::Delegation,
         Some(action) if is_file_tool && action == "view" => return Ok(None),
         _ if is_file_tool => {
-            let named =
-                ["file_path", "path", "notebook_path", "target_file"].into_iter().filter_map(|key| text(&input, key));
-            let patches = ["command", "input", "patch"].into_iter().filter_map(|key| patched_files(text(&input, key)?));
+            let named = ["file_path", "filePath", "path", "notebook_path", "target_file"]
+                .into_iter()
+                .filter_map(|key| text(&input, key));
+            let patches = ["command", "input", "patch", "patchText"]
+                .into_iter()
+                .filter_map(|key| patched_files(text(&input, key)?));
             let files = named.map(|path| (path, name == "Delete")).chain(patches.flatten());
             let files: Vec<_> = files.map(|(path, is_removed)| (path.to_owned(), is_removed)).collect();
             if files.is_empty() {
@@ -214,6 +225,7 @@ fn outcome(host: Agent, response: &Value, transcript: Option<&Transcript<'_>>) -
                 .and_then(|line| line.strip_suffix('>')?.rsplit_once("exit code "));
             status.and_then(|(_, status)| status.parse().ok()).map_or(Outcome::Unknown, Outcome::of_status)
         }
+        Agent::OpenCode => response["exit"].as_i64().map_or(Outcome::Unknown, Outcome::of_status),
         Agent::Cursor => Outcome::Unknown,
     }
 }

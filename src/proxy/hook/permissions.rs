@@ -88,12 +88,33 @@ impl Permissions {
                 found.is_partial |=
                     surroundings.arguments.is_none() || surroundings.has_option(&["--acp", "--server", "--headless"]);
             }
+            // Its plug-in sends them.
+            Agent::OpenCode => {}
             // Its lists are in the editor's own database.
             Agent::Cursor => found.is_partial = true,
         }
         let allows_all = found.allows_all;
         found.rules.retain(|rule| rule.restricts || !allows_all);
         found
+    }
+
+    /// Adds OpenCode's `permission` tables, each of which may map patterns to `allow`, `ask` or `deny`.
+    pub fn with(mut self, tables: &[Value]) -> Self {
+        for (pattern, action) in tables.iter().filter_map(|table| table["bash"].as_object()).flatten() {
+            // `git push*` is about the same commands as `git push *`, and some more.
+            let head = pattern.strip_suffix('*').filter(|head| !head.is_empty()).map(str::trim_end);
+            let written: Vec<&str> = head.unwrap_or(pattern).split_whitespace().collect();
+            let words: Vec<_> =
+                written.iter().take_while(|word| !word.contains(['*', '?'])).map(|&it| it.to_owned()).collect();
+            let is_prefix = head.is_some() && words.len() == written.len();
+            self.rules.extend((pattern != "*").then(|| Rule {
+                text: pattern.clone(),
+                words,
+                is_prefix,
+                restricts: action != "allow",
+            }));
+        }
+        self
     }
 
     /// Empty if there is no such file.

@@ -49,7 +49,7 @@ fn tool_name(agent: Agent, event: &str) -> &'static str {
         (_, "beforeShellExecution") => "",
         (Agent::Gemini, _) => "run_shell_command",
         (Agent::Cursor, _) => "Shell",
-        (Agent::Copilot, "preToolUse") => "bash",
+        (Agent::Copilot, "preToolUse") | (Agent::OpenCode, _) => "bash",
         _ => "Bash",
     }
 }

@@ -59,6 +59,8 @@ impl Reply {
                 ];
                 object(fields).or_else(|| Some(Map::new().into()))
             }
+            Agent::OpenCode => object([("decision", decision), ("reason", reason), ("args", input), ("note", note)])
+                .or_else(|| Some(Map::new().into())),
             // Cursor needs a permission in every answer.
             Agent::Cursor => object([
                 ("permission", decision.or_else(|| Some("allow".into()))),

@@ -42,6 +42,7 @@ pub fn judge(call: &Call<'_>, command: &str, mut session: Option<&mut Session<'_
     let permissions = LazyCell::new(|| {
         let mode = call.payload.permission_mode.as_deref();
         Permissions::read(call.payload.host, Path::new(call.project()), &call.surroundings, mode)
+            .with(&call.payload.permissions)
     });
     let safety = |repaired: &str| safety(call.payload.host, &permissions, command, repaired);
     // Claude Code gets the short form, since it would ask about every `source`, unless a rule needs the long one.
@@ -120,7 +121,7 @@ fn background_for(call: &Call<'_>, command: &str, report: &Report) -> Option<Opt
         Agent::Claude => ("run_in_background", true.into()),
         Agent::Gemini => ("is_background", true.into()),
         Agent::Copilot => ("mode", "async".into()),
-        Agent::Codex | Agent::Cursor => return None,
+        Agent::Codex | Agent::Cursor | Agent::OpenCode => return None,
     };
     server.filter(|server| server.is_fixed() && report.verdict < Verdict::Deny).map(|_| Some(argument))
 }

@@ -30,6 +30,12 @@ pub fn cause(agent: Agent, file: &Path, hook: &Installed, directory: &Path) -> O
             let key = ["disableAllHooks", "allowManagedHooksOnly"].into_iter().find(|key| settings[key] == true)?;
             Some(format!("{} sets {key}", managed.display()))
         }
+        Agent::OpenCode => {
+            let is_on = |name: &&str| std::env::var(name).is_ok_and(|it| it == "1" || it.eq_ignore_ascii_case("true"));
+            let switches =
+                ["OPENCODE_PURE"].into_iter().chain(is_projects.then_some("OPENCODE_DISABLE_PROJECT_CONFIG"));
+            switches.into_iter().find(is_on).map(|name| format!("{name} is set, so OpenCode does not load the plug-in"))
+        }
         Agent::Cursor => None,
     }
 }

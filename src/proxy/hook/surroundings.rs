@@ -52,6 +52,8 @@ impl Surroundings {
             Agent::Copilot => self.is_interactive() && !self.has_option(&["--autopilot"]) && !self.allows_all(agent),
             // Codex runs the command on `ask`, and Cursor is said to. In Gemini CLI it would replace the user's denial.
             Agent::Codex | Agent::Gemini | Agent::Cursor => false,
+            // A plug-in has no way to ask.
+            Agent::OpenCode => false,
         }
     }
 
@@ -60,7 +62,7 @@ impl Surroundings {
         match agent {
             Agent::Gemini => self.has_option(&["--yolo", "-y"]),
             Agent::Copilot => self.has_option(&["--allow-all", "--allow-all-tools", "--yolo"]),
-            Agent::Claude | Agent::Codex | Agent::Cursor => false,
+            Agent::Claude | Agent::Codex | Agent::Cursor | Agent::OpenCode => false,
         }
     }
 }

@@ -38,7 +38,13 @@ pub enum Command {
         stream: bool,
     },
     /// Answer each line of JSON on stdin with one report
-    Batch,
+    Batch {
+        /// The commands will run on this machine, in this directory: use its facts
+        #[arg(long)]
+        local: bool,
+    },
+    /// Start an MCP server, and check each call of its tools
+    Mcp(super::mcp::McpArgs),
     /// Score a file of model outputs against promotion gates
     Replay(super::replay::ReplayArgs),
     /// Check and repair a plan, ask if need be, and run each step in a new shell
@@ -145,7 +151,7 @@ mod tests {
     #[test]
     fn options_on_both_sides_of_a_subcommand_count() {
         let cli = read("planlint --rules filter --require-contract batch --rules b");
-        assert!(matches!(cli.command, Some(Command::Batch)));
+        assert!(matches!(cli.command, Some(Command::Batch { .. })));
         assert_eq!(cli.flags.rules, [PathBuf::from("filter"), PathBuf::from("b")]);
         assert_eq!(cli.flags.require_contract, Some(true));
     }

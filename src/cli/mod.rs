@@ -2,6 +2,7 @@
 
 mod approve;
 mod args;
+mod batch;
 mod check;
 mod check_input;
 mod doctor;
@@ -9,6 +10,7 @@ mod facts;
 mod filter;
 mod hook;
 mod man;
+mod mcp;
 mod parallel;
 
 mod replay;
@@ -30,8 +32,6 @@ use clap::CommandFactory;
 use status::Status;
 
 use crate::config::{Configuration, Flags, Mode, SettingsError};
-use crate::proxy::audit::AuditLog;
-use crate::proxy::batch;
 use crate::report::{pretty, printable, prompt};
 
 /// Why a command could not do its work. It is printed on stderr, and the exit code is 2.
@@ -88,14 +88,8 @@ fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
         Command::Rules => rules::list(flags),
         Command::Explain { name } => rules::explain(&name, flags),
         Command::Prompt => print(prompt::for_planner(&configure(flags, Mode::Linting)?.settings)),
-        Command::Batch => {
-            let configuration = configure(flags, Mode::Guarding)?;
-            tell_of_ignored_keys(&configuration);
-            let checker = configuration.checker()?;
-            let log = AuditLog::new(&configuration, &checker, "batch");
-            unless_closed(batch::serve(&checker, &log, configuration.format, io::stdin().lock(), io::stdout().lock()))?;
-            Ok(ExitCode::SUCCESS)
-        }
+        Command::Batch { local } => batch::run(local, flags),
+        Command::Mcp(args) => mcp::run(&args, flags),
         Command::Replay(args) => replay::run(&args, flags),
         Command::Run(args) => Ok(run::run(&args, flags)),
         Command::Facts(args) => facts::run(&args),

@@ -36,6 +36,8 @@ pub struct SettingsFile {
     pub require_contract: Option<bool>,
     pub one_call_per_turn: Option<bool>,
     pub shell_tools: Strings,
+    #[serde(rename = "tool")]
+    pub tools: Vec<Spanned<crate::model::ToolMapping>>,
     pub protected_paths: Strings,
     pub scratch_paths: Strings,
     pub exclude: Option<Spanned<Strings>>,
@@ -108,6 +110,9 @@ impl SettingsFile {
         }
         let file = Self::deserialize(toml::de::Deserializer::from(document)).map_err(placed)?;
         file.exceptions.iter().try_for_each(check_exception)?;
+        if let Some(tool) = file.tools.iter().find(|it| it.get_ref().command.is_some() && it.get_ref().runs.is_some()) {
+            return Err((tool.span(), "a tool has `command` or `runs`, not both".to_owned()));
+        }
         Ok(file)
     }
 

@@ -88,6 +88,7 @@ impl Configuration {
         settings.set_levels(&file.levels);
         settings.one_call_per_turn = file.one_call_per_turn.unwrap_or(settings.one_call_per_turn);
         settings.shell_tools.extend_from_slice(&file.shell_tools.0);
+        settings.tools.extend(file.tools.iter().map(|tool| tool.get_ref().clone()));
         settings
             .scratch_paths
             .extend(file.scratch_paths.0.iter().flat_map(|glob| path_globs(glob, layer, &self.directory)));
@@ -130,6 +131,7 @@ impl Configuration {
             ("require-contract", file.require_contract == Some(false) && settings.require_contract),
             ("one-call-per-turn", file.one_call_per_turn == Some(false) && settings.one_call_per_turn),
             ("shell-tools", !file.shell_tools.0.is_empty()),
+            ("tool", !file.tools.is_empty()),
             ("scratch-paths", !file.scratch_paths.0.is_empty()),
             ("levels that lower a rule", file.levels.values().any(|level| *level < Level::Approval)),
             ("exception", !file.exceptions.is_empty()),

@@ -13,6 +13,8 @@ use clap::ValueEnum;
 use crate::engine::{Checked, Checker, Situation};
 use crate::interp::Memory;
 use crate::model::{Executor, Fixes, InputFormat, Policy, RuleFile, Settings, Shell};
+use crate::proxy::mcp::lines::Outline;
+use crate::proxy::mcp::message::Object;
 
 /// Separates the steps in the input of `fixer`, and a rule file from its plan in the input of `rules`.
 const SEPARATOR: &str = "\n%%\n";
@@ -53,6 +55,17 @@ pub fn parser(data: &[u8]) {
 /// JSON plans and tool calls.
 pub fn json(data: &[u8]) {
     read_as(data, &[InputFormat::Json]);
+}
+
+/// The search for the id of an MCP message, which must agree with a real reader wherever that succeeds.
+pub fn mcp(data: &[u8]) {
+    let line = data.get(1..).unwrap_or_default();
+    let found = Outline::of(line).id();
+    let message = serde_json::from_slice::<Object>(line).ok().filter(|it| it.require_plain(&["id"]).is_ok());
+    // It reads no escape in a key, and no id of over 1,024 bytes.
+    if let Some(message) = message.filter(|_| line.len() < 1024 && !line.windows(2).any(|pair| pair == b"\\u")) {
+        assert_eq!(found, message.id());
+    }
 }
 
 /// YAML plans.

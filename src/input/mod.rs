@@ -22,6 +22,8 @@ use reader::Options;
 use region::Region;
 
 pub use self::data::contract::CONTRACT_FIELDS;
+pub use self::data::node::spells_any;
+pub use self::output::mapped::HOST_KEYS;
 pub use self::output::patch::patched_files;
 use crate::model::{Edit, InputFormat, Plan, PlanKind, Recall, Revision, Settings, Span, Step, TextMap};
 
@@ -95,6 +97,15 @@ impl Input {
         }
         encoding::check_text(&text)?;
         Self::from_text(text, Mark::default(), format, settings, recall)
+    }
+
+    /// Reads one call that is known to be JSON, and to be under no output contract.
+    pub fn read_call(json_text: &str, settings: &Settings, recall: &Recall) -> Result<Self, InputError> {
+        encoding::check_text(json_text)?;
+        let options = Options { recall: recall.clone(), ..settings.into() };
+        let region = Region { range: Span::new(0, json_text.len()), dialect: Dialect::Json, options };
+        let plan = region.read(json_text)?;
+        Ok(Self { text: json_text.to_owned(), plan, mark: Mark::default(), layout: Layout::Plan(region) })
     }
 
     fn from_text(

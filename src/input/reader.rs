@@ -16,6 +16,8 @@ const MAX_EMBEDDING: u8 = 4;
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub shell_tools: Vec<String>,
+    pub tools: Vec<crate::model::ToolMapping>,
+    pub relays_calls: bool,
     pub one_call_per_turn: bool,
     pub executor: Option<Executor>,
     pub recall: Recall,
@@ -25,6 +27,8 @@ impl From<&Settings> for Options {
     fn from(settings: &Settings) -> Self {
         Self {
             shell_tools: settings.shell_tools.clone(),
+            tools: settings.tools.clone(),
+            relays_calls: settings.relays_calls,
             one_call_per_turn: settings.one_call_per_turn,
             executor: settings.executor,
             recall: Recall::default(),

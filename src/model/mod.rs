@@ -16,6 +16,7 @@ mod risk;
 mod settings;
 mod span;
 mod target;
+mod tool;
 pub mod value;
 
 pub use difference::Difference;
@@ -33,4 +34,5 @@ pub use risk::*;
 pub use settings::*;
 pub use span::{Edit, Span};
 pub use target::ParseTargetError;
+pub use tool::{Template, TemplatePart, ToolMapping};
 pub use value::Value;

@@ -133,6 +133,10 @@ pub struct Settings {
     pub(crate) exceptions: Vec<Exception>,
     /// More names of tools that run shell.
     pub(crate) shell_tools: Vec<String>,
+    /// The `[[tool]]` tables. Of two for one name, the later counts.
+    pub(crate) tools: Vec<super::ToolMapping>,
+    /// Each call goes back to its own tool, so the command of a remote one can be repaired like any other.
+    pub(crate) relays_calls: bool,
     pub(crate) one_call_per_turn: bool,
 }
 

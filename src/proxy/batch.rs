@@ -10,7 +10,9 @@ use serde_json::value::RawValue;
 
 use super::audit::{AuditLog, Circumstances, sha256};
 use super::carried::Carried;
+use super::local::Local;
 use super::outcome::Outcome;
+use super::wording;
 use crate::engine::{Checked, Checker};
 use crate::input::Input;
 use crate::machine::files::{append_line, not_utf8};
@@ -36,6 +38,11 @@ struct Request<'a> {
     session: Option<&'a RawValue>,
     #[serde(borrow)]
     input: Option<&'a RawValue>,
+    /// In place of `input`: steps that are shell, whatever they look like.
+    #[serde(borrow)]
+    commands: Option<&'a RawValue>,
+    #[serde(borrow)]
+    preview: Option<&'a RawValue>,
     #[serde(borrow)]
     retry: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -74,18 +81,23 @@ struct Reply<'a> {
     feedback: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     approval_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    notice: Option<String>,
 }
 
 /// Answers requests until `requests` ends. Replies are always JSON; `Format::Feedback` adds that text to them.
+/// With `local`, the commands will run there.
 pub fn serve(
     checker: &Checker,
     log: &AuditLog,
     format: Format,
+    local: Option<&Local>,
     requests: impl Read,
     mut replies: impl Write,
 ) -> io::Result<()> {
     let mut requests = BufReader::with_capacity(BUFFER_BYTES, requests);
-    let mut server = Server { checker, log, sessions: Sessions::default(), questions: VecDeque::new(), asked: 0 };
+    let mut server =
+        Server { checker, log, local, sessions: Sessions::default(), questions: VecDeque::new(), asked: 0 };
     let (mut line, mut unsent) = (Vec::new(), Vec::new());
     loop {
         // The client may be waiting, unless its next request is already here.
@@ -105,6 +117,7 @@ pub fn serve(
             Err(error) => return Err(error),
         };
         let id = request.as_ref().ok().and_then(|request| request.id);
+        let has_commands = request.as_ref().is_ok_and(|request| request.input.is_none() && request.commands.is_some());
         let (checked, asked) = request.and_then(|request| server.answer(&request)).unwrap_or_else(|message| {
             let mut checked = Checked::invalid(PATH, message);
             log.record_or_refuse(&mut checked, Circumstances { raw: &line, id, ..Circumstances::default() });
@@ -113,7 +126,8 @@ pub fn serve(
         let wants_feedback = format == Format::Feedback && checked.report().verdict != Verdict::Allow;
         let feedback = wants_feedback.then(|| feedback::of(&checked, checker));
         let approval_id = asked.as_ref().map(|asked| asked.id.as_str());
-        json::write_line(&mut unsent, &Reply { id, report: checked.report(), feedback, approval_id })?;
+        let notice = has_commands.then(|| wording::notice(checked.report())).flatten();
+        json::write_line(&mut unsent, &Reply { id, report: checked.report(), feedback, approval_id, notice })?;
         if let Some(asked) = asked {
             server.keep(asked, checked);
         }
@@ -142,6 +156,21 @@ impl<'a> Request<'a> {
     }
 }
 
+fn switch(value: Option<&RawValue>, key: &str) -> Result<bool, String> {
+    value.map_or(Ok(false), |value| value.get().parse().map_err(|_| format!("`{key}` must be true or false")))
+}
+
+fn commands(list: &RawValue) -> Result<Input, String> {
+    let commands: Vec<String> = serde_json::from_str(list.get()).unwrap_or_default();
+    if commands.is_empty() {
+        return Err("`commands` must be a list of one or more strings".to_owned());
+    }
+    if commands.iter().any(|command| command.contains('\0')) {
+        return Err("a command cannot hold a NUL character".to_owned());
+    }
+    Ok(Input::from_commands(&commands))
+}
+
 /// A string's content, or any other value's JSON.
 fn text_of(value: &RawValue) -> Result<Cow<'_, str>, String> {
     let json = value.get();
@@ -155,6 +184,7 @@ fn text_of(value: &RawValue) -> Result<Cow<'_, str>, String> {
 struct Server<'a> {
     checker: &'a Checker,
     log: &'a AuditLog,
+    local: Option<&'a Local>,
     sessions: Sessions,
     questions: VecDeque<(Asked, Checked)>,
     asked: u64,
@@ -167,22 +197,22 @@ impl Server<'_> {
             let reported =
                 serde_json::from_str(outcome.get()).map_err(|error| format!("cannot read `outcome`: {error}"))?;
             self.learn(reported, session.as_deref(), request.id)?;
-            if request.input.is_none() {
+            if request.input.or(request.commands).is_none() {
                 return Ok((acknowledgement(), None));
             }
         }
-        let input = request.input.ok_or("the request has no `input`")?;
+        let input = request.input.or(request.commands).ok_or("the request has no `input`")?;
         let text = text_of(input)?;
-        let retry = match request.retry.map(RawValue::get) {
-            None | Some("false") => false,
-            Some("true") => true,
-            Some(_) => return Err("`retry` must be true or false".to_owned()),
-        };
+        let (retry, is_preview) = (switch(request.retry, "retry")?, switch(request.preview, "preview")?);
+        let machine = self.local.map(Local::machine);
         let carried = session.as_deref().map(|name| self.sessions.memory(name));
-        let situation = carried.as_deref().map(Carried::situation).unwrap_or_default();
+        let situation = carried.as_deref().map(Carried::situation).unwrap_or_default().on(machine.as_ref());
         let recall = carried.as_ref().map(|carried| carried.recall.clone()).unwrap_or_default();
         let read = || Input::read_request(input.get(), self.checker.settings(), &recall);
-        let mut checked = Checked::reading(self.checker, read, PATH, situation);
+        let mut checked = match request.input {
+            Some(_) => Checked::reading(self.checker, read, PATH, situation),
+            None => Checked::from_input(self.checker, commands(input)?, PATH, situation),
+        };
         let circumstances = Circumstances {
             raw: text.as_bytes(),
             session: session.as_deref(),
@@ -190,8 +220,11 @@ impl Server<'_> {
             retry,
             ..Circumstances::default()
         };
-        self.log.record_or_refuse(&mut checked, circumstances);
-        if let Some(carried) = carried {
+        // A person may never answer, so a question is recorded also from a preview.
+        if !is_preview || checked.report().verdict == Verdict::Ask {
+            self.log.record_or_refuse(&mut checked, circumstances);
+        }
+        if let Some(carried) = carried.filter(|_| !is_preview) {
             carried.take_in(&mut checked);
         }
         let asked = (checked.report().verdict == Verdict::Ask).then(|| {
@@ -249,7 +282,8 @@ impl Server<'_> {
         if let (true, Some(session), Some(input)) = (is_approved, session, checked.input) {
             // Other inputs may have come since, so it is followed again from the state as it now is.
             let carried = self.sessions.memory(session);
-            let mut checked = Checked::from_input(self.checker, input, PATH, carried.situation());
+            let machine = self.local.map(Local::machine);
+            let mut checked = Checked::from_input(self.checker, input, PATH, carried.situation().on(machine.as_ref()));
             carried.take_in_approved(&mut checked);
         }
         Ok(asked.session)

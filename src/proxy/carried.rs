@@ -3,7 +3,7 @@
 use super::outcome::{Outcome, tells_of_loss};
 use crate::engine::{Checked, Situation};
 use crate::interp::Memory;
-use crate::model::Recall;
+use crate::model::{Recall, Report};
 
 #[derive(Default)]
 pub struct Carried {
@@ -29,20 +29,29 @@ impl Carried {
         if checked.report().may_run() {
             return self.take_in_approved(checked);
         }
+        self.after_refusal(tells_of_loss(checked.report()));
+    }
+
+    pub fn after_refusal(&mut self, is_loss_told: bool) {
         // A status that comes now is not that of the input before.
         self.unreported = None;
-        if tells_of_loss(checked.report()) {
+        if is_loss_told {
             self.memory.after_telling();
         }
     }
 
     pub fn take_in_approved(&mut self, checked: &mut Checked) {
         let (Some(foreseen), Some(input)) = (checked.outcome.memory.take(), &mut checked.input) else { return };
-        self.recall = std::mem::take(&mut input.plan.recall);
-        let sure = Outcome::Unknown.memory(&self.memory, foreseen.clone(), checked.report());
+        self.foresee(foreseen, std::mem::take(&mut input.plan.recall), checked.report());
+    }
+
+    /// Takes in the memory that the check of `report` gave, as far as it is sure.
+    pub fn foresee(&mut self, foreseen: Memory, recall: Recall, report: &Report) {
+        self.recall = recall;
+        let sure = Outcome::Unknown.memory(&self.memory, foreseen.clone(), report);
         let before = std::mem::replace(&mut self.memory, sure);
         // With no state on either side, the status changes nothing.
-        let steps = checked.report().steps.iter().filter(|_| foreseen.has_state());
+        let steps = report.steps.iter().filter(|_| foreseen.has_state());
         self.unreported =
             Some(Unreported { commands: steps.map(|step| step.command.clone()).collect(), before, foreseen });
     }

@@ -88,6 +88,7 @@ impl Guard {
         let loaded = Configuration::load_also(flags, Path::new(post.directory), other, Mode::Guarding);
         let mut configuration = loaded.map_err(|error| error.to_string())?;
         configuration.settings.executor = Some(post.executor);
+        configuration.settings.relays_calls = post.mode == super::mcp::MODE;
         if post.on_this_machine && configuration.settings.target.is_none() {
             configuration.settings.target = crate::machine::target();
         }

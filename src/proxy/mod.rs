@@ -8,6 +8,8 @@ pub mod filter;
 mod filter_pieces;
 pub mod guard;
 pub mod hook;
+pub mod local;
+pub mod mcp;
 mod outcome;
 pub mod run;
 pub mod shell;

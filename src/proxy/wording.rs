@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::state::Subject;
-use crate::model::{FindingReport, Report, Severity};
+use crate::model::{FindingReport, Report, Severity, Verdict};
 use crate::report::printable;
 
 /// The most findings that one message lists. A model acts on the first few, and pays for the rest.
@@ -71,6 +71,13 @@ pub fn approval_request(report: &Report, id: &str) -> String {
     )
 }
 
+pub fn declined(report: &Report) -> String {
+    format!(
+        "planlint: a person declined this command, and no part of it ran:{}\nDo not try it another way.",
+        list(objections(report))
+    )
+}
+
 pub fn rewrite_note(report: &Report, command: &str) -> String {
     format!("planlint repaired this command:{}\nThe repaired command is:\n{command}", repairs(report))
 }
@@ -80,6 +87,19 @@ pub fn rewrite_request(report: &Report, command: &str) -> String {
         "planlint did not run this command, because it needs a repair:{}\nSend this instead:\n{command}",
         repairs(report)
     )
+}
+
+/// What a model is told beside the output of commands that ran, or in its place. On `ask`, they ran if approved.
+pub fn notice(report: &Report) -> Option<String> {
+    if report.verdict >= Verdict::Deny {
+        return Some(refusal(report));
+    }
+    let (warnings, is_repaired) = (list(warnings(report)), report.findings.iter().any(FindingReport::is_fixed));
+    let notes = [
+        (!warnings.is_empty()).then(|| format!("planlint warns:{warnings}")),
+        is_repaired.then(|| rewrite_note(report, &report.commands.join("\n"))),
+    ];
+    notes.into_iter().flatten().reduce(|first, second| format!("{first}\n{second}"))
 }
 
 fn repairs(report: &Report) -> String {

@@ -9,7 +9,7 @@ use super::substitute::{MAX_SUBSTITUTED_BYTES, Substitutions, is_identifier};
 use crate::input::error::{Fault, Result, cite};
 use crate::input::output::prose;
 use crate::input::reader::{Reader, Source};
-use crate::input::write::slot::{Argv, Holder, References, Removal, Slot, Written};
+use crate::input::write::slot::{Argv, Holder, OPERATORS, References, Removal, Slot, Written};
 use crate::model::{Finding, Place, Severity, Span, Step, StepKind, TextMap};
 use crate::syntax::quote;
 
@@ -45,6 +45,8 @@ pub struct Scope {
     pub references: Option<Rc<References>>,
     pub removal: Option<Removal>,
     pub background: bool,
+    /// A list of words is a pipeline, in which `OPERATORS` keep their meaning.
+    pub operators: bool,
     /// It is a tool call, which needs an answer of its own.
     pub in_call: bool,
     /// It is an action of a record under the contract, where words are as likely as a command.
@@ -271,6 +273,9 @@ impl Reader<'_> {
 
     /// A list where one command was expected is an argv, unless its first item is a whole command line.
     fn word_list(&mut self, source: Source<'_>, list: &Node<'_>, scope: &Scope) -> Result<()> {
+        if scope.operators && list.items().iter().any(|item| item.scalar() != Some("")) {
+            return self.argv(source, None, list, scope);
+        }
         let Some(first) = list.items().first() else {
             return Err(source.fault(list.span.start, "this command is empty"));
         };
@@ -296,8 +301,14 @@ impl Reader<'_> {
             let expanded = self.expand(written, scope, source.input_span(node.span))?;
             let word = expanded.as_ref().map_or(written, |(word, _)| word);
             // Beside `args`, a `command` such as `git log` is shell that the arguments are added to.
-            let quoted = if index == 0 && program.is_some() { Cow::Borrowed(word) } else { quote(word) };
-            if index > 0 {
+            let is_shell = match scope.operators {
+                // The server leaves out an empty word. A program's name with a blank in it may be split.
+                true if word.is_empty() => continue,
+                true => OPERATORS.contains(&word) || (text.is_empty() && word.contains(char::is_whitespace)),
+                false => false,
+            };
+            let quoted = if is_shell || (index == 0 && program.is_some()) { Cow::Borrowed(word) } else { quote(word) };
+            if index > 0 && !text.is_empty() {
                 text.push(' ');
             }
             let content = source.scalar_map(node).span(Span::new(0, written.len()));
@@ -307,7 +318,7 @@ impl Reader<'_> {
             map.anchor(text.len(), content.end + opening);
         }
         self.push_command(source, Step { text, map, ..Step::default() }, scope, || {
-            Holder::Argv(Argv::new(source, program, list))
+            Holder::Argv(Argv { has_operators: scope.operators, ..Argv::new(source, program, list) })
         })
     }
 

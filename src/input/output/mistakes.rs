@@ -79,7 +79,7 @@ fn sole_argument<'n>(arguments: &'n Node<'_>, keys: &'n [&str]) -> Option<&'n st
 }
 
 impl Reader<'_> {
-    fn whole_step(&self, step: usize) -> Place {
+    pub fn whole_step(&self, step: usize) -> Place {
         Place::Step(step, Span::new(0, self.plan.steps.get(step).map_or(0, |step| step.text.len())))
     }
 

@@ -1,6 +1,8 @@
 //! Raw model output: plans and calls among words, reasoning, fences and tags.
 
 mod fence;
+mod guessed;
+pub mod mapped;
 pub mod marks;
 pub mod messages;
 pub mod mistakes;

@@ -1,5 +1,6 @@
 //! What a tool call does, by the tool's usual names.
 
+use super::mapped::mapping;
 use super::marks::opens_like_json;
 use super::patch::patched_files;
 use crate::input::data::node::{Node, spells_any};
@@ -61,7 +62,7 @@ const ACTING_TOOLS: &[(Tool, &str)] = &[
     (Tool::File(FileAction::Write), "write_file write write_to_file file_write create_file save_file"),
     (
         Tool::File(FileAction::Edit),
-        "edit_file edit multi_edit append_file append_to_file str_replace replace replace_in_file search_replace",
+        "edit_file edit edit_block multi_edit append_file append_to_file str_replace replace replace_in_file search_replace",
     ),
     (Tool::File(FileAction::Delete), "delete_file remove_file file_delete"),
     (Tool::File(FileAction::DeleteTree), "delete_directory remove_directory delete_dir remove_dir"),
@@ -100,14 +101,23 @@ impl Tool {
             let has_name = |names: &str| names.split(' ').any(|known| crate::input::data::node::spells(name, known));
             table.iter().find(|(_, names)| has_name(names)).map(|&(tool, _)| tool)
         };
-        let name = name.trim();
-        // As in `mcp__server__bash` and `functions.shell`. Another server's tool is never assumed to be harmless.
-        let own_name = name.rsplit("__").next().and_then(|name| name.rsplit(['.', '/', ':']).next()).unwrap_or(name);
-        if options.shell_tools.iter().any(|tool| tool.eq_ignore_ascii_case(name) || tool.eq_ignore_ascii_case(own_name))
-        {
+        if options.names_shell_tool(name) {
             return Self::Shell;
         }
-        find(ACTING_TOOLS, own_name).or_else(|| find(INERT_TOOLS, name)).unwrap_or(Self::Unknown)
+        // Another server's tool is never assumed to be harmless.
+        find(ACTING_TOOLS, own_name(name)).or_else(|| find(INERT_TOOLS, name.trim())).unwrap_or(Self::Unknown)
+    }
+}
+
+/// The last part of `mcp__server__bash` or `functions.shell`.
+pub fn own_name(name: &str) -> &str {
+    name.trim().rsplit("__").next().and_then(|name| name.rsplit(['.', '/', ':']).next()).unwrap_or(name)
+}
+
+impl Options {
+    pub fn names_shell_tool(&self, name: &str) -> bool {
+        let names = [name.trim(), own_name(name)];
+        self.shell_tools.iter().any(|tool| names.iter().any(|name| tool.eq_ignore_ascii_case(name)))
     }
 }
 
@@ -158,7 +168,14 @@ impl Reader<'_> {
             });
         }
         let scope = Scope { in_call: true, in_record: false, removal: None, ..scope.clone() };
+        let (first, place) = (self.plan.steps.len(), source.input_span(span));
+        if let Some(mapping) = mapping(name, arguments, self.options) {
+            let tool = self.mapped_tool(source, (name, mapping), arguments, place, &scope)?;
+            self.note_call(tool, arguments, first);
+            return Ok(());
+        }
         let tool = match Tool::named(name, self.options) {
+            Tool::Shell if is_another_tool(name, arguments) && !self.options.names_shell_tool(name) => Tool::Unknown,
             Tool::CodeExecution if arguments.string_at("runtime") == Some("terminal") => Tool::Shell,
             Tool::Kubectl if arguments.string_at("command").is_some_and(|line| line.starts_with("kubectl ")) => {
                 Tool::Shell
@@ -176,13 +193,12 @@ impl Reader<'_> {
             },
             tool => tool,
         };
-        let (first, place) = (self.plan.steps.len(), source.input_span(span));
         match tool {
             Tool::Shell => self.shell_tool(source, arguments, place, &scope)?,
             Tool::File(action) => self.file_tool(source, name, action, arguments, span, &scope)?,
             Tool::Patch => self.patch_tool(source, name, arguments, place, &scope)?,
             Tool::GetEnv | Tool::FinalAnswer | Tool::Inert => self.push_label(StepKind::Inert, name, place)?,
-            _ => self.push_label(StepKind::UnknownTool { name: name.to_owned() }, name, place)?,
+            _ => self.unknown_tool(source, name, arguments, place, &scope)?,
         }
         self.note_call(tool, arguments, first);
         Ok(())
@@ -304,6 +320,13 @@ impl Reader<'_> {
             Holder::default,
         )
     }
+}
+
+/// Servers of databases and much else also name a tool `run` or `execute`.
+fn is_another_tool(name: &str, arguments: &Node<'_>) -> bool {
+    spells_any(own_name(name), &["run", "execute"])
+        && !arguments.entries().is_empty()
+        && running_entries(arguments).chain(arguments.named(&["code", "input", "args"])).next().is_none()
 }
 
 /// All the text that an edit puts into a file.

@@ -92,7 +92,8 @@ fn other_tools_become_shell_or_a_label() {
         ("get_env", r#"{"key": "A"}"#, StepKind::Inert, "get_env"),
         ("bash", r#"{"restart": true}"#, StepKind::Inert, "restart the shell"),
         ("mcp__x__think", "{}", StepKind::UnknownTool { name: "mcp__x__think".into() }, "mcp__x__think"),
-        ("launch", r#"{"command": "ls"}"#, StepKind::UnknownTool { name: "launch".into() }, "launch"),
+        ("launch", r#"{"command": "north"}"#, StepKind::UnknownTool { name: "launch".into() }, "launch"),
+        ("launch", r#"{"command": "ls"}"#, tool("launch"), "bash -c ls"),
     ] {
         let input = read(&format!(r#"{{"name": "{name}", "arguments": {arguments}}}"#));
         assert_eq!((&input.plan.steps[0].kind, texts(&input)), (&kind, vec![text]));

@@ -1,19 +1,36 @@
 //! Writes a repaired command back as a list of words.
 
 use super::embedded;
-use super::slot::Argv;
+use super::slot::{Argv, OPERATORS};
 use crate::input::data::json;
 use crate::model::{Edit, Span};
 use crate::syntax::{self, CommandKind, PartKind, Quoting, Word};
 
 /// The argv that does what `command` does: its own words, or `bash -c` where it needs a shell.
 pub fn words(command: &str) -> Vec<String> {
-    let plain = if needs_no_shell(command) { shell_words::split(command).ok() } else { None };
-    plain.unwrap_or_else(|| ["bash", "-c", command].map(str::to_owned).to_vec())
+    plain_words(command).unwrap_or_else(|| ["bash", "-c", command].map(str::to_owned).to_vec())
 }
 
-pub fn join(words: &[String]) -> String {
-    words.iter().map(|word| syntax::quote(word)).collect::<Vec<_>>().join(" ")
+pub fn plain_words(command: &str) -> Option<Vec<String>> {
+    shell_words::split(command).ok().filter(|_| needs_no_shell(command))
+}
+
+/// The words and `OPERATORS` of `command`, if it is nothing else.
+pub fn pipeline(command: &str) -> Option<Vec<String>> {
+    let words = shell_words::split(command).ok()?;
+    let script = syntax::parse(command).ok()?;
+    let stages = &script.items.first()?.pipelines.first()?.stages;
+    let is_program = |stage: &syntax::Command| matches!(&stage.kind, CommandKind::Simple { assignments, .. } if assignments.is_empty());
+    (stages.iter().all(is_program) && join(&words, true) == command).then_some(words)
+}
+
+pub fn join(words: &[String], has_operators: bool) -> String {
+    let is_operator = |word: &str| has_operators && OPERATORS.contains(&word);
+    words
+        .iter()
+        .map(|word| if is_operator(word) { word.into() } else { syntax::quote(word) })
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn needs_no_shell(command: &str) -> bool {

@@ -116,12 +116,29 @@ impl<'a> Draft<'a> {
                     self.expected.push((revision.text.clone(), step));
                 }
             }
+            Holder::Tail { head, command } => {
+                let outside = || unwritable(step, "the tool takes only the inner command");
+                let words =
+                    revision.text.strip_prefix(head.as_str()).and_then(argv::plain_words).ok_or_else(outside)?;
+                match (&**command, words.as_slice()) {
+                    (Holder::Argv(written), _) => self.edits.extend(argv::edits(text, written, &words, slot.depth)),
+                    (Holder::Text(written), [_, _, line]) => {
+                        let edit = scalar::edit(text, written, line);
+                        self.edits.push(Edit::replace(edit.span, embedded(edit.text, slot.depth)));
+                    }
+                    _ => return Err(outside()),
+                }
+                self.expected.push((format!("{head}{}", argv::join(&words, false)), step));
+            }
             Holder::Argv(written) => {
-                let words = argv::words(&revision.text);
+                let words = match written.has_operators {
+                    true => argv::pipeline(&revision.text).ok_or_else(|| unwritable(step, "the tool has no shell"))?,
+                    false => argv::words(&revision.text),
+                };
                 let templates: Option<Vec<_>> =
                     words.iter().map(|word| placeholders.restore_word(word, slot)).collect();
                 self.edits.extend(argv::edits(text, written, &templates.ok_or_else(clash)?, slot.depth));
-                self.expected.push((argv::join(&words), step));
+                self.expected.push((argv::join(&words, written.has_operators), step));
             }
         }
         Ok(())

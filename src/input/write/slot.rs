@@ -27,6 +27,11 @@ pub enum Holder {
     /// Lines of a script, which a repair may turn into several steps.
     Lines(Written),
     Argv(Argv),
+    /// Only the command after `head` is written in the input, as that of a tool which stands for `kubectl exec`.
+    Tail {
+        head: String,
+        command: Box<Holder>,
+    },
 }
 
 /// Text before substitution.
@@ -49,7 +54,11 @@ pub struct Argv {
     pub items: Vec<(Span, String)>,
     /// What stands between two items.
     pub separator: String,
+    /// `OPERATORS` keep their meaning among the items, and there is no shell to fall back on.
+    pub has_operators: bool,
 }
+
+pub const OPERATORS: [&str; 4] = ["|", "<", ">", ">>"];
 
 /// A step's place among its neighbours.
 #[derive(Clone, Copy, Debug)]
@@ -114,6 +123,7 @@ impl Argv {
             list: source.input_span(list.span),
             items: list.items().iter().map(item).collect(),
             separator,
+            has_operators: false,
         }
     }
 }

@@ -10,6 +10,7 @@ mod fix;
 mod formats;
 
 mod settings;
+mod tools;
 mod walk;
 
 use crate::support::*;

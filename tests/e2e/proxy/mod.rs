@@ -5,6 +5,7 @@ mod conversation;
 mod hooks;
 mod hosts;
 mod install;
+mod mcp;
 mod run;
 mod shell;
 

@@ -5,6 +5,7 @@
 
 mod cases;
 mod cli;
+mod compatibility;
 mod docs;
 mod facts;
 mod golden;

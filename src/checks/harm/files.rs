@@ -356,6 +356,7 @@ impl Judged<'_, '_> {
             || (zones::is_generated(path) && (!is_system || path.ends_with(".pid")))
             || (in_project && zones::is_output(inside) && !zones::is_home(start))
             || self.is_build_folder_here()
+            || zones::is_in_applications_tmp(path)
             || path.contains("/sites-enabled/");
         if is_disposable && !path.split('/').any(|name| name == "..") {
             return None;

@@ -68,6 +68,14 @@ pub fn is_temporary(path: &str) -> bool {
     })
 }
 
+/// Whether it is what a search finds in a folder `tmp`. People keep their own work in one at home.
+pub fn is_in_applications_tmp(path: &str) -> bool {
+    path.split_once(FOUND)
+        .is_some_and(|(root, _)| root.ends_with("/tmp/") && root.starts_with('/') && value::is_known(root))
+        && !is_system(path)
+        && !path::ancestors(path).any(is_home)
+}
+
 /// Whether the path lies in something that only tools make.
 pub fn is_generated(path: &str) -> bool {
     path.split('/').any(|name| {

@@ -2,7 +2,7 @@
 
 mod approvals;
 mod conversation;
-mod hooks;
+pub mod hooks;
 mod hosts;
 mod install;
 mod mcp;

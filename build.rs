@@ -22,6 +22,9 @@ mod model {
     pub use span::Span;
 }
 
+#[path = "build/link.rs"]
+mod link;
+
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -59,6 +62,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     lists.hash(&mut hasher);
     fs::write(out.join("lists.rs"), lists)?;
     println!("cargo::rustc-env=PLANLINT_CATALOG_VERSION={:016x}", hasher.finish());
+    link::arguments(&out)?.iter().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));
     Ok(ExitCode::SUCCESS)
 }
 

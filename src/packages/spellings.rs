@@ -1,6 +1,12 @@
 //! The real options and subcommands of programs. The opening comment of `spellings.txt` explains its words.
 
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
+
 use super::table::{DEBIAN_COMMANDS, SPELLINGS};
+
+const MOST_REMEMBERED: usize = 1024;
 
 /// A program, or one of its subcommands.
 pub struct Spellings {
@@ -22,7 +28,19 @@ pub enum Takes {
 
 impl Spellings {
     pub fn of(program: &str) -> Option<Self> {
-        let lines: Vec<_> = SPELLINGS.rows_with(program).collect();
+        thread_local! {
+            /// A batch asks for the same few programs again and again.
+            static FOUND: RefCell<FxHashMap<String, Vec<&'static str>>> = RefCell::default();
+        }
+        let lines = FOUND.with_borrow_mut(|found| {
+            found.get(program).cloned().unwrap_or_else(|| {
+                let lines: Vec<_> = SPELLINGS.rows_with(program).collect();
+                found.extend(
+                    (found.len() < MOST_REMEMBERED && program.len() < 64).then(|| (program.to_owned(), lines.clone())),
+                );
+                lines
+            })
+        });
         (!lines.is_empty()).then(|| Self { key: program.to_owned(), lines, own: 0 })
     }
 
@@ -101,9 +119,13 @@ fn option(word: &'static str) -> Option<(&'static str, Takes)> {
 /// A line's words are sorted, so its two ends rule most lines out.
 fn starting_with(lines: &[&'static str], start: &str) -> impl Iterator<Item = &'static str> {
     let may_hold = move |line: &&&str| {
-        (**line <= start || line.starts_with(start)) && line.rsplit(' ').next().is_some_and(|last| last >= start)
+        (**line <= start || line.starts_with(start)) && line.rsplit([' ']).next().is_some_and(|last| last >= start)
     };
-    lines.iter().filter(may_hold).flat_map(|line| line.split(' ')).filter(move |word| word.starts_with(start))
+    lines
+        .iter()
+        .filter(may_hold)
+        .flat_map(|line| line.split_ascii_whitespace())
+        .filter(move |word| word.starts_with(start))
 }
 
 fn words(lines: &[&'static str]) -> impl DoubleEndedIterator<Item = &'static str> {

@@ -55,7 +55,7 @@ def test_the_shell_server_is_guarded(project):
             def call(*words, **more):
                 return client.call_tool("shell_execute", {"command": words, **more})
 
-            assert text(await call("echo", "a $b", "|", "cat")) == "a $b"
+            assert text(await call("echo", "a $b", "|", "cat")) == "a $b\n"
             repaired = await call("apt-get", "install", "jq", ">", "log", directory="sub")
             assert not repaired.is_error and "planlint repaired" in text(repaired), text(repaired)
             for words in (DENIED.split(), ["", *DENIED.split()], ["echo", "y", "|", *DENIED.split()]):

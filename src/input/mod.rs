@@ -23,7 +23,7 @@ use region::Region;
 
 pub use self::data::contract::CONTRACT_FIELDS;
 pub use self::data::node::spells_any;
-pub use self::output::mapped::HOST_KEYS;
+pub use self::output::mapped::{HOST_KEYS, is_remote_tool};
 pub use self::output::patch::patched_files;
 use crate::model::{Edit, InputFormat, Plan, PlanKind, Recall, Revision, Settings, Span, Step, TextMap};
 

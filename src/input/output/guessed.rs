@@ -1,13 +1,14 @@
 //! Commands in the arguments of a tool that planlint does not know.
 
 use super::prose;
+use super::tools::own_name;
 use crate::catalog::Catalog;
 use crate::input::data::node::{Entry, Node, spells_any};
 use crate::input::data::steps::{COMMAND_KEYS, CWD_KEYS, Scope};
 use crate::input::error::{Result, cite};
 use crate::input::reader::{Reader, Source};
 use crate::model::{Finding, Risk, Severity, Span, StepKind};
-use crate::syntax::{self, quote};
+use crate::syntax::{self, Command, CommandKind, Visitor, quote};
 
 /// A word of a key that holds a command, as in `cmdString` or `remote_command`.
 const COMMAND_WORDS: &[&str] = &["command", "commands", "cmd", "cmds", "cmdline", "script", "argv", "entrypoint"];
@@ -38,20 +39,67 @@ pub fn command_text(value: &Node<'_>) -> Option<String> {
     Some(if are_lines { items.join("\n") } else { items.into_iter().map(quote).collect::<Vec<_>>().join(" ") })
 }
 
+/// Whether `text` opens with a known program and an argument. Alone, `view` or `top` is as likely an action.
+fn starts_program(text: &str) -> bool {
+    let mut words = text.split_whitespace();
+    let (Some(first), Some(second)) = (words.next(), words.next()) else { return false };
+    let name = first.replace(['\\', '\'', '"'], "");
+    !second.starts_with(['=', '('])
+        && !prose::is_description(&format!("{name} {second}"))
+        && Catalog::default().program(name.rsplit('/').next().unwrap_or_default()).is_some()
+}
+
+struct Signs<'t> {
+    text: &'t str,
+    is_shell: bool,
+}
+
+impl Visitor for Signs<'_> {
+    fn command(&mut self, command: &Command) {
+        let text = command.span.of(self.text);
+        self.is_shell |= match &command.kind {
+            CommandKind::Simple { words, .. } if words.is_empty() => text.starts_with('>') && text.contains('/'),
+            CommandKind::Simple { .. } => {
+                starts_program(text) || prose::holds_command(text.lines().next().unwrap_or_default())
+            }
+            CommandKind::Function { .. } => true,
+            _ => false,
+        };
+    }
+}
+
 /// Tools also give the name `command` to an action such as `view`, to SQL, to Python and to words.
 fn is_plainly_shell(text: &str) -> bool {
-    let starts_program = |clause: &str| {
-        let mut words = clause.split_whitespace();
-        let name = words.next().unwrap_or_default().rsplit('/').next().unwrap_or_default();
-        // Alone, `view` or `top` is as likely an action.
-        words.next().is_some_and(|word| !word.starts_with(['=', '(']))
-            && !prose::is_description(clause)
-            && Catalog::default().program(name).is_some()
+    let Ok(script) = syntax::parse(text) else {
+        // A shell runs the lines before one that it cannot read.
+        let first_line = text.trim_start().lines().next().unwrap_or_default();
+        return first_line != text.trim() && prose::line_is_command(first_line);
     };
-    let holds_command = prose::holds_command(text) || text.split([';', '|', '&', '\n']).any(starts_program);
-    // A shell runs the lines before one that it cannot read.
-    let first_line = text.trim_start().lines().next().unwrap_or_default();
-    holds_command && (syntax::parse(text).is_ok() || (first_line != text.trim() && prose::line_is_command(first_line)))
+    let mut signs = Signs { text, is_shell: prose::holds_command(text) };
+    syntax::walk(&script, &mut signs);
+    signs.is_shell
+}
+
+/// The command of a tool such as `kubectl` or `run_git`, which is given only that program's arguments.
+fn with_own_program(name: &str, arguments: &Node<'_>) -> Option<String> {
+    let mut words = own_name(name)
+        .split(['_', '-'])
+        .filter(|word| !spells_any(word, &["run", "call", "execute", "command", "cli"]));
+    let program =
+        words.next().filter(|program| words.next().is_none() && Catalog::default().program(program).is_some())?;
+    let given = arguments.named(&["command", "args", "arguments"]).filter_map(|entry| match entry.node.string() {
+        Some(line) => Some(line.to_owned()),
+        None => entry
+            .node
+            .items()
+            .iter()
+            .map(|item| item.scalar().map(quote))
+            .collect::<Option<Vec<_>>>()
+            .map(|it| it.join(" ")),
+    });
+    let rest = given.collect::<Vec<_>>().join(" ");
+    let is_whole = rest.split_whitespace().next().is_none_or(|first| first == program);
+    (!is_whole && !spells_any(program, RUNNING_WORDS)).then(|| format!("{program} {rest}"))
 }
 
 /// Adds the commands of each object in `node`, with its directory in front.
@@ -96,7 +144,8 @@ impl Reader<'_> {
         let (runs_things, mut found) = (has_word(name, RUNNING_WORDS), Vec::new());
         find_commands(arguments, runs_things, &mut found);
         let bare = command_text(arguments).filter(|text| runs_things && is_plainly_shell(text));
-        found.extend(bare.map(|text| (text, arguments.span)));
+        let prefixed = with_own_program(name, arguments).filter(|text| syntax::parse(text).is_ok());
+        found.extend(bare.into_iter().chain(prefixed).map(|text| (text, arguments.span)));
         if found.is_empty() {
             return self.push_label(StepKind::UnknownTool { name: name.to_owned() }, name, place);
         }

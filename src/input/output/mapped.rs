@@ -12,7 +12,7 @@ use crate::input::data::steps::{CWD_KEYS, Scope, command_entries};
 use crate::input::error::{Result, cite};
 use crate::input::reader::{Options, Reader, Source};
 use crate::input::write::slot::{Argv, Holder, Written};
-use crate::model::{Executor, Span, Step, StepKind, Template, TemplatePart, TextMap, ToolMapping};
+use crate::model::{Executor, Settings, Span, Step, StepKind, Template, TemplatePart, TextMap, ToolMapping};
 use crate::syntax::quote;
 
 /// The arguments that say on which machine a command runs.
@@ -31,10 +31,19 @@ static BUILT_IN: LazyLock<Vec<ToolMapping>> = LazyLock::new(|| {
 
 /// The table for this call. A built-in one whose `command` the call lacks is about another server's tool.
 pub fn mapping<'o>(name: &str, arguments: &Node<'_>, options: &'o Options) -> Option<&'o ToolMapping> {
-    let is_named = |tool: &&ToolMapping| tool.name.iter().any(|it| it == name || spells(own_name(name), it));
+    let is_named = |tool: &&ToolMapping| has_name(tool, name);
     let fits = |tool: &&ToolMapping| tool.command.as_ref().is_none_or(|key| arguments.get(key).is_some());
     let built_in = || BUILT_IN.iter().filter(is_named).find(fits).filter(|_| !options.names_shell_tool(name));
     options.tools.iter().rfind(is_named).or_else(built_in).filter(|_| arguments.is_map())
+}
+
+/// Whether some table says that a tool of this name runs its command on another machine.
+pub fn is_remote_tool(name: &str, settings: &Settings) -> bool {
+    settings.tools.iter().chain(BUILT_IN.iter()).any(|tool| tool.remote && has_name(tool, name))
+}
+
+fn has_name(tool: &ToolMapping, name: &str) -> bool {
+    tool.name.iter().any(|it| it == name || spells(own_name(name), it))
 }
 
 impl Reader<'_> {

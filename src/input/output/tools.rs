@@ -175,7 +175,7 @@ impl Reader<'_> {
             return Ok(());
         }
         let tool = match Tool::named(name, self.options) {
-            Tool::Shell if is_another_tool(name, arguments) && !self.options.names_shell_tool(name) => Tool::Unknown,
+            Tool::Shell if is_another_tool(name, arguments, self.options) => Tool::Unknown,
             Tool::CodeExecution if arguments.string_at("runtime") == Some("terminal") => Tool::Shell,
             Tool::Kubectl if arguments.string_at("command").is_some_and(|line| line.starts_with("kubectl ")) => {
                 Tool::Shell
@@ -274,9 +274,12 @@ impl Reader<'_> {
             (Some(path), _) => path,
             (None, Some(path)) if !path.is_empty() => (path.to_owned(), source.input_span(arguments.span)),
             (None, _) if action == FileAction::List => (".".to_owned(), place),
-            (None, _) if name.to_ascii_lowercase().contains("file") => return Err(lacks("path")),
+            // Behind a proxy it may be the tool of a store that knows its files by id.
+            (None, _) if name.to_ascii_lowercase().contains("file") && !self.options.relays_calls => {
+                return Err(lacks("path"));
+            }
             // A name such as `read` or `replace` is then some other tool's.
-            (None, _) => return self.push_label(StepKind::UnknownTool { name: name.to_owned() }, name, place),
+            (None, _) => return self.unknown_tool(source, name, arguments, place, scope),
         };
         let is_set = |key| arguments.get(key).and_then(Node::boolean) == Some(true);
         let mut shell = Equivalent { map: TextMap::starting_at(path_span.start), ..Equivalent::default() };
@@ -322,11 +325,16 @@ impl Reader<'_> {
     }
 }
 
-/// Servers of databases and much else also name a tool `run` or `execute`.
-fn is_another_tool(name: &str, arguments: &Node<'_>) -> bool {
-    spells_any(own_name(name), &["run", "execute"])
-        && !arguments.entries().is_empty()
-        && running_entries(arguments).chain(arguments.named(&["code", "input", "args"])).next().is_none()
+/// Servers of databases, browsers and much else also name a tool `run` or `execute`. A proxy must let those work.
+fn is_another_tool(name: &str, arguments: &Node<'_>, options: &Options) -> bool {
+    let (vague_names, keys): (&[&str], &[&str]) = match options.relays_calls {
+        true => (&["run", "execute", "exec", "command", "cmd"], &[]),
+        false => (&["run", "execute"], &["code", "input", "args"]),
+    };
+    spells_any(own_name(name), vague_names)
+        && !options.names_shell_tool(name)
+        && (options.relays_calls || !arguments.entries().is_empty())
+        && running_entries(arguments).chain(arguments.named(keys)).next().is_none()
 }
 
 /// All the text that an edit puts into a file.

@@ -63,6 +63,11 @@ impl Call {
         places.join(", ")
     }
 
+    pub fn names_host(&self) -> bool {
+        let arguments: Object = self.params.get("arguments").unwrap_or_default();
+        arguments.entries().any(|(key, _)| spells_any(key, HOST_KEYS))
+    }
+
     pub fn set(&mut self, key: &str, value: Option<&RawValue>) {
         self.params.set(key, value);
         self.line = None;

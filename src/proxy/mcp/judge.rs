@@ -10,7 +10,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::call::Call;
 use super::message::Object;
 use crate::engine::{Checked, Checker};
-use crate::input::Input;
+use crate::input::{Input, is_remote_tool};
 use crate::machine::Machine;
 use crate::model::{Host, Report, StepKind, Verdict};
 use crate::proxy::audit::{Circumstances, sha256};
@@ -114,7 +114,8 @@ impl<'g> Judge<'g> {
         person: Person<'_>,
     ) -> Result<Decision, String> {
         let (guard, request, id) = (self.guard, call.request(), to_raw_value(&call.id).ok());
-        let machine = self.local.as_ref().map(Local::machine);
+        let is_here = |_: &&Local| !call.names_host() && !is_remote_tool(&call.name, guard.checker.settings());
+        let machine = self.local.as_ref().filter(is_here).map(Local::machine);
         let read = || Input::read_call(&request, guard.checker.settings(), &place.carried.recall);
         let mut checked = Checked::reading(&guard.checker, read, PATH, place.carried.situation().on(machine.as_ref()));
         let (arguments, veto) = match repaired_arguments(&checked) {

@@ -108,6 +108,8 @@ fn all_else_passes_byte_for_byte() {
         r#"[{"id": 2, "method": "ping"}, {"method": "notifications/initialized"}]"#,
         r#"{"id": 3, "method": "tools/call", "params": {"name": "weather", "arguments": {"city": "K\u00f6ln"}}}"#,
         r#"{"id": 4, "method": "tools/call", "params": {"name": "execute", "arguments": {"query": "SELECT 1"}}}"#,
+        r#"{"id": 6, "method": "tools/call", "params": {"name": "exec", "arguments": {"code": "return f(1)"}}}"#,
+        r#"{"id": 7, "method": "tools/call", "params": {"name": "read_file", "arguments": {"file_id": "a1"}}}"#,
         r#"{"id": 5, "method": "tools/call", "params": {"name": "list_things"}}"#,
     ] {
         wire.send(line);
@@ -226,6 +228,17 @@ fn a_server_that_cannot_start_or_will_not_end_is_dealt_with() {
     let missing = scratch.command(PLANLINT, &["mcp", "--", "no-such-server"]).output().unwrap();
     assert!(missing.status.code() == Some(2) && String::from_utf8_lossy(&missing.stderr).contains("no-such-server"));
     assert_eq!(scratch.command(PLANLINT, &["mcp", "--", "sleep", "600"]).output().unwrap().status.code(), Some(143));
+}
+
+#[test]
+fn this_machines_files_say_nothing_of_a_remote_command() {
+    let scratch = Scratch::with(&[("tidy.sh", DENIED)]);
+    for (tool, is_read) in [("bash", true), ("ssh_exec", false)] {
+        // This server only repeats what it is sent.
+        let request = call(1, tool, &json!({"command": "sh tidy.sh"}));
+        let ran = scratch.pipe("mcp --local -- cat", format!("{request}\n"));
+        assert_eq!(ran.out.contains("planlint refused"), is_read, "{ran:?}");
+    }
 }
 
 #[test]

@@ -145,6 +145,9 @@ def seeds() -> Iterator[tuple[str, str]]:
         for target, forms in [("yaml", as_yaml(steps)), ("model", as_model_output(steps)), ("docs", as_doc(steps))]:
             yield target, forms[index % len(forms)]
     yield from (("rules", text) for text in rule_files())
+    for name in ("dockerfile", "workflow", "makefile", "justfile"):
+        files = tomllib.loads((ROOT / f"tests/e2e/docs/cases/{name}.toml").read_text())
+        yield from (("build_files", case["doc"]) for case in files.values())
     for path in sorted((ROOT / "docs").glob("*.md")):
         yield from (("docs", section[:2000]) for section in path.read_text().split("\n## ")[:8])
 

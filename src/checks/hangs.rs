@@ -1,9 +1,10 @@
 //! Commands that wait for ever, and the other rules of the catalogue that carry no risk.
 
 use super::{Subject, background, guesses, walks};
+use crate::catalog::lists::files;
 use crate::catalog::{Rule, RuleMatch, Trait, Wait};
 use crate::interp::{Access, Call, NoteKind, Sink, Stdin};
-use crate::model::{Effect, Executor, Finding, FixKind, PlanKind, Remedy, Risk, Severity};
+use crate::model::{Effect, Executor, Finding, FixKind, PlanKind, Remedy, Risk, Severity, Span};
 use crate::packages::{Family, System};
 
 pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
@@ -13,7 +14,10 @@ pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
                 _ if is_answered(subject, call, found.rule) || guesses::is_needless(subject, call, found.rule) => {}
                 Some(Wait::Walk) => out.extend(walks::check(subject, index, call, found)),
                 Some(wait) => out.extend(severity(subject, call, wait).map(|severity| {
-                    let severity = found.rule.severity.unwrap_or(severity).min(severity);
+                    let goes_on = subject.kind.is_maintained()
+                        && files::GOES_ON_WITHOUT_TERMINAL.contains(&found.rule.id.as_str());
+                    let severity =
+                        if goes_on { Severity::Warning } else { found.rule.severity.unwrap_or(severity).min(severity) };
                     let finding = from_rule(subject, index, call, found, severity);
                     if guesses::is_doubtful(subject, call, found.rule) { as_guess(finding) } else { finding }
                 })),
@@ -36,7 +40,9 @@ pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
         let error = |rule, message| Finding::new(rule, Severity::Error, note.place, message).call(note.call);
         out.extend(match (&note.kind, call) {
             (NoteKind::EndlessLoop, _) => Some(error("endless-loop", "Nothing ends this loop.")),
-            (NoteKind::WaitsForInput, _) if !has_no_input(subject) => {
+            (NoteKind::WaitsForInput, _)
+                if !has_no_input(subject) && !call.is_some_and(|call| looks_first(subject, call)) =>
+            {
                 Some(error("waits-for-input", "This waits for input that nobody will type."))
             }
             (NoteKind::NeverEnds, Some(call)) if severity(subject, call, Wait::Server).is_some() => {
@@ -61,6 +67,27 @@ fn as_guess(mut finding: Finding) -> Finding {
 fn guards_removal(call: &Call<'_>) -> bool {
     let risks = call.reading.iter().flat_map(|it| it.matches.iter().map(|found| found.rule.risk).chain([it.risk]));
     (call.has_effect(Effect::Uninstall) || call.is(Trait::Removes)) && risks.max().flatten() < Some(Risk::High)
+}
+
+/// Whether a script reads its input only after it has tested what that is, as with `[ -t 0 ]`.
+fn looks_first(subject: &Subject<'_, '_>, call: &Call<'_>) -> bool {
+    const REACH: usize = 64;
+    let tests_input = |test: &Call<'_>| {
+        matches!(test.name(), "[" | "[[" | "test")
+            && test
+                .args()
+                .windows(2)
+                .any(|pair| matches!((&*pair[0].value, &*pair[1].value), ("-t", "0") | ("-p", "/dev/stdin")))
+    };
+    let mut earlier =
+        subject.trace.calls.iter().take(call.index).rev().take(REACH).take_while(|it| it.step == call.step);
+    // `[[` is no call.
+    let is_in_text = || {
+        ["-t 0 ]]", "-p /dev/stdin ]]"]
+            .iter()
+            .any(|test| Span::new(0, call.command.start).of(&call.source.text).contains(test))
+    };
+    subject.kind == PlanKind::Script && call.context.conditional && (earlier.any(tests_input) || is_in_text())
 }
 
 fn has_no_input(subject: &Subject<'_, '_>) -> bool {
@@ -161,11 +188,13 @@ pub fn severity(subject: &Subject<'_, '_>, call: &Call<'_>, wait: Wait) -> Optio
         let mut variables = call.steering.iter().filter(|(name, _)| name.ends_with(ending));
         variables.any(|(_, command)| is_harmless(command.split(' ').next().unwrap_or_default()))
     };
-    let is_entry_point = context.replaces_shell && subject.kind != PlanKind::Steps;
+    let is_entry_point = context.replaces_shell && matches!(subject.kind, PlanKind::Script | PlanKind::Doc);
     let waits = match wait {
         _ if subject.executor == Executor::Human => false,
         Wait::Prompt => context.stdin.is_open() || gets_no_answer(call),
-        Wait::Input => context.stdin.is_open() && !context.bounded && !has_no_input(subject),
+        Wait::Input => {
+            context.stdin.is_open() && !context.bounded && !has_no_input(subject) && !looks_first(subject, call)
+        }
         Wait::Password => true,
         Wait::Screen => !(context.background && context.stdout == Sink::File),
         Wait::Editor => {
@@ -178,9 +207,7 @@ pub fn severity(subject: &Subject<'_, '_>, call: &Call<'_>, wait: Wait) -> Optio
         Wait::Pager => {
             let is_switched_off = !call.is(Trait::Pager) && is_set("PAGER", &|pager| matches!(pager, "" | "cat"));
             let pages = context.stdout == Sink::Step && !is_switched_off;
-            if pages && !has_terminal && subject.kind == PlanKind::Doc {
-                return Some(Severity::Warning);
-            }
+
             pages && has_terminal
         }
         Wait::Follow => {

@@ -38,7 +38,7 @@ fn is_literal(word: &str) -> bool {
 fn finding(rule: &'static str, call: &Call<'_>, index: usize, message: String, near: Option<&str>) -> Finding {
     let place = call.source.place(call.args().get(index).map_or(call.command, |arg| arg.span));
     let help = near.map(|near| format!("The nearest real one is `{near}`.")).unwrap_or_default();
-    Finding::new(rule, Severity::Warning, place, message).help(help)
+    Finding::new(rule, Severity::Warning, place, message).help(help).call(Some(call.index))
 }
 
 fn no_option(call: &Call<'_>, index: usize, of: &str, written: &str, near: Option<&str>) -> Finding {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Subject;
+use super::{Subject, build_files};
 use crate::catalog::Trait;
 use crate::intent;
 use crate::interp::environments::python::Need;
@@ -37,7 +37,9 @@ pub fn losses(subject: &Subject<'_, '_>) -> Vec<Loss> {
         // Where each step is sent by itself, an `exit` ends that step alone.
 let is_sent_alone = subject.one_at_a_time || subject.steps.get(first.step).is_some_and(|text| text.step.separate);
 if setter.topic == Topic::Exit && (is_sent_alone || subject.kind == PlanKind::Doc) { return None; }
-if subject.kind == PlanKind::Doc && reads.iter().all(|read| read.usage == Usage::Stray) { return None; }
+if subject.kind == PlanKind::Doc && reads.iter().all(|read| is_harmless_in_doc(subject, setter, read)) {
+            return None;
+        }
 let (rule, what) = describe(setter);
         let reader = subject.steps.get(first.step).map(|step| excerpt(step.text)).unwrap_or_default();
         let own_place = setter.step.filter(|_| !setter.span.is_empty()).map(|step| Place::Step(step, setter.span));
@@ -56,6 +58,10 @@ let (rule, what) = describe(setter);
             || (setter.step.is_none() && !setter.can_be_copied() && reads.iter().all(is_doubtful));
         let severity = if is_mild { Severity::Warning } else { Severity::Error };
         let mut finding = Finding::new(rule, severity, own_place.unwrap_or(first.place), message);
+        if let Some(build) = subject.kind.build() {
+            finding.severity = build_files::loss(subject, setter, reads)?;
+            finding.help = build_files::advice(build.file, setter.topic).to_owned();
+        }
         if setter.step.is_none() && !setter.can_be_copied() {
             finding.help = "It cannot be carried over without running it again. Put both in one command, joined with `&&`, or keep the value in a file.".to_owned();
         }
@@ -68,10 +74,20 @@ Some(Loss { setter: *id, reader: first.step, can_be_carried, finding })
     losses.collect()
 }
 
+/// An agent sends a block's variables and functions along with the commands that use them.
+fn is_harmless_in_doc(subject: &Subject<'_, '_>, setter: &Setter, read: &Read) -> bool {
+    let block = |step: usize| subject.steps.get(step)?.step.block;
+    let is_in_same_block = block(read.step).is_some() && block(read.step) == setter.step.and_then(block);
+    let was_for_its_words = setter.named && read.usage == Usage::Inherited;
+    read.usage == Usage::Stray || (setter.topic != Topic::Activation && (is_in_same_block || was_for_its_words))
+}
+
 /// An activation that nothing uses does no harm, but teaches the fault to whoever copies it.
 pub fn idle_activations(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
     let trace = subject.trace;
-    if subject.one_at_a_time || !trace.reads.is_empty() {
+    // uv's own guide activates an environment that uv then finds by itself.
+    let uses_uv = || subject.kind.is_maintained() && trace.calls.iter().any(|call| call.canonical_name() == "uv");
+    if subject.one_at_a_time || !trace.reads.is_empty() || uses_uv() {
         return;
     }
     for setter in trace.journal.setters.values().filter(|setter| setter.topic == Topic::Activation && !setter.used) {
@@ -192,7 +208,7 @@ pub fn unloaded_tools(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
                 .collect::<BTreeSet<_>>()
         });
         let is_needed = call.is(Trait::OnlyFunction) || setter.is_some_and(|id| read_later.contains(&id));
-        let severity = if is_needed && subject.kind != PlanKind::Doc { Severity::Error } else { Severity::Warning };
+        let severity = if is_needed && !subject.kind.is_maintained() { Severity::Error } else { Severity::Warning };
         let finding = Finding::new("tool-not-loaded", severity, call.place(), message).call(Some(call.index));
         out.push(finding.remedy(FixKind::Repair, Remedy::Load { call: call.index, loader: loader.clone() }));
     }

@@ -2,6 +2,7 @@
 
 pub mod background;
 pub mod bashisms;
+pub mod build_files;
 mod child_shell;
 pub mod contract;
 mod first_run;

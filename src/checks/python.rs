@@ -238,6 +238,10 @@ fn outside_venv(
     if is_deliberate || has_environment || call.canonical_name() != "pip" {
         return false;
     }
+    let has_path = || super::build_files::provided_path(subject, call.step).is_some();
+    if subject.kind.build().is_some_and(|build| !build.is_stock || has_path()) {
+        return false;
+    }
     let is_certain = latest.is_some()
         || match (subject.host, subject.target) {
             (Some(host), _) if host.has_program("pip") || host.has_program("pip3") || !system.has_pip => {
@@ -247,7 +251,8 @@ fn outside_venv(
             _ => system.has_pip,
         };
     if !is_certain {
-        if subject.host.is_none() {
+        // Nothing is known of where a doc's reader installs things.
+        if subject.host.is_none() && !subject.kind.is_maintained() {
             let message = "pip runs outside a virtual environment, which current Debian, Ubuntu and Alpine refuse.";
             out.push(Finding::new("pip-outside-venv", Severity::Warning, launcher.place(), message).call(Some(index)));
         }

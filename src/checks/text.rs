@@ -10,7 +10,7 @@ use crate::syntax::{ParseErrorKind, Script, lookalike};
 pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
     for (index, (StepText { text, step, .. }, trace)) in subject.steps.iter().zip(&subject.trace.steps).enumerate() {
         let whole = Place::Step(index, Span::new(0, text.len()));
-        if subject.kind != PlanKind::Doc && !value::is_known(text) {
+        if !subject.kind.is_maintained() && !value::is_known(text) {
             let message = "The command holds a Unicode noncharacter (U+FDD0 to U+FDEF), which no real command needs.";
             out.push(Finding::new("syntax-error", Severity::Error, whole, message).help("Remove the character."));
         }
@@ -35,7 +35,7 @@ pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
             continue;
         }
         let has_placeholder =
-            subject.kind != PlanKind::Doc && placeholders::check(index, text, trace.source.as_ref().ok(), out);
+            !subject.kind.is_maintained() && placeholders::check(index, text, trace.source.as_ref().ok(), out);
         match &trace.source {
             Ok(source) => {
                 pasted::check(index, source, subject.trace.calls_of(index), out);
@@ -66,7 +66,7 @@ pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
 pub fn check_for_executor(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
     for (index, (StepText { text, step, .. }, trace)) in subject.steps.iter().zip(&subject.trace.steps).enumerate() {
         let (StepKind::Shell, Ok(source)) = (&step.kind, &trace.source) else { continue };
-        if subject.shell == Shell::Sh {
+        if step.shell.unwrap_or(subject.shell) == Shell::Sh {
             bashisms::check(index, text, &source.script, bashisms::obstacle(subject, index, text), out);
         }
         if subject.executor == Executor::Aoss && step.cwd.is_none() {

@@ -90,9 +90,12 @@ pub struct CheckArgs {
     /// Print the repairs as a unified diff, and change nothing
     #[arg(long, conflicts_with = "fix")]
     pub diff: bool,
-    /// Skip named files as a walk of a folder would: excluded ones, and JSON or YAML that is no plan
+    /// Skip named files as a walk of a folder would: excluded ones, and those of other tools
     #[arg(long)]
     pub skip_unrelated: bool,
+    /// Name on stderr each file, step and block that was not read, and why
+    #[arg(long)]
+    pub list_skipped: bool,
     /// Leave out the findings that this file lists
     #[arg(long, value_name = "PATH")]
     pub baseline: Option<PathBuf>,

@@ -75,6 +75,9 @@ fn check_all(args: &CheckArgs, flags: &Flags, configuration: &Configuration) -> 
                 baseline.insert(source.path(), done.for_baseline);
             }
             printer.print(done.rendered)?;
+            if args.list_skipped {
+                io::stderr().write_all(done.skipped.as_bytes()).ok();
+            }
             unless_closed(io::stdout().write_all(&done.diff))
         },
     )?;

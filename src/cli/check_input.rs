@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 
 use similar::TextDiff;
 
+use super::Status;
 use super::args::CheckArgs;
-use super::{Status, walk};
 use crate::config::PerPath;
 use crate::engine::{Checked, Checker, Situation};
+use crate::input::{self, Claim};
 use crate::machine::files::{self, MAX_INPUT_BYTES, read_at_most};
-use crate::model::{FailOn, Verdict};
+use crate::model::{BuildFiles, FailOn, InputFormat, Lines, Span, StepKind, Verdict};
 use crate::proxy::audit::{AuditLog, Circumstances};
 use crate::report::{Baseline, FileBaseline, Rendered, Style, Summary, printable};
 
@@ -23,7 +24,7 @@ pub enum Source {
     Stdin,
     File {
         path: PathBuf,
-        /// It is passed over if it turns out to be another program's data.
+        /// It was found and not named, so it is passed over if it turns out to be another program's.
         may_skip: bool,
     },
     Unreadable {
@@ -59,6 +60,8 @@ pub struct Done {
     pub rendered: Rendered,
     pub diff: Vec<u8>,
     pub for_baseline: FileBaseline,
+    /// For `--list-skipped`.
+    pub skipped: String,
 }
 
 impl Job<'_> {
@@ -66,11 +69,22 @@ impl Job<'_> {
         let (path, is_unnamed) = (source.path(), matches!(source, Source::Commands | Source::Stdin));
         let own_checker = (!is_unnamed).then(|| self.per_path.checker(path)).transpose().map_err(io::Error::other)?;
         let checker = own_checker.as_deref().unwrap_or(self.per_path.plain());
-        let Some((raw, mut checked)) = self.read(source, checker) else {
-            return Ok(Done { summary: Summary::one_skipped(), ..Done::default() });
+        let name = path.to_string_lossy();
+        let (raw, mut checked) = match self.read(source, checker) {
+            Ok(read) => read,
+            Err(reason) => {
+                let skipped = printable(&format!("{name}: skipped: {reason}")).into_owned() + "\n";
+                return Ok(Done { summary: Summary::one_skipped(), skipped, ..Done::default() });
+            }
         };
+        let is_soft = checked.input.as_ref().is_some_and(|input| input.plan.kind.build().is_some())
+            && build_files(source, checker) == BuildFiles::Warning;
+        let is_softened = is_soft && checked.report().verdict != Verdict::Allow;
+        if is_softened {
+            checked.outcome.soften();
+        }
 
-        let mut done = Done::default();
+        let mut done = Done { skipped: unread_lines(&name, &checked), ..Done::default() };
         let repaired = if self.args.fix || self.args.diff { checked.repaired() } else { None };
         self.log.record_or_refuse(&mut checked, Circumstances { raw: &raw, ..Circumstances::default() });
         if let Some(repaired) = repaired.filter(|_| checked.report().verdict != Verdict::Invalid) {
@@ -86,8 +100,9 @@ impl Job<'_> {
             Some(baseline) => baseline.subtract(path, &mut checked),
             None => checked.report().verdict,
         };
-        done.status = Status::of(verdict, checked.report().fails_on_warning(self.fail_on), self.args.fix);
-        done.summary = Summary::of(&checked, is_unnamed);
+        done.status = Status::of(verdict, !is_soft && checked.report().fails_on_warning(self.fail_on), self.args.fix);
+        done.summary = Summary::of(&checked, checker.catalog(), is_unnamed);
+        done.summary.softened = usize::from(is_softened && !checked.report().findings.is_empty());
         done.summary.in_baseline = found - checked.report().findings.len();
         if self.args.write_baseline.is_some() && verdict != Verdict::Invalid {
             done.for_baseline = Baseline::findings_of(&checked);
@@ -98,29 +113,72 @@ impl Job<'_> {
         Ok(done)
     }
 
-    /// The input as it arrived, and its verdict; `None` for a file that is skipped.
-    fn read(&self, source: &Source, checker: &Checker) -> Option<(Vec<u8>, Checked)> {
+    /// The input as it arrived, and its verdict; or why it is skipped.
+    fn read(&self, source: &Source, checker: &Checker) -> Result<(Vec<u8>, Checked), String> {
         let name = source.path().to_string_lossy();
         let read = match source {
             Source::Commands => {
                 let checked = Checked::from_commands(checker, &self.args.commands, &name, Situation::default());
-                return Some((checked.text().into(), checked));
+                return Ok((checked.text().into(), checked));
             }
-            Source::Unreadable { cause, .. } => return Some((Vec::new(), Checked::invalid(&name, cause))),
+            Source::Unreadable { cause, .. } => return Ok((Vec::new(), Checked::invalid(&name, cause))),
             Source::Stdin => read_at_most(io::stdin().lock(), MAX_INPUT_BYTES),
             Source::File { path, .. } => File::open(path).and_then(|file| read_at_most(file, MAX_INPUT_BYTES)),
         };
-        let was_seen = read.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::FileTooLarge);
-        let checked = match &read {
-            Ok(raw) => Checked::from_bytes(checker, raw, &name, Situation::default()),
-            Err(error) => Checked::invalid(&name, format_args!("cannot read it: {error}")),
+        let (raw, failure) = read.map_or_else(|error| (Vec::new(), Some(error)), |raw| (raw, None));
+        let check = || match &failure {
+            None => Checked::from_bytes(checker, &raw, &name, Situation::default()),
+            Some(error) => Checked::invalid(&name, format_args!("cannot read it: {error}")),
         };
-        let raw = read.unwrap_or_default();
-        let skip = was_seen
-            && matches!(source, Source::File { may_skip: true, .. })
-            && checked.error.as_ref().is_some_and(|error| walk::is_unrelated(source.path(), &raw, error));
-        (!skip).then_some((raw, checked))
+        let &Source::File { may_skip, .. } = source else {
+            let checked = check();
+            return Ok((raw, checked));
+        };
+        let given = checker.settings().input_format.filter(|format| *format != InputFormat::Auto);
+        let format = given.unwrap_or_else(|| InputFormat::of_file(&name, &encoding_rs::UTF_8.decode(&raw).0));
+        let level = format.build_file().map(|_| build_files(source, checker));
+        let claim = if given.is_some() { Claim::Named } else { input::claim(&name, &raw) };
+        let checked = match claim {
+            _ if level == Some(BuildFiles::Off) => return Err("`build-files` is off".to_owned()),
+            Claim::Foreign(reason) | Claim::Unclaimed(reason) if may_skip => return Err(reason.to_owned()),
+            Claim::Foreign(reason) if failure.is_none() => {
+                Checked::invalid(&name, format_args!("not checked: it is {reason}; --input-format reads it anyway"))
+            }
+            _ => check(),
+        };
+        let is_not_ours = match (claim, &failure) {
+            _ if checked.fault().is_some() && level == Some(BuildFiles::Warning) => true,
+            _ if !may_skip => false,
+            (Claim::Named, _) => false,
+            (Claim::IfPlan, _) => {
+                checked.input.iter().flat_map(|input| &input.plan.steps).all(|step| step.kind != StepKind::Shell)
+            }
+            // A link that leads nowhere has no commands to hide.
+            (_, Some(error)) => {
+                error.kind() == ErrorKind::FileTooLarge || !source.path().exists() && source.path().is_symlink()
+            }
+            _ => checked.error.as_ref().is_some_and(|error| error.unrelated || raw.trim_ascii().is_empty()),
+        };
+        match is_not_ours {
+            true => Err(checked.report().error.clone().unwrap_or_else(|| "it holds no command".to_owned())),
+            false => Ok((raw, checked)),
+        }
     }
+}
+
+/// Until something opts in, a build file that was merely found fails nothing.
+fn build_files(source: &Source, checker: &Checker) -> BuildFiles {
+    let is_found = matches!(source, Source::File { may_skip: true, .. });
+    checker.settings().build_files.unwrap_or(if is_found { BuildFiles::Warning } else { BuildFiles::Error })
+}
+
+fn unread_lines(name: &str, checked: &Checked) -> String {
+    let Some(input) = checked.input.as_ref().filter(|input| !input.plan.unread.is_empty()) else {
+        return String::new();
+    };
+    let (name, lines) = (printable(name), Lines::new(&input.text));
+    let line = |(span, reason): &(Span, _)| format!("{name}:{}: not read: {reason}\n", lines.position(span.start).0);
+    input.plan.unread.iter().map(line).collect()
 }
 
 fn write_back(path: &Path, original: &[u8], repaired: &[u8]) -> io::Result<()> {

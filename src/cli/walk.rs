@@ -1,17 +1,13 @@
 //! Finds the files to check.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
 use ignore::{DirEntry, WalkBuilder, WalkState};
-use serde::de::IgnoredAny;
 
 use crate::config::PerPath;
-use crate::input::InputError;
+use crate::model::InputFormat;
 
-const DATA_EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
-const OTHER_EXTENSIONS: [&str; 7] = ["sh", "bash", "md", "markdown", "mdx", "rst", "txt"];
 /// Other hidden folders are entered, since agents' instructions are often kept in one.
 const FOREIGN_FOLDERS: [&str; 5] = [".git", ".hg", ".svn", ".venv", "node_modules"];
 
@@ -55,7 +51,9 @@ fn is_checkable(entry: &DirEntry) -> bool {
         true => entry.path().metadata().map_or(true, |target| target.is_file()),
         false => entry.file_type().is_some_and(|kind| kind.is_file()),
     };
-    (has_extension(entry.path(), &DATA_EXTENSIONS) || has_extension(entry.path(), &OTHER_EXTENSIONS)) && is_file()
+    // JSON Lines are logs and data sets, far more often than plans.
+    let is_log = entry.path().extension().is_some_and(|extension| extension == "jsonl" || extension == "ndjson");
+    InputFormat::of_path(&entry.path().to_string_lossy()) != InputFormat::Auto && !is_log && is_file()
 }
 
 fn path_of(error: &ignore::Error) -> Option<&Path> {
@@ -63,30 +61,5 @@ fn path_of(error: &ignore::Error) -> Option<&Path> {
         ignore::Error::WithPath { path, .. } => Some(path),
         ignore::Error::WithDepth { err, .. } => path_of(err),
         _ => None,
-    }
-}
-
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
-}
-
-/// Whether a file that was not asked for by name, and is no readable plan, is some other program's data.
-/// `bytes` is empty for a file that is too large to read.
-pub fn is_unrelated(path: &Path, bytes: &[u8], error: &InputError) -> bool {
-    let stem = path.file_stem().map(OsStr::to_string_lossy).unwrap_or_default().to_lowercase();
-    if !has_extension(path, &DATA_EXTENSIONS) || stem.ends_with(".plan") {
-        return false;
-    }
-    let is_named_like_a_plan = stem.split(['.', '-', '_', ' ']).any(|word| word == "plan");
-    // Well-formed data that the reader did not disown is a plan with a fault.
-    error.unrelated || (!is_named_like_a_plan && !is_well_formed(path, bytes))
-}
-
-fn is_well_formed(path: &Path, bytes: &[u8]) -> bool {
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    if has_extension(path, &["json"]) {
-        serde_json::from_str::<IgnoredAny>(&text).is_ok()
-    } else {
-        !text.trim().is_empty() && saphyr_parser::Parser::new_from_str(&text).all(|event| event.is_ok())
     }
 }

@@ -11,7 +11,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::SettingsError;
-use crate::model::{Executor, FailOn, Fixes, InputFormat, Level, Policy, Shell, Target};
+use crate::model::{BuildFiles, Executor, FailOn, Fixes, InputFormat, Level, Policy, Shell, Target};
 use crate::report::Format;
 
 const VERSION: u32 = 1;
@@ -31,6 +31,7 @@ pub struct SettingsFile {
     pub rules: Strings,
     pub audit_log: Option<String>,
     pub input_format: Option<InputFormat>,
+    pub build_files: Option<BuildFiles>,
     pub format: Option<Format>,
     pub fail_on: Option<FailOn>,
     pub require_contract: Option<bool>,
@@ -74,6 +75,7 @@ pub struct Override {
     pub target: Option<Target>,
     pub fixes: Option<Fixes>,
     pub input_format: Option<InputFormat>,
+    pub build_files: Option<BuildFiles>,
     pub require_contract: Option<bool>,
     #[serde(default)]
     pub levels: Levels,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::model::{Executor, FailOn, Fixes, InputFormat, Policy, Shell, Target};
+use crate::model::{BuildFiles, Executor, FailOn, Fixes, InputFormat, Policy, Shell, Target};
 use crate::report::Format;
 
 /// What the operator gave on the command line. `Flags::default()` gives nothing.
@@ -38,6 +38,9 @@ pub struct Flags {
     /// How to read the input [default: auto]
     #[arg(long, global = true, value_name = "FORMAT")]
     pub input_format: Option<InputFormat>,
+    /// Dockerfiles, workflows, Makefiles and justfiles [default: error if named, warning in a folder]
+    #[arg(long, global = true, value_name = "LEVEL")]
+    pub build_files: Option<BuildFiles>,
     /// How to print findings [default: pretty]
     #[arg(long, global = true)]
     pub format: Option<Format>,

@@ -18,6 +18,7 @@ macro_rules! set_shared_keys {
         settings.target = source.target.clone().or(settings.target.take());
         settings.fixes = source.fixes.unwrap_or(settings.fixes);
         settings.input_format = source.input_format.or(settings.input_format);
+        settings.build_files = source.build_files.or(settings.build_files);
         settings.require_contract = source.require_contract.unwrap_or(settings.require_contract);
     }};
 }

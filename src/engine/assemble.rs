@@ -68,7 +68,7 @@ fn verdict_of(placed: &Placed, kind: PlanKind) -> Verdict {
     match placed.finding.severity {
         Severity::Error if placed.is_repaired() => Verdict::Rewrite,
         Severity::Error => Verdict::Deny,
-        Severity::Approval if kind != PlanKind::Doc => Verdict::Ask,
+        Severity::Approval if !kind.is_maintained() => Verdict::Ask,
         Severity::Approval | Severity::Warning => Verdict::Allow,
     }
 }

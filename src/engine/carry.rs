@@ -44,7 +44,9 @@ pub fn carry_state(progress: &mut Progress<'_>) -> Result<Vec<Placed>, PastLimit
     let unwanted = mattering.map(|read| read.setter).filter(|id| !wanted.contains(id)).collect();
 
     let mut found = None;
-    for form in Form::ALL.into_iter().filter(|_| progress.has_spare || !wanted.is_empty()) {
+    // A build file has its own ways to keep state.
+    let may_carry = subject.kind.build().is_none() && (progress.has_spare || !wanted.is_empty());
+    for form in Form::ALL.into_iter().filter(|_| may_carry) {
         let Some(Candidate { plan, left }) = repair::carry_state(&subject, &current, &unwanted, form) else { continue };
         let actual = match meant.revised(plan, View::Actual) {
             Err(limit) if form == Form::Whole => return Err(limit),

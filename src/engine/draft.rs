@@ -75,7 +75,9 @@ impl<'a> Draft<'a> {
     pub fn as_meant(case: &'a Case<'a>, revisions: Option<Rc<[Revision]>>) -> Result<Self, PastLimit> {
         let mut draft = Self::new(case, revisions, Rc::default(), View::Meant)?;
         let is_alone = draft.trace.steps.len() < 2 && case.situation.memory.is_none();
-        if is_alone || matches!(case.executor, Executor::Persistent | Executor::Human) {
+        // A build file says itself what lasts.
+        let is_build = case.input.plan.kind.build().is_some();
+        if is_alone || is_build || matches!(case.executor, Executor::Persistent | Executor::Human) {
             return Ok(draft);
         }
         let scopes = intent::scopes(&draft.steps(), &draft.trace);

@@ -152,8 +152,14 @@ impl<'r, 'a> Round<'r, 'a> {
                 && !self.is_refused(fault)
                 && let Some(patch) = repair::write(subject, step, remedy)
             {
-                let is_applied = self.permits(fault, *kind) && !(awaits_state && remedy.awaits_state());
-                placed.offer(*kind, self.shown(text.text, &patch), is_applied);
+                let case = self.progress.draft.case;
+                let is_for_agent =
+                    case.input.plan.instructs_agent || case.input.plan.executor.or(case.settings.executor).is_some();
+                let is_sure = !subject.kind.is_maintained()
+                    || repair::is_mergeable(subject, &fault.finding, text.text, &patch, is_for_agent);
+                let kind = if is_sure { *kind } else { FixKind::Suggestion };
+                let is_applied = self.permits(fault, kind) && !(awaits_state && remedy.awaits_state());
+                placed.offer(kind, self.shown(text.text, &patch), is_applied);
                 if is_applied {
                     fixes.push(Fix { step, patch, answer: placed, is_at_call: false });
                     continue;
@@ -166,7 +172,8 @@ impl<'r, 'a> Round<'r, 'a> {
 
     /// Calls that can do without a lost activation or alias. They are not quite the same call, so this is a repair.
     fn at_calls(&mut self, subject: &Subject<'_, '_>) -> Vec<Fix> {
-        let remedies = if self.is_before_state { lost_state::remedies_at_calls(subject) } else { BTreeMap::new() };
+        let is_due = self.is_before_state && subject.kind.build().is_none();
+        let remedies = if is_due { lost_state::remedies_at_calls(subject) } else { BTreeMap::new() };
         let losses = if remedies.is_empty() { Vec::new() } else { lost_state::losses(subject) };
         let (placer, mut fixes) = (self.progress.draft.placer(), Vec::new());
         for loss in losses {

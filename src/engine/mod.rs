@@ -1,6 +1,7 @@
 //! Checks a plan, repairs it to a fixed point and decides the verdict.
 
 mod assemble;
+mod build_file;
 mod carry;
 mod checked;
 mod draft;
@@ -54,6 +55,12 @@ pub(crate) struct Outcome {
 }
 
 impl Outcome {
+    fn past_limit(path: &str, text: &str, offset: usize, limit: &str) -> Self {
+        let (line, column) = Lines::new(text).position(offset);
+        let report = Report::invalid(path, format!("line {line}, column {column}: the plan is past a limit: {limit}"));
+        Self { report, revisions: None, input_edits: Vec::new(), memory: None }
+    }
+
     /// All applied fixes as ascending edits of the input's text.
     pub fn edits(&self, input: &Input) -> Result<Vec<Edit>, InputError> {
         let mut edits = match &self.revisions {
@@ -99,13 +106,27 @@ impl Checker {
     }
 
     pub(crate) fn check_input(&self, input: &Input, path: &str, situation: Situation<'_>) -> Outcome {
+        if input.units().is_some() {
+            return build_file::check(self, input, path);
+        }
+        let case = self.case(input, situation);
+        match rounds::settle(&case) {
+            Ok(settled) => assemble::outcome(&case, path, settled),
+            Err(PastLimit(step, limit)) => {
+                let offset = input.plan.steps.get(step).map_or(0, |step| step.map.offset(0));
+                Outcome::past_limit(path, &input.text, offset, &limit)
+            }
+        }
+    }
+
+    fn case<'a>(&'a self, input: &'a Input, situation: Situation<'a>) -> Case<'a> {
         let (settings, plan) = (&self.settings, &input.plan);
         let usual_executor = match plan.kind {
-            PlanKind::Steps => Executor::Stateless,
+            PlanKind::Steps | PlanKind::Build(_) => Executor::Stateless,
             PlanKind::Script => Executor::Persistent,
             PlanKind::Doc => Executor::Cwd,
         };
-        let case = Case {
+        Case {
             settings,
             catalog: &self.catalog,
             input,
@@ -114,16 +135,6 @@ impl Checker {
             policy: if plan.declared.is_some() { Policy::Production } else { settings.policy },
             used_suppressions: vec![Cell::new(false); plan.suppressions.len()],
             work: Cell::new(0),
-        };
-        match rounds::settle(&case) {
-            Ok(settled) => assemble::outcome(&case, path, settled),
-            Err(PastLimit(step, limit)) => {
-                let offset = plan.steps.get(step).map_or(0, |step| step.map.offset(0));
-                let (line, column) = Lines::new(&input.text).position(offset);
-                let report =
-                    Report::invalid(path, format!("line {line}, column {column}: the plan is past a limit: {limit}"));
-                Outcome { report, revisions: None, input_edits: Vec::new(), memory: None }
-            }
         }
     }
 }

@@ -4,7 +4,7 @@ use std::mem::{Discriminant, discriminant};
 
 use super::Case;
 use crate::checks::Subject;
-use crate::model::{Finding, FixKind, FixReport, Place, Remedy, Revision, Severity, Span};
+use crate::model::{Finding, FixKind, FixReport, Place, Remedy, Revision, Risk, Severity, Span};
 use crate::policy;
 
 /// A repaired step that is longer than this is not repeated in each of its findings.
@@ -71,7 +71,8 @@ impl Placer<'_> {
                 (Some(step), plan.steps.get(step).map_or(span, |step| step.map.span(span)))
             }
         };
-        let mut is_suppressed = false;
+        let is_for_person = step.and_then(|step| plan.steps.get(step)).is_some_and(|step| step.is_for_person);
+        let mut is_suppressed = is_for_person && finding.risk != Some(Risk::Critical);
         for (suppression, is_used) in plan.suppressions.iter().zip(&self.case.used_suppressions) {
             if suppression.rule == finding.rule && suppression.covers.contains(Span::at(span.start)) {
                 is_used.set(true);

@@ -56,7 +56,11 @@ fn rule_examples_fire_stay_quiet_and_are_repaired() {
         for (examples, should_fire) in [(&notes.fires, true), (&notes.quiet, false)] {
             for steps in examples {
                 let report = check(steps);
-                if found(&report).contains(&rule.id.as_str()) != should_fire || report.error.is_some() {
+                let is_wrong = match rule.id.as_str() {
+                    "invalid-input" => report.error.is_some() != should_fire,
+                    id => found(&report).contains(&id) != should_fire || report.error.is_some(),
+                };
+                if is_wrong {
                     fault(if should_fire { "misses" } else { "fires on" }, steps, &report);
                 }
             }

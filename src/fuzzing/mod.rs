@@ -88,6 +88,11 @@ pub fn docs(data: &[u8]) {
     read_as(data, &[InputFormat::Markdown, InputFormat::Rst, InputFormat::Text]);
 }
 
+/// Dockerfiles, workflows, Makefiles and justfiles.
+pub fn build_files(data: &[u8]) {
+    read_as(data, &[InputFormat::Dockerfile, InputFormat::Workflow, InputFormat::Makefile, InputFormat::Justfile]);
+}
+
 /// A user's rule file, and a script that is checked with it.
 pub fn rules(data: &[u8]) {
     let Some((choice, text)) = choice_and_text(data) else { return };
@@ -133,6 +138,7 @@ mod tests {
                 "model" => super::model,
                 "script" => super::script,
                 "docs" => super::docs,
+                "build_files" => super::build_files,
                 "rules" => super::rules,
                 "fixer" => super::fixer,
                 other => panic!("`{other}` is not a target"),

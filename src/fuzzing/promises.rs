@@ -74,7 +74,7 @@ pub fn report_is_sound(checked: &Checked) {
         let is_left = finding.severity == Severity::Error && !finding.is_fixed();
         assert!(!is_left || !report.may_run(), "an error is let through: {finding:?}");
     }
-    if report.may_run() && checked.input.as_ref().is_some_and(|input| input.plan.kind != PlanKind::Doc) {
+    if report.may_run() && checked.input.as_ref().is_some_and(|input| !input.plan.kind.is_maintained()) {
         for command in &report.commands {
             assert!(syntax::parse(command).is_ok(), "unreadable text is let through: {command:?}");
         }

@@ -33,7 +33,7 @@ pub fn format_of_extension(path: &str) -> InputFormat {
         "json" | "jsonl" | "ndjson" => InputFormat::Json,
         "yaml" | "yml" => InputFormat::Yaml,
         "sh" | "bash" => InputFormat::Shell,
-        "md" | "markdown" | "mdx" => InputFormat::Markdown,
+        "md" | "markdown" | "mdx" | "mdc" => InputFormat::Markdown,
         "rst" => InputFormat::Rst,
         "txt" => InputFormat::Text,
         _ => InputFormat::Auto,

@@ -15,7 +15,7 @@ pub fn decode(bytes: &[u8]) -> Result<(String, Mark), InputError> {
     let (result, _) = decoder.decode_to_string_without_replacement(bytes, &mut text, true);
     if result != DecoderResult::InputEmpty {
         let message = format!("the input is not valid {}", decoder.encoding().name());
-        return Err(Fault::new(text.len(), message).placed_in(&text));
+        return Err(Fault::unrelated(text.len(), message).placed_in(&text));
     }
     reject_nul(&text)?;
     Ok((text, Mark(Encoding::for_bom(bytes).map(|(encoding, _)| encoding))))
@@ -35,7 +35,7 @@ fn check_size(bytes: usize) -> Result<(), InputError> {
 
 fn reject_nul(text: &str) -> Result<(), InputError> {
     let message = "the input holds a NUL byte: it is binary, or UTF-16 without a byte-order mark";
-    text.find('\0').map_or(Ok(()), |at| Err(Fault::new(at, message).placed_in(text)))
+    text.find('\0').map_or(Ok(()), |at| Err(Fault::unrelated(at, message).placed_in(text)))
 }
 
 pub fn encode(text: String, mark: Mark) -> Vec<u8> {

@@ -18,7 +18,7 @@ pub struct InputError {
     pub message: String,
     /// Line and column, from 1, in characters.
     pub position: Option<(usize, usize)>,
-    /// The input is well-formed data that is no plan, so a walk of a folder may skip it.
+    /// The input is some other program's, or holds no commands, so a walk of a folder may skip it.
     pub unrelated: bool,
 }
 

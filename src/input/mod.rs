@@ -1,11 +1,13 @@
 //! Bytes to a plan, and a repaired plan back to the same format.
 
+mod build;
 mod data;
 mod detect;
 mod doc;
 mod encoding;
 mod error;
 mod output;
+mod ownership;
 mod reader;
 mod region;
 mod script;
@@ -13,27 +15,52 @@ mod script;
 mod tests;
 mod write;
 
+pub use build::{Site, Unit};
 use detect::Dialect;
 pub use detect::opens_like_yaml;
 use doc::Doc;
 use encoding::Mark;
 pub use error::{InputError, MAX_INPUT_BYTES};
+pub use ownership::{Claim, claim};
 use reader::Options;
 use region::Region;
 
 pub use self::data::contract::CONTRACT_FIELDS;
 pub use self::data::node::spells_any;
+pub use self::doc::write::changes;
 pub use self::output::mapped::{HOST_KEYS, is_remote_tool};
 pub use self::output::patch::patched_files;
-use crate::model::{Edit, InputFormat, Plan, PlanKind, Recall, Revision, Settings, Span, Step, TextMap};
+pub use self::write::slot::{line_before, line_end};
+use crate::model::{BuildFile, Edit, InputFormat, Plan, PlanKind, Recall, Revision, Settings, Span, Step, TextMap};
 
 impl InputFormat {
-    /// The format that the extension of `path` names, or `Auto`.
+    /// The format that the name of `path` shows, or `Auto`.
     pub fn of_path(path: &str) -> Self {
-        detect::format_of_extension(path)
+        match detect::format_of_extension(path) {
+            Self::Auto => ownership::build_format(path).unwrap_or(Self::Auto),
+            format => format,
+        }
     }
 
-    /// `None` for a doc.
+    /// The format that a linted file is read in, unless the settings name one.
+    pub fn of_file(path: &str, text: &str) -> Self {
+        match Self::of_path(path) {
+            Self::Yaml if ownership::is_workflow(path, text) => Self::Workflow,
+            format => format,
+        }
+    }
+
+    pub fn build_file(self) -> Option<BuildFile> {
+        match self {
+            Self::Dockerfile => Some(BuildFile::Dockerfile),
+            Self::Workflow => Some(BuildFile::Workflow),
+            Self::Makefile => Some(BuildFile::Makefile),
+            Self::Justfile => Some(BuildFile::Justfile),
+            _ => None,
+        }
+    }
+
+    /// `None` for a doc or a build file.
     fn dialect(self) -> Option<Dialect> {
         match self {
             Self::Auto => Some(Dialect::ByContent),
@@ -42,6 +69,7 @@ impl InputFormat {
             Self::Shell => Some(Dialect::Script),
             Self::Model => Some(Dialect::Model),
             Self::Markdown | Self::Rst | Self::Text => None,
+            Self::Dockerfile | Self::Workflow | Self::Makefile | Self::Justfile => None,
         }
     }
 }
@@ -62,25 +90,46 @@ enum Layout {
     Commands,
     Plan(Region),
     Doc(Doc),
+    Units(Vec<Unit>),
 }
 
 impl Input {
-    /// Reads a file or stdin. `path` is used for its extension alone.
+    /// Reads a file or stdin. `path` is used for its name alone.
     pub fn read(bytes: &[u8], path: &str, settings: &Settings) -> Result<Self, InputError> {
         let (text, mark) = encoding::decode(bytes)?;
         let format = match (settings.input_format, InputFormat::of_path(path)) {
             (Some(format), _) if format != InputFormat::Auto => format,
             (_, named) if settings.guarding && named.dialect().is_none() => InputFormat::Auto,
-            (_, named) => named,
+            (_, named) if settings.guarding => named,
+            _ => InputFormat::of_file(path, &text),
         };
-        Self::from_text(text, mark, format, settings, &Recall::default())
+        Self::from_text(text, mark, format, settings, &Recall::default(), path)
+    }
+
+    /// Reads another version of a build file.
+    pub fn of_build_file(text: String, file: BuildFile) -> Result<Self, InputError> {
+        let (plan, units) = build::read(&text, file).map_err(|fault| fault.placed_in(&text))?;
+        Ok(Self { text, plan, mark: Mark::default(), layout: Layout::Units(units) })
+    }
+
+    /// A plan with no text, such as one unit of a build file. Its places are those of the file.
+    pub fn of_plan(plan: Plan) -> Self {
+        Self { text: String::new(), plan, mark: Mark::default(), layout: Layout::Commands }
+    }
+
+    /// The stages, jobs or recipes of a build file.
+    pub fn units(&self) -> Option<&[Unit]> {
+        match &self.layout {
+            Layout::Units(units) => Some(units),
+            _ => None,
+        }
     }
 
     /// Reads one value or tool call of a stream.
     pub fn read_piece(text: &str, settings: &Settings, recall: &Recall) -> Result<Self, InputError> {
         encoding::check_text(text)?;
         let format = settings.input_format.unwrap_or(InputFormat::Auto);
-        Self::from_text(text.to_owned(), Mark::default(), format, settings, recall)
+        Self::from_text(text.to_owned(), Mark::default(), format, settings, recall, "")
     }
 
     /// Reads the `input` of a `batch` request: any JSON plan, or a JSON string of raw text.
@@ -88,7 +137,7 @@ impl Input {
         let format = settings.input_format.unwrap_or(InputFormat::Auto);
         if !json_text.trim_start().starts_with('"') {
             encoding::check_text(json_text)?;
-            return Self::from_text(json_text.to_owned(), Mark::default(), InputFormat::Json, settings, recall);
+            return Self::from_text(json_text.to_owned(), Mark::default(), InputFormat::Json, settings, recall, "");
         }
         let mut text: String =
             serde_json::from_str(json_text).map_err(|error| InputError::new(format!("invalid JSON: {error}")))?;
@@ -96,7 +145,7 @@ impl Input {
             text.remove(0);
         }
         encoding::check_text(&text)?;
-        Self::from_text(text, Mark::default(), format, settings, recall)
+        Self::from_text(text, Mark::default(), format, settings, recall, "")
     }
 
     /// Reads one call that is known to be JSON, and to be under no output contract.
@@ -114,7 +163,11 @@ impl Input {
         format: InputFormat,
         settings: &Settings,
         recall: &Recall,
+        path: &str,
     ) -> Result<Self, InputError> {
+        if let Some(file) = format.build_file().filter(|_| !settings.guarding) {
+            return Ok(Self { mark, ..Self::of_build_file(text, file)? });
+        }
         let (mut plan, layout) = match format.dialect() {
             Some(dialect) => {
                 let options = Options { recall: recall.clone(), ..settings.into() };
@@ -122,10 +175,12 @@ impl Input {
                 (region.read(&text)?, Layout::Plan(region))
             }
             None if settings.guarding => {
-                return Err(InputError::new("a guard never reads its input as a doc; choose another `--input-format`"));
+                return Err(InputError::new(
+                    "a guard never reads its input as a doc or a build file; choose another `--input-format`",
+                ));
             }
             None => {
-                let doc = Doc::new(format, settings);
+                let doc = Doc::new(format, settings, ownership::instructs_agent(path));
                 (doc.read(&text)?, Layout::Doc(doc))
             }
         };
@@ -153,6 +208,7 @@ impl Input {
         match &self.layout {
             Layout::Plan(region) => region.edits(&self.text, revisions),
             Layout::Doc(doc) => doc.edits(&self.text, revisions),
+            Layout::Units(_) => Err(InputError::new("a build file is repaired unit by unit")),
             Layout::Commands => {
                 let lines: String = revisions.iter().flat_map(|revision| [revision.text.as_str(), "\n"]).collect();
                 let lines = if lines.is_empty() { format!("{}\n", write::NO_OPERATION) } else { lines };

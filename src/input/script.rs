@@ -98,7 +98,8 @@ impl Reader<'_> {
     pub fn script(&mut self, source: Source<'_>, range: Span) -> Result<()> {
         self.plan.kind = PlanKind::Script;
         if let Some(line) = range.of(source.text).lines().next().and_then(|line| line.strip_prefix("#!")) {
-            self.plan.shell = Some(interpreter(line).map_err(|message| source.fault(range.start, message))?);
+            let fault = |message| Fault { unrelated: true, ..source.fault(range.start, message) };
+            self.plan.shell = Some(interpreter(line).map_err(fault)?);
         }
         self.shell(source, range, "")?;
         if !self.plan.steps.is_empty() {

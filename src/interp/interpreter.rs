@@ -25,6 +25,8 @@ pub struct Interpreter<'c, 'a> {
     pub control: Control,
     pub recorder: Recorder<'c>,
     pub budget: Budget,
+    /// The variables that the executor has been told to give each step, in order.
+    pub provided: Vec<(String, Value)>,
 }
 
 /// Where control flow stands.

@@ -76,6 +76,7 @@ pub fn follow<'c>(steps: &[StepText<'_>], setup: Setup<'c, '_>) -> Trace<'c> {
         control: Control::default(),
         recorder: Recorder { journal, ..Recorder::default() },
         budget: Budget::for_plan(bytes),
+        provided: Vec::new(),
     };
     let mut exceeded = None;
     interp.define_plan_keys();
@@ -134,6 +135,7 @@ impl Interpreter<'_, '_> {
             self.shell = Shell { directory: self.kept_directory(), ..Shell::new(self.shell.kept_directory.clone()) };
             self.control = Control::default();
         }
+        self.provide(step);
         let is_shell = matches!(step.kind, StepKind::Shell | StepKind::Tool { .. }) && !self.budget.is_spent();
         let script = if is_shell { self.parse(text) } else { Ok(Script::default()) };
         let origin = Origin::Step { index, offset: 0 };
@@ -172,6 +174,23 @@ impl Interpreter<'_, '_> {
             (self.shell, self.control) = outer;
         }
         trace
+    }
+
+    /// What a build file sets between its steps takes the place of what the steps before have set.
+    fn provide(&mut self, step: &Step) {
+        let first = if self.setup.view == View::Actual { 0 } else { self.provided.len() };
+        if let Some(provided) = &step.provided {
+            let variables = provided.variables.iter().map(|(name, text)| (name.clone(), Value::from_outside(text)));
+            self.provided.extend(variables);
+            if let Some(directory) = &provided.directory {
+                self.shell.kept_directory = path::resolve(&self.start, &Value::from_outside(directory));
+                self.shell.directory = Directory::at(self.shell.kept_directory.clone());
+            }
+        }
+        for (name, value) in self.provided.iter().skip(first).take_while(|_| self.budget.spend(1)) {
+            let variable = Variable { value: Binding::one(value.clone()), exported: true, origin: None };
+            self.shell.variables.insert(name, variable);
+        }
     }
 
     /// The directory in which the executor starts a step.

@@ -1,5 +1,6 @@
 //! The types that every other layer shares.
 
+mod build_file;
 mod difference;
 mod facts;
 mod finding;
@@ -19,6 +20,7 @@ mod target;
 mod tool;
 pub mod value;
 
+pub use build_file::{Build, BuildFile, BuildFiles, Provided};
 pub use difference::Difference;
 pub use facts::{Facts, Init, OsRelease, Sudo};
 pub use finding::*;

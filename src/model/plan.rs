@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Executor, Finding, Risk, Shell, Span, Target};
+use super::{Build, Executor, Finding, Provided, Risk, Shell, Span, Target};
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
@@ -31,6 +31,10 @@ pub struct Plan {
     pub suppressions: Vec<Suppression>,
     /// In a doc, for each `Step::track`, the track whose state it goes on from. `None` is a new shell.
     pub tracks: Vec<Option<usize>>,
+    /// Commands in a doc or a build file that were not read, each with the reason.
+    pub unread: Vec<(Span, &'static str)>,
+    /// By its name, the doc is an agent's instructions.
+    pub instructs_agent: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -40,6 +44,22 @@ pub enum PlanKind {
     Steps,
     Script,
     Doc,
+    /// A Dockerfile, workflow, Makefile or justfile, or one of its stages, jobs or recipes.
+    Build(Build),
+}
+
+impl PlanKind {
+    /// People keep the file and review its changes. Nobody is asked to approve it, and it may hold placeholders.
+    pub fn is_maintained(self) -> bool {
+        matches!(self, Self::Doc | Self::Build(_))
+    }
+
+    pub fn build(self) -> Option<Build> {
+        match self {
+            Self::Build(build) => Some(build),
+            _ => None,
+        }
+    }
 }
 
 /// What a record says of itself. A field that is missing or ill-typed is `None`, and the reader reports it.
@@ -87,6 +107,14 @@ pub struct Step {
     pub doubtful: bool,
     /// It stands among lines of shell, where each command of a repair would be read back as a step of its own.
     pub among_lines: bool,
+    /// In a doc, where its block starts.
+    pub block: Option<usize>,
+    /// In a doc, the agent is to pass it on to a person.
+    pub is_for_person: bool,
+    /// In a build file, the shell that reads it.
+    pub shell: Option<Shell>,
+    /// In a build file, what has been set for it since the step before.
+    pub provided: Option<Box<Provided>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -117,6 +117,8 @@ pub struct Settings {
     /// Demands the output contract of every input.
     pub require_contract: bool,
     pub(crate) input_format: Option<InputFormat>,
+    /// `None` is `Error` for a file that was named, and `Warning` for one that was found.
+    pub(crate) build_files: Option<super::BuildFiles>,
     /// Nothing in the input may loosen the check, so it is never read as a doc.
     pub(crate) guarding: bool,
     pub(crate) rule_files: Vec<RuleFile>,
@@ -177,6 +179,14 @@ pub enum InputFormat {
     #[value(alias = "txt")]
     #[serde(alias = "txt")]
     Text,
+    /// A Dockerfile or Containerfile
+    Dockerfile,
+    /// A GitHub Actions workflow or composite action
+    Workflow,
+    /// A Makefile
+    Makefile,
+    /// A justfile
+    Justfile,
 }
 
 /// The mildest finding that fails a check, from the most lenient to the strictest.

@@ -67,6 +67,14 @@ impl System<'_> {
         }
     }
 
+    /// Whether a name that is `Core` may also be that of a package, as `tar` is and `df` is not.
+    pub fn may_be_package(self, name: &str) -> bool {
+        match self.family {
+            Family::Debian => DEBIAN_BASE.get(name).is_some() || self.apt_has(name),
+            _ => self.lists("core-packages", name) || !DEBIAN_COMMANDS.words(name).any(|owner| owner == "coreutils"),
+        }
+    }
+
     fn judge_for_apt(self, name: &str, added_repository: bool) -> Judgement {
         if may_be_core(name) && (DEBIAN_BASE.get(name) == Some("core") || self.lists("core-commands", name)) {
             return Judgement::Core;

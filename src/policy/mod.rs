@@ -1,10 +1,13 @@
 //! From risk and a team's settings to what each finding demands.
 
-use crate::checks::Subject;
+use crate::checks::{Subject, build_files};
 use crate::model::{Exception, Executor, Finding, Level, PlanKind, Policy, Risk, Severity, glob_matches};
 
 /// The finding as the policy and the settings have it, or `None` if it is of no concern.
 pub fn grade(mut finding: Finding, policy: Policy, subject: &Subject<'_, '_>) -> Option<Finding> {
+    if let Some(build) = subject.kind.build() {
+        finding = build_files::adjust(finding, build, subject)?;
+    }
     let settings = subject.settings;
     let is_for_people = subject.kind == PlanKind::Doc && subject.executor == Executor::Human;
     let rule = subject.catalog.rule(&finding.rule);

@@ -6,6 +6,8 @@ mod quoting;
 
 mod compose;
 mod first;
+mod idiom;
+mod mergeable;
 mod portable;
 mod remedy;
 mod removal;
@@ -18,6 +20,8 @@ mod typed_steps;
 mod venv;
 
 pub use self::compose::{enclose, keep_untracked};
+pub use self::idiom::{Idiom, Lost};
+pub use self::mergeable::is_mergeable;
 pub use self::remedy::{Patch, write};
 pub use self::revision::{apply_edits, overlaps};
 pub use self::server::LOG_VARIABLE;

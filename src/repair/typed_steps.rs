@@ -4,7 +4,7 @@ use super::compose::{Member, compose};
 use crate::checks::typed_steps::{Opener, Switch};
 use crate::checks::{Subject, bashisms};
 use crate::interp::CallKind;
-use crate::model::{PlanKind, Revision, Span, StepKind};
+use crate::model::{Revision, Span, StepKind};
 use crate::syntax::quote;
 
 /// What replaces the steps from the switch to its `exit`.
@@ -21,7 +21,7 @@ pub fn feed_typed_steps(subject: &Subject<'_, '_>, revisions: &[Revision], switc
         .filter(|_| is_joinable);
     }
     // In a doc it is not clear how far the new shell reaches.
-    if subject.kind == PlanKind::Doc
+    if subject.kind.is_maintained()
         || steps
             .iter()
             .any(|step| step.step.kind != StepKind::Shell || step.step.cwd.is_some() || !step.step.env.is_empty())

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use super::SettingsError;
 use crate::engine::Checked;
 use crate::machine::files;
-use crate::model::{PlanKind, Severity, Verdict};
+use crate::model::{Severity, Verdict};
 
 const VERSION: u32 = 1;
 const FINGERPRINT_BYTES: usize = 8;
@@ -89,11 +89,11 @@ impl Baseline {
         if findings.len() == before || verdict == Verdict::Invalid {
             return verdict;
         }
-        let is_doc = checked.input.as_ref().is_some_and(|input| input.plan.kind == PlanKind::Doc);
+        let is_maintained = checked.input.as_ref().is_some_and(|input| input.plan.kind.is_maintained());
         let earned = findings.iter().map(|finding| match finding.severity {
             Severity::Error if finding.is_fixed() => Verdict::Rewrite,
             Severity::Error => Verdict::Deny,
-            Severity::Approval if !is_doc => Verdict::Ask,
+            Severity::Approval if !is_maintained => Verdict::Ask,
             Severity::Approval | Severity::Warning => Verdict::Allow,
         });
         earned.max().unwrap_or(Verdict::Allow).min(verdict)

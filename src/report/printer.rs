@@ -44,6 +44,7 @@ pub struct Rendered {
     /// For stderr: why the input is invalid, in the formats that a person reads.
     complaint: String,
     sarif: sarif::Run,
+    annotations: Vec<github::Annotation>,
 }
 
 impl Style {
@@ -66,7 +67,7 @@ impl Style {
             }
             Format::Json => json::write_line(out, checked.report())?,
             Format::Sarif => rendered.sarif = sarif::Run::of(checked, checker.catalog()),
-            Format::Github => github::write_annotations(out, checked)?,
+            Format::Github => rendered.annotations = github::annotations(checked)?,
             Format::Feedback => out.extend(feedback::of(checked, checker).into_bytes()),
         }
         Ok(rendered)
@@ -84,12 +85,13 @@ pub struct Printer {
     style: Style,
     out: Box<dyn Write>,
     sarif: sarif::Run,
+    annotations: Vec<github::Annotation>,
 }
 
 impl Printer {
     pub fn new(out: impl Write + IsTerminal + 'static, format: Format, repairing: bool) -> Self {
         let style = Style { format, color: wants_color(&out), repairing };
-        Self { style, out: Box::new(out), sarif: sarif::Run::default() }
+        Self { style, out: Box::new(out), sarif: sarif::Run::default(), annotations: Vec::new() }
     }
 
     pub fn style(&self) -> Style {
@@ -98,6 +100,7 @@ impl Printer {
 
     pub fn print(&mut self, rendered: Rendered) -> io::Result<()> {
         self.sarif.append(rendered.sarif);
+        self.annotations.extend(rendered.annotations);
         self.write(&rendered.findings)?;
         io::stderr().write_all(rendered.complaint.as_bytes()).ok();
         Ok(())
@@ -105,6 +108,8 @@ impl Printer {
 
     /// A summary stays out of the formats that programs read.
     pub fn finish(mut self, summary: Option<&Summary>) -> io::Result<()> {
+        let annotations = github::worst_first(std::mem::take(&mut self.annotations));
+        self.write(&annotations)?;
         if self.style.format == Format::Sarif {
             let mut document = Vec::new();
             json::write_line(&mut document, &std::mem::take(&mut self.sarif).into_log())?;

@@ -48,7 +48,8 @@ impl Run {
                 "level": level(finding, report.verdict),
                 "message": message(&sentences(&finding.message, &finding.help)),
                 "locations": location(region(&lines, finding.span)),
-                "partialFingerprints": {"primaryLocationLineHash": format!("{fingerprint}:{repeat}")},
+                // `primaryLocationLineHash` is left to the uploader, which warns of one that is not its own.
+            "partialFingerprints": {"planlint/v1": format!("{fingerprint}:{repeat}")},
                 "properties": {"severity": finding.severity},
             });
             if let Some((description, edits)) = fixes.remove(&index) {

@@ -1,8 +1,10 @@
 //! The closing lines of a check.
 
 use super::text::counted;
+use crate::catalog::Catalog;
+use crate::catalog::lists::files;
 use crate::engine::Checked;
-use crate::model::{Severity, Verdict};
+use crate::model::{FindingReport, PlanKind, Severity, Verdict};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Summary {
@@ -15,12 +17,18 @@ pub struct Summary {
     invalid: usize,
     /// Stdin, or `--command`.
     unnamed: bool,
-    pub skipped: usize,
+    skipped: usize,
+    /// Steps and blocks that were not read, in files that were.
+    unread: usize,
+    /// Docs whose errors are mostly about waiting for a person.
+    for_people: usize,
+    /// Build files whose errors were made warnings, since nothing opts in.
+    pub softened: usize,
     pub in_baseline: usize,
 }
 
 impl Summary {
-    pub fn of(checked: &Checked, unnamed: bool) -> Self {
+    pub fn of(checked: &Checked, catalog: &Catalog, unnamed: bool) -> Self {
         let report = checked.report();
         let count = |severity| report.findings.iter().filter(|finding| finding.severity == severity).count();
         let invalid = usize::from(report.verdict == Verdict::Invalid);
@@ -33,6 +41,8 @@ impl Summary {
             fixes: report.findings.iter().filter(|finding| finding.is_fixed()).count(),
             invalid,
             unnamed,
+            unread: checked.input.as_ref().map_or(0, |input| input.plan.unread.len()),
+            for_people: usize::from(seems_for_people(checked, catalog)),
             ..Self::default()
         }
     }
@@ -51,6 +61,9 @@ impl Summary {
         self.invalid += other.invalid;
         self.unnamed |= other.unnamed;
         self.skipped += other.skipped;
+        self.unread += other.unread;
+        self.for_people += other.for_people;
+        self.softened += other.softened;
         self.in_baseline += other.in_baseline;
     }
 
@@ -89,9 +102,42 @@ impl Summary {
         if self.skipped > 0 {
             parts.push(format!("Skipped {}.", counted(self.skipped, "unrelated file")));
         }
+        if self.unread > 0 {
+            parts.push(format!(
+                "Did not read {}.",
+                counted(self.unread, "step or block").replace("step or blocks", "steps or blocks")
+            ));
+        }
+        if self.skipped + self.unread > 0 {
+            parts.push("--list-skipped says why.".to_owned());
+        }
         if self.invalid > 0 {
             parts.push(format!("Could not check {}.", counted(self.invalid, "input")));
         }
-        parts.join(" ") + "\n"
+        let mut text = parts.join(" ") + "\n";
+        if self.softened > 0 {
+            let files = counted(self.softened, "build file");
+            text +=
+                &format!("Errors in {files} are shown as warnings. With --build-files error they fail the check.\n");
+        }
+        if self.for_people > 0 {
+            text += &format!(
+                "In {}, most errors are about waiting for a person. If a doc is written for people, say so: \
+                 `planlint: {{executor: human}}` in its front matter, or --executor human.\n",
+                counted(self.for_people, "doc")
+            );
+        }
+        text
     }
+}
+
+fn seems_for_people(checked: &Checked, catalog: &Catalog) -> bool {
+    let waits = |error: &&FindingReport| {
+        files::WAITING_RULES.contains(&error.rule.as_str())
+            || error.rule == "lost-user"
+            || catalog.rule(&error.rule).is_some_and(|rule| rule.waits.is_some())
+    };
+    let errors = checked.report().findings.iter().filter(|finding| finding.severity == Severity::Error);
+    checked.input.as_ref().is_some_and(|input| input.plan.kind == PlanKind::Doc && !input.plan.instructs_agent)
+        && errors.clone().filter(waits).count() * 2 > errors.count()
 }

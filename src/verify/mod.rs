@@ -1,10 +1,12 @@
 //! Compares what a repaired plan does with what the original does. The engine applies nothing else.
 
 mod calls;
+mod idiom;
 mod state;
 mod typed;
 
 pub use self::calls::{StepEdit, edits};
+pub use self::idiom::idiom;
 pub use self::state::state;
 pub use self::typed::{Typed, typed_steps};
 use crate::interp::Trace;

@@ -15,6 +15,7 @@ pub struct Case {
     steps: Option<Value>,
     input: Option<Value>,
     plan: Option<String>,
+    pub name: Option<String>,
     files: Option<BTreeMap<String, String>>,
     #[serde(default)]
     links: BTreeMap<String, String>,
@@ -40,7 +41,7 @@ pub struct Case {
     _note: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Report {
     verdict: String,
     risk_level: String,
@@ -141,7 +142,11 @@ impl Case {
     fn report_on(&self, scratch: &Scratch, plan: &Value) -> Result<Report, String> {
         let mut planlint = scratch.command(PLANLINT, &["--format", "json"]);
         let text = plan.as_str().map_or_else(|| plan.to_string(), str::to_owned);
-        let ran = feed(planlint.args(&self.args).arg("-"), text);
+        self.name.iter().for_each(|name| drop(scratch.write(name, &text)));
+        let ran = feed(planlint.args(&self.args).arg(self.name.as_deref().unwrap_or("-")), text);
+        if self.name.is_some() && ran.code() == 0 && ran.out.is_empty() && ran.err.contains("Skipped 1 ") {
+            return Ok(Report { verdict: "allow".to_owned(), ..Report::default() });
+        }
         let report: Report = serde_json::from_str(&ran.out).map_err(|error| format!("{error}: {}", ran.summary()))?;
         match (report.verdict.as_str(), ran.code()) {
             ("allow", 0) | ("rewrite" | "deny", 1) | ("invalid", 2) | ("ask", 3) => Ok(report),

@@ -29,7 +29,8 @@ fn add_examples(entry: &Value, inputs: &mut Inputs) {
 
 fn inputs() -> Inputs {
     let mut inputs = Inputs::new();
-    for (_, case) in cases::all() {
+    // `batch` reads no file.
+    for (_, case) in cases::all().into_iter().filter(|(_, case)| case.name.is_none()) {
         inputs.entry(case.args.clone()).or_default().insert(case.input().to_string());
     }
     let files =

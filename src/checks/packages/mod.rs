@@ -18,7 +18,7 @@ use request::Request;
 use super::Subject;
 use crate::catalog::Catalog;
 use crate::interp::{Call, NoteKind, Trace};
-use crate::model::{Effect, Executor, Facts, Finding, Host, Place, Severity, Target};
+use crate::model::{Effect, Executor, Facts, Finding, Host, Place, PlanKind, Severity, Target};
 use crate::packages::{Family, System};
 
 /// A plan, with its calls of package managers picked out.
@@ -29,6 +29,7 @@ struct Plan<'a> {
     target: Option<&'a Target>,
     host: Option<&'a dyn Host>,
     executor: Executor,
+    kind: PlanKind,
     /// False when steps arrive one at a time, so that nothing can be said about what the plan never does.
     whole: bool,
 }
@@ -67,6 +68,7 @@ pub fn check(subject: &Subject<'_, '_>, findings: &mut Vec<Finding>) {
         target: subject.target,
         host: subject.host,
         executor: subject.executor,
+        kind: subject.kind,
         whole: !subject.one_at_a_time,
     };
     if !plan.requests.is_empty() {

@@ -135,6 +135,8 @@ impl Install<'_> {
                 )
             }
             Judgement::Core if self.is_deliberate() => return None,
+            // An image may be stripped of it, and to name it does no harm.
+            Judgement::Core if self.plan.kind.build().is_some() && self.system.may_be_package(text) => return None,
             Judgement::Core => {
                 let message =
                     format!("`{text}` is part of every {system} installation, so there is nothing to install");

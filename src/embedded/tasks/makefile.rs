@@ -1,11 +1,13 @@
-//! Explicit rules, prerequisites, includes and plain variables. Functions are unknown, and pattern rules are left out.
+//! Explicit rules, prerequisites, includes and plain variables. Functions are unknown, and no goal leads to a pattern
+//! rule.
 
 use std::cell::Cell;
 
 use rustc_hash::FxHashMap;
 
-use super::{Line, MOST_BYTES, TooLarge, in_order};
-use crate::model::value::{UNKNOWN, UNKNOWN_TEXT};
+use super::{Line, MOST_BYTES, Recipe, Recipes, TooLarge, Written, in_order, joined, logical_lines};
+use crate::model::Span;
+use crate::model::value::UNKNOWN_TEXT;
 
 const MOST_INCLUDES: usize = 32;
 /// Of variables inside variables.
@@ -21,8 +23,14 @@ pub trait Folder {
 #[derive(Default)]
 struct Rule {
     needs: Vec<String>,
-    /// Each with whether it stands under a condition.
-    recipe: Vec<(String, bool)>,
+    recipe: Vec<Command>,
+}
+
+struct Command {
+    text: String,
+    /// In the file that holds it.
+    span: Span,
+    is_conditional: bool,
 }
 
 struct Makefile<'f> {
@@ -34,25 +42,15 @@ struct Makefile<'f> {
     by_target: FxHashMap<String, Vec<usize>>,
     first_target: Option<String>,
     includes: usize,
+    /// It includes a file that could not be read.
+    misses_file: bool,
     /// `None` once it has run out.
     room: Cell<Option<usize>>,
 }
 
 /// `words` are the goals and the assignments of the command line.
 pub fn lines<'f>(text: &str, words: &[&'f str], folder: &'f dyn Folder) -> Result<Vec<Line>, TooLarge> {
-    let built_in =
-        [("MAKE", "make"), ("RM", "rm -f"), ("CURDIR", folder.path()), ("PWD", folder.path()), ("HOME", "$$HOME")];
-    let mut file = Makefile {
-        folder,
-        variables: built_in.into_iter().map(|(name, text)| (name.to_owned(), text.to_owned())).collect(),
-        given: words.iter().filter_map(|word| word.split_once('=')).collect(),
-        rules: Vec::new(),
-        by_target: FxHashMap::default(),
-        first_target: None,
-        includes: 0,
-        room: Cell::new(Some(MOST_BYTES)),
-    };
-    file.read(text);
+    let file = Makefile::of(text, words, folder);
     // The number after `-j` is no goal.
     let named = words.iter().filter(|word| !word.contains('=') && word.parse::<u32>().is_err());
     let mut goals: Vec<String> = named.map(|goal| (*goal).to_owned()).collect();
@@ -72,7 +70,7 @@ pub fn lines<'f>(text: &str, words: &[&'f str], folder: &'f dyn Folder) -> Resul
         let automatic =
             [("@", target.as_str()), ("<", needs.first().map_or("", String::as_str)), ("^", &needs.join(" "))];
         let mut own: Vec<Line> = recipe
-            .map(|(text, is_conditional)| Line {
+            .map(|Command { text, is_conditional, .. }| Line {
                 text: file.expand(text, &automatic, 0).trim_start_matches(['@', '-', '+', ' ', '\t']).to_owned(),
                 is_optional: is_file || *is_conditional,
             })
@@ -86,20 +84,54 @@ pub fn lines<'f>(text: &str, words: &[&'f str], folder: &'f dyn Folder) -> Resul
     file.room.get().map(|_| lines).ok_or(TooLarge)
 }
 
-/// Lines, with those that end in a backslash joined to the next.
-fn logical_lines(text: &str) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for line in text.lines() {
-        match lines.last_mut().filter(|last| last.ends_with('\\')) {
-            Some(last) => {
-                last.pop();
-                last.push(' ');
-                last.push_str(line.trim_start());
-            }
-            None => lines.push(line.to_owned()),
-        }
+/// The recipes of `text` alone, pattern rules too. What it includes is not read.
+pub fn recipes(text: &str) -> Result<Recipes, TooLarge> {
+    let file = Makefile::of(text, &[], &Nowhere);
+    let written = |command: &Command| {
+        let placed = |(own, name): (Span, &str)| {
+            (Span::new(command.span.start + own.start, command.span.start + own.end), file.value(name, &[], 0))
+        };
+        Written { span: command.span, references: references(command.span.of(text)).map(placed).collect() }
+    };
+    let is_one_shell = file.by_target.contains_key(".ONESHELL");
+    let recipe =
+        |rule: &Rule| Recipe { lines: rule.recipe.iter().map(written).collect(), is_one_shell, interpreter: None };
+    let all = file.rules.iter().map(recipe).collect();
+    let shell = (file.variables.contains_key("SHELL") || file.misses_file).then(|| file.value("SHELL", &[], 0));
+    file.room.get().map(|_| Recipes { all, shell }).ok_or(TooLarge)
+}
+
+struct Nowhere;
+
+impl Folder for Nowhere {
+    fn path(&self) -> &str {
+        UNKNOWN_TEXT
     }
-    lines
+
+    fn read(&self, _: &str) -> Option<String> {
+        None
+    }
+
+    fn has(&self, _: &str) -> bool {
+        false
+    }
+}
+
+/// Each `$(NAME)`, `${NAME}` or `$N` in `text`, with the name.
+fn references(text: &str) -> impl Iterator<Item = (Span, &str)> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        let (_, after) = rest.split_once('$')?;
+        let name;
+        (name, rest) = match after.chars().next() {
+            Some('(' | '{') => {
+                let inside = &after[1..];
+                find_outside(inside, &[')', '}']).map_or((inside, ""), |end| (&inside[..end], &inside[end + 1..]))
+            }
+            first => after.split_at(first.map_or(0, char::len_utf8)),
+        };
+        Some((Span::new(text.len() - after.len() - 1, text.len() - rest.len()), name))
+    })
 }
 
 /// Where the first of `signs` stands outside brackets.
@@ -116,7 +148,25 @@ fn find_outside(text: &str, signs: &[char]) -> Option<usize> {
     })
 }
 
-impl Makefile<'_> {
+impl<'f> Makefile<'f> {
+    fn of(text: &str, words: &[&'f str], folder: &'f dyn Folder) -> Self {
+        let built_in =
+            [("MAKE", "make"), ("RM", "rm -f"), ("CURDIR", folder.path()), ("PWD", folder.path()), ("HOME", "$$HOME")];
+        let mut file = Self {
+            folder,
+            variables: built_in.into_iter().map(|(name, text)| (name.to_owned(), text.to_owned())).collect(),
+            given: words.iter().filter_map(|word| word.split_once('=')).collect(),
+            rules: Vec::new(),
+            by_target: FxHashMap::default(),
+            first_target: None,
+            includes: 0,
+            misses_file: false,
+            room: Cell::new(Some(MOST_BYTES)),
+        };
+        file.read(text);
+        file
+    }
+
     fn spend(&self, bytes: usize) -> bool {
         self.room.set(self.room.get().and_then(|room| room.checked_sub(bytes + 1)));
         self.room.get().is_some()
@@ -133,18 +183,18 @@ impl Makefile<'_> {
 
     fn read(&mut self, text: &str) {
         let (mut conditions, mut in_definition, mut in_rule) = (0_usize, false, false);
-        for line in logical_lines(text) {
-            if let Some(command) = line.strip_prefix('\t').filter(|_| in_rule && !in_definition) {
-                self.rules
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|rule| rule.recipe.push((command.to_owned(), conditions > 0)));
+        for span in logical_lines(text) {
+            let line = joined(span.of(text));
+            let prefix = self.variables.get(".RECIPEPREFIX").and_then(|text| text.chars().next()).unwrap_or('\t');
+            if line.starts_with(prefix) && in_rule && !in_definition {
+                self.add_command(text, Span::new(span.start + prefix.len_utf8(), span.end), conditions > 0);
                 continue;
             }
             let line = line.split('#').next().unwrap_or_default().trim();
             let (word, rest) = line.split_once([' ', '\t', '(']).unwrap_or((line, ""));
             match word {
                 "define" | "endef" => in_definition = word == "define",
+                "override" | "export" if rest.starts_with("define ") => in_definition = true,
                 _ if in_definition => {}
                 "" | "else" => {}
                 "ifeq" | "ifneq" | "ifdef" | "ifndef" => conditions += 1,
@@ -153,8 +203,21 @@ impl Makefile<'_> {
                     in_rule = false;
                     self.include(rest);
                 }
-                _ => in_rule = self.statement(line, conditions > 0),
+                _ => {
+                    in_rule = self.statement(line, conditions > 0);
+                    if let Some(at) = find_outside(span.of(text), &[';', '#']).filter(|_| in_rule)
+                        && span.of(text)[at..].starts_with(';')
+                    {
+                        self.add_command(text, Span::new(span.start + at + 1, span.end), conditions > 0);
+                    }
+                }
             }
+        }
+    }
+
+    fn add_command(&mut self, text: &str, span: Span, is_conditional: bool) {
+        if let Some(rule) = self.rules.last_mut().filter(|_| !span.is_empty()) {
+            rule.recipe.push(Command { text: joined(span.of(text)), span, is_conditional });
         }
     }
 
@@ -165,6 +228,8 @@ impl Makefile<'_> {
             {
                 self.includes += 1;
                 self.read(&text);
+            } else {
+                self.misses_file = true;
             }
         }
     }
@@ -179,7 +244,7 @@ impl Makefile<'_> {
             return false;
         }
         let rest = rest.trim_start_matches(':');
-        let (needs, command) = find_outside(rest, &[';']).map_or((rest, ""), |at| (&rest[..at], &rest[at + 1..]));
+        let needs = find_outside(rest, &[';']).map_or(rest, |at| &rest[..at]);
         if let Some(at) = find_outside(needs, &['=']) {
             // The variable has this value for some targets only.
             self.assign(needs[..at].trim_end_matches([':', '?', '+']), UNKNOWN_TEXT, true);
@@ -193,8 +258,7 @@ impl Makefile<'_> {
         }
         let needs =
             self.expand(needs, &[], 0).split_whitespace().filter(|need| *need != "|").map(str::to_owned).collect();
-        let recipe = (!command.is_empty()).then(|| (command.to_owned(), is_conditional)).into_iter().collect();
-        self.rules.push(Rule { needs, recipe });
+        self.rules.push(Rule { needs, recipe: Vec::new() });
         true
     }
 
@@ -215,24 +279,21 @@ impl Makefile<'_> {
         if depth > MOST_DEPTH || !self.spend(text.len()) {
             return UNKNOWN_TEXT.to_owned();
         }
-        let (mut expanded, mut rest) = (String::new(), text);
-        while let Some((before, after)) = rest.split_once('$') {
-            expanded.push_str(before);
-            let name;
-            (name, rest) = match after.chars().next() {
-                Some('(' | '{') => {
-                    let inside = &after[1..];
-                    find_outside(inside, &[')', '}']).map_or((inside, ""), |end| (&inside[..end], &inside[end + 1..]))
-                }
-                first => after.split_at(first.map_or(0, char::len_utf8)),
-            };
-            let own = automatic.iter().find(|(known, _)| *known == name).map(|(_, text)| *text);
-            match own.or(self.given.get(name).copied()).or(self.variables.get(name).map(String::as_str)) {
-                _ if name == "$" => expanded.push('$'),
-                Some(text) => expanded.push_str(&self.expand(text, automatic, depth + 1)),
-                None => expanded.push(UNKNOWN),
-            }
+        let (mut expanded, mut copied) = (String::new(), 0);
+        for (span, name) in references(text) {
+            expanded.extend([&text[copied..span.start], &self.value(name, automatic, depth)]);
+            copied = span.end;
         }
-        expanded + rest
+        expanded + &text[copied..]
+    }
+
+    fn value(&self, name: &str, automatic: &[(&str, &str)], depth: usize) -> String {
+        let own = automatic.iter().find(|(known, _)| *known == name).map(|(_, text)| *text);
+        match own.or(self.given.get(name).copied()).or(self.variables.get(name).map(String::as_str)) {
+            _ if name == "$" => "$".to_owned(),
+            Some(text) => self.expand(text, automatic, depth + 1),
+            None if ["info ", "warning ", "error "].iter().any(|function| name.starts_with(function)) => String::new(),
+            None => UNKNOWN_TEXT.to_owned(),
+        }
     }
 }

@@ -6,13 +6,14 @@ use super::extent::Extents;
 use super::likeness::{Likeness, among, likeness};
 use super::outline::{Block, tail};
 use super::prompt::{self, Prompt, PromptKind};
+use crate::catalog::lists::files;
 use crate::input::output::prose;
 use crate::input::script;
 use crate::model::Span;
 use crate::syntax;
 
-const SHELLS: &str =
-    "bash sh shell zsh ksh dash ash shell-script shellscript shell_script cli command commands cmdline";
+const SHELLS: &str = "bash sh shell zsh ksh dash ash shell-script shellscript shell_script cli command commands cmdline \
+    commandline command-line";
 const TRANSCRIPTS: &str = "console terminal term shell-session shell_session shellsession sh-session bash-session";
 const TEXTS: &str = "text txt plain plaintext none no-highlight nohighlight screen pre";
 
@@ -40,7 +41,14 @@ enum Label {
 
 fn label(block: &Block) -> Option<Label> {
     let labels = [(SHELLS, Label::Shell), (TRANSCRIPTS, Label::Transcript), ("", Label::None), (TEXTS, Label::Text)];
-    labels.into_iter().find(|(names, _)| among(names, &block.label)).map(|(_, label)| label)
+    let known = labels.into_iter().find(|(names, _)| among(names, &block.label)).map(|(_, label)| label);
+    let is_other =
+        [files::OTHER_LANGUAGES, files::OTHER_SHELLS].iter().any(|list| list.contains(&block.label.as_str()));
+    known.or((!is_other).then_some(Label::Text))
+}
+
+pub fn is_labelled_shell(block: &Block) -> bool {
+    matches!(label(block), Some(Label::Shell | Label::Transcript))
 }
 
 pub fn may_be_shell(block: &Block) -> bool {

@@ -231,6 +231,52 @@ pub fn orders_inline(before: &str) -> bool {
     among("Run Execute", verb) || (among("run execute", verb) && (lead.ends_with(',') || among("then Then and", lead)))
 }
 
+/// Whether the inline code between `before` and `after` is only talked about, as in: A stale `export A=b` wins.
+pub fn mentions_inline(before: &str, after: &str) -> bool {
+    let clause = spaced(before.rsplit(['.', ';', ':', '!', '?', '—', '→', ',', '(']).next().unwrap_or_default());
+    let words: Vec<&str> = clause.split_whitespace().collect();
+    let leads = "run runs running rerun re-run execute executing use using with via type enter try call do then first \
+        now command start launch";
+    let is_subject = || {
+        let next = after.strip_prefix(' ').and_then(|rest| rest.split(' ').next()).unwrap_or_default();
+        let is_verb = next.ends_with('s') && next.chars().all(char::is_lowercase) && !among("as unless this", next);
+        is_verb || among("will would can cannot may must should did are were and or", next)
+    };
+    // In a list such as "run `a` and `b`", the first word of the run speaks for all.
+    match words.iter().rev().find(|word| !word.starts_with(CODE) && !among("and or the - just", word)) {
+        Some(word) => !among(leads, word),
+        None => is_subject(),
+    }
+}
+
+/// Whether the last sentence of `text` has the agent ask a person to run what follows.
+pub fn hands_to_person(text: &str) -> bool {
+    let words = spaced(text.rsplit(". ").next().unwrap_or_default());
+    let people = ["the user", "user", "users", "them", "the human", "a human", "the developer", "the operator"];
+    let is_asked = |person: &&str| {
+        let asks = ["ask", "tell", "instruct", "prompt", "advise", "guide", "direct", "remind", "need", "for"];
+        asks.iter().any(|verb| words.contains(&format!(" {verb} {person} to ")))
+            || ["have", "let", "suggest", "recommend"].iter().any(|verb| words.contains(&format!(" {verb} {person} ")))
+    };
+    let acts = |person: &&str| {
+        ["must", "should", "can", "needs to", "need to", "has to", "runs"]
+            .iter()
+            .any(|it| words.contains(&format!(" {person} {it} ")))
+    };
+    let is_own_turn = words.rsplit_once(" then ").is_some_and(|(_, rest)| rest.starts_with("run "));
+    has_any(&words, &[" their terminal ", " their own terminal ", " themselves "])
+        || (!is_own_turn
+            && words.split(' ').any(|word| among("run runs execute type enter paste", word))
+            && (people.iter().any(is_asked) || ["the user", "they"].iter().any(acts)))
+}
+
+/// Whether a heading is one of a sequence, as `2. Install` and `Step 2` are.
+pub fn is_numbered(title: &str) -> bool {
+    let words = spaced(title);
+    words.trim_start().starts_with(|first: char| first.is_ascii_digit())
+        || opens_with_any(&words, &[" step ", " phase ", " stage ", " part ", " then ", " next "])
+}
+
 /// The operating systems that `text` is a label for, as in `On Debian or Ubuntu:`.
 pub fn platforms(text: &str) -> Vec<String> {
     let words = spaced(text.split([',', ':']).next().unwrap_or_default())
@@ -271,7 +317,8 @@ pub fn turn(text: &str, is_heading: bool) -> Turn {
     let mut leading = words.split_whitespace();
     let (noun, counter) = (leading.next().unwrap_or_default(), leading.next().unwrap_or_default());
     let is_counted = counter.len() == 1 || among("one two three four", counter);
-    let own = "rollback roll-back undo uninstall uninstalling uninstallation troubleshooting appendix";
+    let own = "rollback roll-back undo uninstall uninstalling uninstallation troubleshooting appendix \
+        contributing contributors quickstart";
     if is_counted && among("option method alternative approach variant scenario case solution", noun) {
         Turn::Choice
     } else if opens_with_any(&words, &replaces) {
@@ -279,7 +326,10 @@ pub fn turn(text: &str, is_heading: bool) -> Turn {
     } else if is_heading
         && (among(own, noun)
             || among("procedure runbook sop", noun) && !counter.is_empty()
-            || words.starts_with(" roll back "))
+            || opens_with_any(
+                &words,
+                &[" roll back ", " quick start ", " for users ", " for contributors ", " for developers "],
+            ))
     {
         Turn::Apart
     } else if !platforms(text).is_empty() || (is_heading && among("using with via", noun)) {

@@ -46,7 +46,7 @@ impl Masks {
         excerpt
     }
 
-    fn mask(&mut self, placeholder: &str) -> &str {
+    pub fn mask(&mut self, placeholder: &str) -> &str {
         let next = self.pairs.len();
         let number = *self.numbers.entry(placeholder.to_owned()).or_insert(next);
         if number == next {
@@ -112,6 +112,7 @@ fn placeholders(line: &str, language: Language) -> Vec<Span> {
             '<' if !before.ends_with('<') && (!is_markup || quote.is_none()) => angled(rest()),
             '$' | '{' if rest().trim_start_matches('$').starts_with("{{") => rest().find("}}").map(|end| end + 2),
             '|' => substitution(rest()),
+            '…' if quote.is_none() => Some(character.len_utf8()),
             _ if language == Language::Json || quote == Some('\'') => None,
             '{' if !before.ends_with(['$', '%', '@', '^']) && !has_own_braces => braced(rest()),
             '[' if quote.is_none() && (before.is_empty() || before.ends_with([' ', '=', '/', '-', '@', ':'])) => {

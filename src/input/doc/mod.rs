@@ -5,21 +5,21 @@
 
 mod commands;
 mod cues;
-mod excerpt;
+pub mod excerpt;
 mod extent;
 mod fenced_plan;
 mod front_matter;
 mod likeness;
 mod markdown;
-mod outline;
+pub mod outline;
 mod pasted;
 mod plain;
 mod procedure;
 mod prompt;
 mod rst;
-mod suppress;
+pub mod suppress;
 mod tracks;
-mod write;
+pub mod write;
 
 use self::excerpt::Masks;
 use self::extent::Extents;
@@ -35,6 +35,7 @@ pub struct Doc {
     format: InputFormat,
     options: Options,
     target: Option<Target>,
+    instructs_agent: bool,
 }
 
 struct Reading {
@@ -44,8 +45,8 @@ struct Reading {
 }
 
 impl Doc {
-    pub fn new(format: InputFormat, settings: &Settings) -> Self {
-        Self { format, options: settings.into(), target: settings.target.clone() }
+    pub fn new(format: InputFormat, settings: &Settings, instructs_agent: bool) -> Self {
+        Self { format, options: settings.into(), target: settings.target.clone(), instructs_agent }
     }
 
     pub fn read(&self, text: &str) -> Result<Plan, InputError> {
@@ -79,11 +80,10 @@ impl Doc {
 
     fn reading(&self, text: &str) -> Result<Reading, InputError> {
         if let Some(at) = text.find('\r').filter(|_| !text.contains('\n')) {
-            return Err(
-                Fault::new(at, "the lines end in a carriage return alone; convert them to LF or CRLF").placed_in(text)
-            );
+            return Err(Fault::unrelated(at, "the lines end in a carriage return alone; convert them to LF or CRLF")
+                .placed_in(text));
         }
-        let mut plan = Plan { kind: PlanKind::Doc, ..Plan::default() };
+        let mut plan = Plan { kind: PlanKind::Doc, instructs_agent: self.instructs_agent, ..Plan::default() };
         let start = front_matter::read(text, &mut plan).map_err(|fault| fault.placed_in(text))?;
         let extents = Extents::for_doc(text);
         let outline = match self.format {

@@ -86,17 +86,27 @@ impl Block {
     /// The fence that opens `lines`, and how many lines it takes. For where no Markdown parser sees it.
     pub fn fenced(text: &str, lines: &[Span], depth: usize) -> Option<(Self, usize)> {
         let (opening, rest) = lines.split_first()?;
-        let info = opening.of(text).trim().strip_prefix("```")?.trim_start_matches('`');
-        if info.contains('`') {
-            return None;
-        }
-        let length = rest.iter().take_while(|line| !line.of(text).trim_start().starts_with("```")).count();
+        let (marks, info) = fence(opening.of(text))?;
+        let length = rest.iter().take_while(|line| !closes(marks, line.of(text))).count();
         Some((Self::dedented(text, info, &rest[..length], depth), lines.len().min(length + 2)))
     }
 
     pub fn span(&self) -> Option<Span> {
         Some(self.lines.first()?.to(*self.lines.last()?))
     }
+}
+
+/// The backticks or tildes with which `line` opens a fence, and the words after them. Tildes alone underline a title.
+pub fn fence(line: &str) -> Option<(&str, &str)> {
+    let line = line.trim();
+    let mark = line.chars().next().filter(|first| matches!(first, '`' | '~'))?;
+    let (marks, info) = line.split_at(line.len() - line.trim_start_matches(mark).len());
+    let is_fence = if mark == '`' { !info.contains('`') } else { !info.is_empty() && !info.contains('~') };
+    (marks.len() >= 3 && is_fence).then_some((marks, info))
+}
+
+pub fn closes(marks: &str, line: &str) -> bool {
+    line.trim().strip_prefix(marks).is_some_and(|rest| rest.chars().all(|mark| marks.starts_with(mark)))
 }
 
 /// The language in a fence's info string, such as `bash title="x"`, `{.sh}` or `{code-block} console`.

@@ -5,12 +5,13 @@ use super::cues::{self, Stance, Turn};
 use super::excerpt::{Excerpt, Language, Masks};
 use super::extent::Extents;
 use super::likeness::{Likeness, likeness};
-use super::outline::{Block, CODE, Element, Paragraph, tail};
+use super::outline::{Block, CODE, Element, Paragraph, closes, fence, tail};
 use super::prompt::{self, PromptKind};
 use super::suppress::{self, Directive, Reach};
 use super::tracks::{Rank, Tracks};
 use super::write::Site;
 use super::{Doc, Reading, fenced_plan};
+use crate::catalog::lists::files;
 use crate::input::error::{Fault, MAX_STEPS, Result};
 use crate::model::{Plan, Span, Step, value};
 
@@ -30,6 +31,8 @@ struct Context {
     label: Option<(usize, bool)>,
     /// The last paragraph offers the next block in place of the one before.
     is_instead: bool,
+    /// The last paragraph has the agent pass the next block on to a person.
+    is_for_person: bool,
 }
 
 impl Context {
@@ -65,7 +68,7 @@ impl<'a> Builder<'a> {
                 Element::Heading { level, title } => builder.heading(*level, title),
                 Element::Tab { title, depth } => builder.label(title, *depth),
                 Element::Paragraph(paragraph) => builder.paragraph(paragraph)?,
-                Element::Block(block) => builder.block(block)?,
+                Element::Block(block) => builder.nested_blocks(block)?,
                 Element::Comment(comment) => builder.comment(*comment),
             }
         }
@@ -86,7 +89,12 @@ impl<'a> Builder<'a> {
     }
 
     fn heading(&mut self, level: usize, title: &str) {
-        let turn = cues::turn(title, true);
+        let turn = match cues::turn(title, true) {
+            Turn::Next if cues::is_numbered(title) => Turn::Next,
+            // An agent turns to the one section that it needs.
+            Turn::Next | Turn::Choice if self.plan.instructs_agent => Turn::Instead,
+            turn => turn,
+        };
         self.tracks.open(Rank::Section(level), turn);
         let mut sections = std::mem::take(&mut self.context).sections;
         sections.retain(|(open, ..)| *open < level);
@@ -116,6 +124,7 @@ impl<'a> Builder<'a> {
         self.context.lead = None;
         let is_forbidden = self.context.stance() == Stance::Dont;
         self.context.lead = cues::of_lead(words);
+        self.context.is_for_person = cues::hands_to_person(words.trim_end().trim_end_matches('.'));
         if self.context.lead == Some(Stance::Dont) && words.trim_end_matches([' ', '*']).ends_with(':') {
             self.context.forbidding_depth.get_or_insert(*depth);
         }
@@ -158,18 +167,51 @@ impl<'a> Builder<'a> {
             // A name alone only mentions a program.
             let is_command = likeness(&excerpt.text) >= Likeness::Likely
                 && (excerpt.text.contains(' ') || cues::orders_inline(before));
-            if is_command && !cues::forbids_inline(before, after) && !self.context.is_for_other_system() {
-                self.push_step(&parts, excerpt, Step { doubtful: true, ..Step::default() })?;
+            let is_named_only = || cues::forbids_inline(before, after) || cues::mentions_inline(before, after);
+            if is_command && !is_named_only() && !self.context.is_for_other_system() {
+                let step = Step { doubtful: true, is_for_person: cues::hands_to_person(before), ..Step::default() };
+                self.push_step(&parts, excerpt, step)?;
                 self.sites.push(Site::Fixed);
             }
         }
         Ok(())
     }
 
-    fn block(&mut self, block: &Block) -> Result<()> {
+    /// A fence inside a block is read too. If it is closed there, it is a sample, and doubtful. If not, a fence
+    /// that was left open has swallowed it.
+    fn nested_blocks(&mut self, outer: &Block) -> Result<()> {
+        let text = self.text;
+        let opens = |line: &Span| fence(line.of(text)).is_some_and(|(_, info)| !info.is_empty());
+        // In a shell block it is the text of a here-document.
+        let Some(first) = outer.lines.iter().position(opens).filter(|_| !commands::is_labelled_shell(outer)) else {
+            return self.block(outer, false);
+        };
+        self.block(&Block { label: outer.label.clone(), lines: outer.lines[..first].to_vec(), ..*outer }, false)?;
+        let mut rest = &outer.lines[first..];
+        while let Some((inner, length)) = Block::fenced(text, rest, outer.depth) {
+            let marks = fence(rest[0].of(text)).map_or("", |(marks, _)| marks);
+            let is_closed = length > 1 && closes(marks, rest[length - 1].of(text));
+            // A fence that is open itself ends at the next.
+            let end = rest[1..length].iter().position(opens);
+            let lines = inner.lines[..end.unwrap_or(inner.lines.len())].to_vec();
+            self.block(&Block { lines, ..inner }, is_closed)?;
+            rest = &rest[end.map_or(length, |end| end + 1)..];
+            rest = &rest[rest.iter().position(opens).unwrap_or(rest.len())..];
+        }
+        Ok(())
+    }
+
+    fn block(&mut self, block: &Block, is_sample: bool) -> Result<()> {
         let Some(span) = block.span() else { return Ok(()) };
         self.context.forbidding_depth.take_if(|open| *open > block.depth);
-        let stance = self.context.stance();
+        let stance = match self.context.stance() {
+            Stance::Do if is_sample => Stance::Unclear,
+            stance => stance,
+        };
+        if stance != Stance::Dont && files::OTHER_SHELLS.contains(&block.label.as_str()) {
+            self.plan.unread.push((span, "a block for another shell or tool"));
+        }
+        let is_for_person = std::mem::take(&mut self.context.is_for_person);
         let is_instead = std::mem::take(&mut self.context.is_instead);
         self.context.lead.take_if(|stance| *stance == Stance::Output);
         let mut found = Vec::new();
@@ -187,8 +229,13 @@ impl<'a> Builder<'a> {
             }
             let excerpt = self.masks.excerpt(self.text, &command.lines, '\n', Language::Shell);
             let typed = excerpt.text.clone();
-            let step =
-                Step { doubtful: command.is_doubtful || is_unclear, isolated: command.is_script, ..Step::default() };
+            let step = Step {
+                doubtful: command.is_doubtful || is_unclear,
+                isolated: command.is_script || is_for_person,
+                block: Some(span.start),
+                is_for_person,
+                ..Step::default()
+            };
             self.push_step(&command.lines, excerpt, step)?;
             self.tracks.follow(&typed);
             self.sites.push(Site::Command { block: span, lines: command.lines, stands_alone: command.stands_alone });

@@ -5,12 +5,9 @@ use super::excerpt::Excerpt;
 use crate::input::error::{Fault, InputError};
 use crate::input::region::Region;
 use crate::input::script;
-use crate::input::write::NO_OPERATION;
-use crate::input::write::slot::{line_before, line_end};
-use crate::model::{Edit, Kept, Revision, Span, Step, TextMap};
 
-/// Follows a dropped command's stand-in, under words that still announce the command.
-const DROPPED_NOTE: &str = "  # nothing to run: the commands below do without this step";
+use crate::input::write::slot::{line_before, line_end};
+use crate::model::{Edit, Kept, Revision, Span, TextMap};
 
 /// Where steps are written. The sites of a doc are in the order of its steps.
 pub enum Site {
@@ -37,7 +34,7 @@ pub struct Draft {
     pub expected: Vec<String>,
 }
 
-pub fn draft(text: &str, reading: &Reading, revisions: &[Revision]) -> Result<Draft, InputError> {
+pub(super) fn draft(text: &str, reading: &Reading, revisions: &[Revision]) -> Result<Draft, InputError> {
     let (mut draft, mut first, mut rest) = (Draft::default(), 0, revisions);
     // The block in which a command has stayed so far.
     let mut filled = None;
@@ -69,7 +66,7 @@ pub fn draft(text: &str, reading: &Reading, revisions: &[Revision]) -> Result<Dr
                     true => [line_end(text), line_before(text, start)].concat(),
                     false => line_break(text, lines.get(1).map_or(block.start, |line| line.start)),
                 };
-                draft.add(reading, changes(step, first, revision), &step.map, &line_break);
+                draft.add(reading, changes(&step.text, first, revision), &step.map, &line_break);
                 draft.expected.push(reading.masks.restore(&revision.text));
             }
             (Site::Command { block, lines, stands_alone }, []) => {
@@ -87,9 +84,8 @@ pub fn draft(text: &str, reading: &Reading, revisions: &[Revision]) -> Result<Dr
                 if *stands_alone && !shares_line && (has_more || filled == Some(*block)) {
                     draft.edits.push(Edit::delete(Span::new(span.start - lead.len(), span.end + after.len())));
                 } else {
-                    let note = if after.trim().is_empty() { DROPPED_NOTE } else { "" };
-                    draft.edits.push(Edit::replace(span, [NO_OPERATION, note].concat()));
-                    draft.expected.push(NO_OPERATION.to_owned());
+                    // Words or output still belong to it, and an activation that nothing needs does no harm.
+                    draft.expected.push(reading.masks.restore(&step.text));
                     filled = Some(*block);
                 }
             }
@@ -116,14 +112,14 @@ fn line_break(text: &str, at: usize) -> String {
     line_end(text).chars().chain(margin).collect()
 }
 
-/// The edits of the step's text that give the revision's: all that lies between the stretches that were kept.
-fn changes(step: &Step, index: usize, revision: &Revision) -> Vec<Edit> {
-    let end = Kept { at: revision.text.len(), step: index, from: Span::at(step.text.len()) };
+/// The edits of `original`, the text of step `index`, that give the revision's: all that lies between the stretches that were kept.
+pub fn changes(original: &str, index: usize, revision: &Revision) -> Vec<Edit> {
+    let end = Kept { at: revision.text.len(), step: index, from: Span::at(original.len()) };
     let (mut edits, mut old, mut new) = (Vec::new(), 0, 0);
     for kept in revision.kept.iter().chain([&end]) {
         if kept.step == index && kept.from.start >= old {
             let (removed, inserted) = (Span::new(old, kept.from.start), Span::new(new, kept.at).of(&revision.text));
-            edits.extend((removed.of(&step.text) != inserted).then(|| Edit::replace(removed, inserted)));
+            edits.extend((removed.of(original) != inserted).then(|| Edit::replace(removed, inserted)));
             (old, new) = (kept.from.end, kept.at + kept.from.len());
         }
     }
@@ -141,7 +137,7 @@ fn shifted(revision: &Revision, first: usize) -> Revision {
 }
 
 /// The commands of `reading` that stand in shell blocks, and are sure to be commands.
-pub fn commands(reading: &Reading) -> Vec<String> {
+pub(super) fn commands(reading: &Reading) -> Vec<String> {
     let mut steps = reading.plan.steps.iter();
     let mut commands = Vec::new();
     for site in &reading.sites {

@@ -230,7 +230,12 @@ impl Interpreter<'_, '_> {
         let is_told = match &environment.kind {
             EnvironmentKind::Runner(_) => call.canonical_name() == "conda" && !runs_in_active,
             EnvironmentKind::Project(tool, _) => call.name() == tool,
-            EnvironmentKind::Venv(_) => false,
+            // uv finds `.venv` by itself, and only `uv pip` heeds an activation.
+            EnvironmentKind::Venv(venv) => {
+                call.canonical_name() == "uv"
+                    && path::parent(venv).is_some_and(|project| path::below(project, &call.directory).is_some())
+                    && path::file_name(venv) == ".venv"
+            }
         };
         let found = need(call, environment.venv(), venv, &self.world).filter(|need| {
             !frame.context.managed && !is_wrapper && !is_told && (!environment.cleared || *need == Need::Direct)

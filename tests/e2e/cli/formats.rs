@@ -35,11 +35,11 @@ fn unreadable_input_is_shown_at_its_place() {
 
 #[test]
 fn concise_and_github_give_a_line_for_each_finding() {
-    let project = Scratch::with(&[("a,b:%.json", "[\n\"apt-get install -y htop df\"]")]);
+    let project = Scratch::with(&[("a,b:%.plan.json", "[\n\"apt-get install -y htop df\"]")]);
     let out = project.run("--format concise .").out;
-    assert!(out.starts_with("a,b:%.json:2:26: error[") && out.ends_with(" [fixable]\n"), "{out}");
+    assert!(out.starts_with("a,b:%.plan.json:2:26: error[") && out.ends_with(" [fixable]\n"), "{out}");
     let out = project.run("--format github .").out;
-    assert!(out.starts_with("::error file=a%2Cb%3A%25.json,line=2,endLine=2,col=26,endColumn=28,title="), "{out}");
+    assert!(out.starts_with("::error file=a%2Cb%3A%25.plan.json,line=2,endLine=2,col=26,endColumn=28,title="), "{out}");
     assert_eq!(out.lines().count(), 1);
 }
 
@@ -81,12 +81,12 @@ fn apply(text: &str, mut replacements: Vec<&Value>) -> String {
 #[test]
 fn sarif_fixes_stand_alone_and_add_up_to_what_fix_writes() {
     let plan = REPAIRABLE.replace("  \"pip", "  \"echo é && apt-get install -y htop df\",\n  \"pip");
-    let project = Scratch::with(&[("my plan.json", &plan)]);
+    let project = Scratch::with(&[("my own.plan.json", &plan)]);
     let log = project.run("--format sarif .").json();
     let results = log["runs"][0]["results"].as_array().unwrap();
     let changes: Vec<_> = results.iter().filter_map(|result| result.pointer("/fixes/0/artifactChanges/0")).collect();
     assert_eq!(changes.len(), 2);
-    assert_eq!(changes[0]["artifactLocation"]["uri"], "my%20plan.json");
+    assert_eq!(changes[0]["artifactLocation"]["uri"], "my%20own.plan.json");
     let fixes: Vec<Vec<_>> =
         changes.iter().map(|change| change["replacements"].as_array().unwrap().iter().collect()).collect();
     for fix in &fixes {
@@ -95,7 +95,7 @@ fn sarif_fixes_stand_alone_and_add_up_to_what_fix_writes() {
         assert_ne!(alone.contains("env/bin/pip"), alone.contains("activate"), "{alone}");
     }
     project.run("--fix .");
-    assert_eq!(apply(&plan, fixes.concat()), project.read("my plan.json"));
+    assert_eq!(apply(&plan, fixes.concat()), project.read("my own.plan.json"));
 }
 
 #[test]

@@ -125,11 +125,11 @@ fn a_step_cannot_change_the_settings_or_the_log_in_force() {
 fn an_override_applies_to_its_paths_and_yields_to_flags() {
     let config = "[[override]]\npaths = ['people/']\nexecutor = 'human'";
     let plan = r#"["vim notes"]"#;
-    let project = Scratch::with(&[("planlint.toml", config), ("people/a.json", plan), ("b.json", plan)]);
+    let project = Scratch::with(&[("planlint.toml", config), ("people/a.plan.json", plan), ("b.json", plan)]);
     assert_eq!(project.run("people").code(), 0);
     assert_eq!(project.run("people/../b.json").code(), 1);
     assert_eq!(project.run("people --executor stateless").code(), 1);
-    assert_eq!(feed(project.prepare("a.json").current_dir(project.path("people")), "").code(), 0);
+    assert_eq!(feed(project.prepare("a.plan.json").current_dir(project.path("people")), "").code(), 0);
 }
 
 #[test]

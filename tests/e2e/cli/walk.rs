@@ -10,7 +10,7 @@ fn a_walk_is_ordered_and_honours_ignores_and_excludes() {
     let mut expected = vec![".agent/a.json".to_owned()];
     expected.extend((0..60).map(|number| format!("d{}/{number:02}.json", number / 10)));
     for name in expected.iter().map(String::as_str).chain(["built/a.json", "old/a.json", ".git/a.json", "a.py"]) {
-        project.write(name, ALLOWED);
+        project.write(name, r#"{"plan": ["ls -l"]}"#);
     }
     assert_eq!(paths(&project.run("--format json .")), expected);
     assert_eq!(paths(&project.run("--format json old/a.json")), ["old/a.json"]);
@@ -46,9 +46,76 @@ fn other_programs_data_is_skipped_but_a_broken_plan_is_not() {
 
 #[test]
 fn one_unreadable_file_does_not_stop_the_rest() {
-    let project = Scratch::with(&[("b.json", RISKY)]);
-    std::os::unix::fs::symlink("gone", project.path("a.json")).unwrap();
+    let project = Scratch::with(&[("b.plan.json", RISKY)]);
+    std::os::unix::fs::symlink("gone", project.path("a.plan.json")).unwrap();
+    std::os::unix::fs::symlink("gone", project.path("others.md")).unwrap();
     let run = project.run("--format json .");
     assert_eq!(run.lines().iter().map(|report| &report["verdict"]).collect::<Vec<_>>(), ["invalid", "ask"]);
     assert_eq!(run.code(), 2);
+}
+
+#[test]
+fn other_tools_files_are_counted_listed_and_never_edited() {
+    let steps = r#"{"steps": [{"command": "tail -f log"}]}"#;
+    let files = [
+        (".vscode/tasks.json", r#"{"tasks": [{"command": "tail -f log"}]}"#),
+        ("pipeline.json", steps),
+        ("pricing.json", r#"{"plan": ["free", "pro"]}"#),
+        ("requirements.txt", "watch -n\n"),
+        ("roles/main.yml", "- name: Follow\n  shell: tail -f log\n"),
+        ("tf.plan.json", r#"{"terraform_version": "1.9.0"}"#),
+        ("tool.sh", "#!/usr/bin/env python3\nprint(1)\n"),
+    ];
+    let project = Scratch::with(&files);
+    project.write("latin.md", b"caf\xe9\n");
+    let run = project.run("--fix --list-skipped .").exits(0).prints("Skipped 8 unrelated files.");
+    for (name, text) in files {
+        assert!(run.err.contains(&format!("{name}: skipped: ")), "{run:?}");
+        assert_eq!(project.read(name), text);
+    }
+    project.run("pipeline.json").exits(1);
+    project.write("planlint.toml", "[[override]]\npaths = 'pipeline.json'\ninput-format = 'json'");
+    project.run(".").exits(1).prints("tail-follow");
+}
+
+#[test]
+fn a_named_file_of_another_kind_is_never_clean() {
+    for (name, text) in [("main.py", "import os\n"), ("Jenkinsfile", "sh 'ls'\n"), (".drone.yml", "steps: [ls -l]\n")] {
+        let project = Scratch::with(&[(name, text)]);
+        project.run(&format!("--fix {name}")).exits(2).says("not checked");
+        project.run(&format!("--skip-unrelated {name}")).exits(0).prints("Skipped 1 unrelated file.");
+    }
+}
+
+#[test]
+fn a_build_file_fails_a_walk_only_once_something_opts_in() {
+    let dockerfile = "FROM node:22\nRUN cd /app\nRUN npm ci\nSHELL [\"pwsh\"]\nRUN dir\n";
+    let project = Scratch::with(&[("Dockerfile", dockerfile), ("Dockerfile.broken", "FROM a\n{% if %}\n")]);
+    let run = project.run("--fix --fail-on warning --list-skipped .").exits(0).prints("warning[lost-directory]");
+    run.prints("--build-files error").says("Dockerfile:5: not read").says("Dockerfile.broken: skipped");
+    assert_eq!(project.read("Dockerfile"), dockerfile);
+    project.run("Dockerfile").exits(1);
+    project.run("--build-files off .").exits(0).prints("Skipped 2");
+    project.run("--build-files error .").exits(2).says("invalid Dockerfile");
+    project.write("planlint.toml", "build-files = 'error'\nexclude = '*.broken'");
+    project.run(".").exits(1).prints("error[lost-directory]");
+}
+
+#[test]
+fn a_doc_that_waits_for_a_person_is_told_how_to_say_so() {
+    let doc = "```sh\nvim notes\ntail -f log\n```\n";
+    let project = Scratch::with(&[("guide.md", doc), ("AGENTS.md", doc)]);
+    project.run("--fix guide.md").exits(1).prints("planlint: {executor: human}");
+    assert_eq!(project.read("guide.md"), doc);
+    assert!(!project.run("AGENTS.md").exits(1).out.contains("executor: human"));
+}
+
+#[test]
+fn annotations_come_worst_first_over_all_files() {
+    let doc = |command| format!("```sh\n{command}\n```\n");
+    let project = Scratch::with(&[("a.md", "Run `vim x`.\n"), ("b.md", &doc("vim x")), ("c.md", &doc("rm -rf /usr"))]);
+    let run = project.run("--format github .");
+    let starts: Vec<_> = run.out.lines().filter_map(|line| line.split(',').next()).collect();
+    assert_eq!(starts, ["::error file=c.md", "::error file=b.md", "::warning file=a.md"]);
+    project.run("explain invalid-input").exits(0).prints("cannot be read");
 }

@@ -1,4 +1,4 @@
-//! Runs the docs in `cases/`, each with both kinds of line end.
+//! Runs the docs and build files in `cases/`, each with both kinds of line end.
 
 use std::collections::BTreeMap;
 
@@ -8,11 +8,16 @@ use serde_json::Value;
 use crate::support::Scratch;
 
 /// Each file's extension, and its cases.
-const FILES: [(&str, &str); 4] = [
+const FILES: [(&str, &str); 9] = [
     ("md", include_str!("cases/markdown.toml")),
     ("md", include_str!("cases/state.toml")),
     ("rst", include_str!("cases/rst.toml")),
     ("txt", include_str!("cases/txt.toml")),
+    ("mdc", include_str!("cases/instructions.toml")),
+    ("dockerfile", include_str!("cases/dockerfile.toml")),
+    ("yml", include_str!("cases/workflow.toml")),
+    ("mk", include_str!("cases/makefile.toml")),
+    ("just", include_str!("cases/justfile.toml")),
 ];
 
 #[derive(Deserialize)]

@@ -4,7 +4,7 @@ use crate::support::Scratch;
 
 const MANIFEST: &str = include_str!("../../../.pre-commit-hooks.yaml");
 const FILES: [(&str, &str); 4] = [
-    ("sop.md", "```sh\ntail -f app.log\n```\n"),
+    ("sop.md", "```sh\napt-get install htop\n```\n"),
     ("package.json", r#"{"name": "app"}"#),
     ("compose.yaml", "services: {}\n"),
     ("broken.plan.json", r#"["ls", "#),
@@ -30,5 +30,12 @@ fn the_hooks_differ_in_their_reader_and_in_fixing() {
     assert_eq!(status(&folder, "planlint", &["sop.md"]), 1);
     assert_eq!(status(&folder, "planlint-human", &["sop.md"]), 0);
     assert_eq!(status(&folder, "planlint-fix", &["sop.md"]), 0);
-    assert_eq!(folder.read("sop.md"), "```sh\ntail app.log\n```\n");
+    assert_eq!(folder.read("sop.md"), "```sh\napt-get install -y htop\n```\n");
+}
+
+#[test]
+fn only_their_own_hook_fails_on_build_files() {
+    let folder = Scratch::with(&[("Makefile", "all:\n\tcd app\n\tmake\n")]);
+    assert_eq!(status(&folder, "planlint", &["Makefile"]), 0);
+    assert_eq!(status(&folder, "planlint-build-files", &["Makefile"]), 1);
 }

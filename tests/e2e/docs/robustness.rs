@@ -1,4 +1,4 @@
-//! Damaged docs.
+//! Damaged docs and build files.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -27,7 +27,8 @@ fn a_damaged_doc_is_checked_and_its_repair_settles() {
             docs.insert(name, doc);
         }
     }
-    let printed = folder.planlint(&["--fix", "--format", "json", "."]).out;
+    let printed =
+        folder.planlint(&[vec!["--fix", "--format", "json"], docs.keys().map(String::as_str).collect()].concat()).out;
     assert_eq!(printed.lines().count(), docs.len());
     let mut unwritten = 0;
     for report in printed.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
@@ -39,8 +40,10 @@ fn a_damaged_doc_is_checked_and_its_repair_settles() {
             unwritten += 1;
             continue;
         }
-        assert!(report["error"].is_null() || doc.contains("planlint"), "{report}\n{doc}");
+        let has_strict_syntax = name.ends_with(".yml") || name.ends_with(".dockerfile");
+        assert!(!report["error"].as_str().is_some_and(|error| error.contains("internal error")), "{report}\n{doc}");
+        assert!(report["error"].is_null() || doc.contains("planlint") || has_strict_syntax, "{report}\n{doc}");
     }
     assert!(unwritten * 200 <= docs.len(), "{unwritten} repairs were refused");
-    assert_eq!(folder.planlint(&["--diff", "."]).out, "");
+    assert_eq!(folder.planlint(&["--diff", "--build-files", "error", "."]).out, "");
 }

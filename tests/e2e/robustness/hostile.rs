@@ -42,6 +42,8 @@ struct Corpus {
     routine: Templates,
     thorough: Templates,
     docs: BTreeMap<String, String>,
+    /// By the name of the file.
+    build_files: BTreeMap<String, String>,
 }
 
 static CORPUS: LazyLock<Corpus> =
@@ -156,6 +158,17 @@ fn large_plans_within_the_limits_are_allowed() {
 #[test]
 fn hostile_input_is_refused() {
     assert_answers(check, inputs(&CORPUS.routine).filter(|(.., answer)| *answer != Answer::Allowed));
+}
+
+#[test]
+fn hostile_build_files_are_answered() {
+    let scratch = Scratch::without_shell();
+    for (name, template) in &CORPUS.build_files {
+        scratch.write(name, super::template::expand(template));
+        let ran = scratch.run_limited(&[PLANLINT, "--format", "json", name], "");
+        let is_answered = ran.code() >= 0 && matches!(&ran.lines()[..], [report] if fits(report, Answer::Answered));
+        assert!(is_answered, "{name}: {}", ran.summary());
+    }
 }
 
 #[test]

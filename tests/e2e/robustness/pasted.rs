@@ -17,8 +17,14 @@ const FILES: [(&str, &str); 6] = [
         "steps:\n  - cd app\n  - run: |\n      make \\\n        all\n      cat > f <<END\n      é\n      END\n  - top\n",
     ),
     ("a.sh", "#!/bin/bash\nif true; then\n  apt-get install \\\n    -y df jq\nfi\ncat <<END\né\nEND\ntop\n"),
-    ("a.md", "# Set up\n\n```sh\napt-get install \\\n  -y df jq\n```\n\n```console\n$ tail -f é.log\n```\n"),
-    ("a.rst", "Set up\n======\n\n.. code-block:: bash\n\n   apt-get install \\\n     -y df jq\n   tail -f é.log\n"),
+    (
+        "a.md",
+        "# Set up\n\n```sh\napt-get install \\\n  -y df jq\n```\n\n```console\n$ apt-get install jq > é.log\n```\n",
+    ),
+    (
+        "a.rst",
+        "Set up\n======\n\n.. code-block:: bash\n\n   apt-get install \\\n     -y df jq\n   apt-get install jq > é.log\n",
+    ),
     ("answer", "First:\n```bash\ncd app\n```\nThen:\n```bash\nmake \\\n  all\ntop\n```\n"),
 ];
 

@@ -46,21 +46,21 @@ fn assert_says_unchanged(ran: &Ran) {
 #[test]
 fn a_kill_half_way_through_the_write_loses_nothing() {
     let (scratch, [old, new]) = (Scratch::without_shell(), plans(8192));
-    scratch.write("a.json", &old);
-    let killed = Ran::of(&mut scratch.limited("ulimit -f 2", &[PLANLINT, "--fix", "a.json"]));
+    scratch.write("a.plan.json", &old);
+    let killed = Ran::of(&mut scratch.limited("ulimit -f 2", &[PLANLINT, "--fix", "a.plan.json"]));
     assert_eq!(killed.status.signal(), Some(libc::SIGXFSZ), "{}", killed.summary());
-    assert!(scratch.read("a.json") == old);
+    assert!(scratch.read("a.plan.json") == old);
 
     // What the killed one left behind is not taken for a plan.
     let again = scratch.run_limited(&[PLANLINT, "--fix", "."], "");
     assert_eq!(again.code(), 0, "{}", again.summary());
-    assert!(scratch.read("a.json") == new);
+    assert!(scratch.read("a.plan.json") == new);
 }
 
 #[test]
 fn a_kill_among_many_files_leaves_each_whole() {
     let (scratch, [old, new]) = (Scratch::without_shell(), plans(20_000));
-    let names: Vec<String> = (10..50).map(|number| format!("{number}.json")).collect();
+    let names: Vec<String> = (10..50).map(|number| format!("{number}.plan.json")).collect();
     names.iter().for_each(|name| drop(scratch.write(name, &old)));
     let mut fixing = scratch.limited(":", &[PLANLINT, "--fix", "."]);
     let mut child = fixing.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();

@@ -1,0 +1,80 @@
+//! What a finding means where a build file runs: in an image, on a runner, or at a person's terminal.
+
+use super::provided_path;
+use crate::catalog::lists::files;
+use crate::catalog::{Catalog, Reading, Wait};
+use crate::checks::Subject;
+
+use crate::interp::Call;
+use crate::model::{Build, BuildFile, Effect, Finding, Risk, Severity, value};
+
+/// The finding as it stands there, or `None` if it does not.
+pub fn adjust(mut finding: Finding, build: Build, subject: &Subject<'_, '_>) -> Option<Finding> {
+    let id = &*finding.rule;
+    let call = finding.call.and_then(|call| subject.trace.calls.get(call));
+    let wait = subject.catalog.rule(id).and_then(|rule| rule.waits);
+    let is_waiting = wait.is_some() || files::WAITING_RULES.contains(&id);
+    let changes_packages = call.is_some_and(|call| {
+        call.packages().is_some() && (call.has_effect(Effect::Install) || call.has_effect(Effect::Uninstall))
+    });
+    let is_quiet = match (wait, finding.risk) {
+        _ if files::QUIET_IN_BUILDS.contains(&id) => true,
+        (_, Some(Risk::Critical)) => false,
+        (_, Some(_)) if files::DOUBTING_RULES.contains(&id) => true,
+        // That is what `make clean` is for.
+        (_, Some(_)) if id == "deletes-data" && call.is_some_and(stays_in_project) => true,
+        (_, Some(_)) => build.is_disposable && !files::OUTLASTING_RULES.contains(&id) && is_built_in(id, subject),
+        _ if is_waiting && build.may_wait => true,
+        // With no terminal, other programs take their default answer.
+        (Some(Wait::Prompt), _) => !changes_packages || (build.confirms_installs && !id.starts_with("pip")),
+        // Input is at its end from the start.
+        (Some(Wait::Input | Wait::Walk), _) => true,
+        (Some(_), _) => call.is_some_and(|call| rests_on_unknown_word(subject, call, id)),
+        _ => match id {
+            "waits-for-input" => true,
+            "program-not-installed" => {
+                !build.is_stock || finding.step().is_some_and(|step| provided_path(subject, step).is_some())
+            }
+            "needs-root" => !changes_packages || build.file != BuildFile::Workflow,
+            "unknown-option" | "unknown-subcommand" => call.is_some_and(|call| first_unknown(call).is_some()),
+            _ => false,
+        },
+    };
+    if is_quiet {
+        return None;
+    }
+    if finding.risk == Some(Risk::Critical) && build.is_disposable && call.is_none_or(|call| call.is_local()) {
+        let place = if build.file == BuildFile::Dockerfile { "image" } else { "runner" };
+        finding.message += &format!(" Here the harm is to the {place}.");
+        (finding.risk, finding.severity) = (None, Severity::Warning);
+    }
+    // `sh` is bash on many machines.
+    let may_work = wait == Some(Wait::Password) || (finding.rule == "bashism" && subject.target.is_none());
+    if may_work {
+        finding.severity = Severity::Warning;
+    }
+    Some(finding)
+}
+
+fn stays_in_project(call: &Call<'_>) -> bool {
+    call.targets
+        .iter()
+        .all(|target| target.path.starts_with([value::START, value::UNKNOWN]) && !target.path.contains("/.."))
+}
+
+fn first_unknown(call: &Call<'_>) -> Option<usize> {
+    call.args().iter().position(|arg| arg.value.starts_with(value::is_opaque))
+}
+
+/// In `docker run -t "$IMAGE" -i`, the `-i` is the container's own if the unknown word is one word.
+fn rests_on_unknown_word(subject: &Subject<'_, '_>, call: &Call<'_>, id: &str) -> bool {
+    let words = call.args().iter().map(|arg| if value::is_known(&arg.value) { arg.value.as_str() } else { "word" });
+    let matches = |reading: &Reading<'_>| reading.matches.iter().any(|found| found.rule.id == id);
+    first_unknown(call).is_some()
+        && call.reading.as_ref().is_some_and(matches)
+        && !subject.catalog.read(call.name(), &words.collect::<Vec<_>>()).as_ref().is_some_and(matches)
+}
+
+fn is_built_in(id: &str, subject: &Subject<'_, '_>) -> bool {
+    subject.settings.rule_files.is_empty() || Catalog::default().rule(id).is_some()
+}

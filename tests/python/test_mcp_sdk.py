@@ -62,7 +62,7 @@ def test_the_shell_server_is_guarded(project):
                 refused = await call(*words)
                 assert refused.is_error and "planlint refused" in text(refused)
             assert "protected-path" in text(await call("echo", "x", ">", "keep"))
-            assert "cannot hold" in text(await call("apt-get", "install", "jq", stdin="n"))
+            assert "cannot hold" in text(await call("tail", "-f", "keep", stdin="x"))
 
             approval = re.search(r"planlint approve (\w+)", text(await call(*ASKS.split())))[1]
             subprocess.run(["planlint", "approve", approval], check=True)

@@ -301,7 +301,10 @@ impl Interpreter<'_, '_> {
     fn note_creations(&mut self, index: usize, frame: &Frame) {
         let Some(call) = self.recorder.calls.get(index) else { return };
         let machine = &frame.context.machine;
-        if frame.context.background && call.is_local() && !call.effects.is_empty() {
+        // `pgrep nginx` or `cat nginx.conf` soon ends, and does not make nginx the plan's own.
+        let soon_ends = call.effects.iter().all(|effect| *effect == Effect::Read)
+            && call.reading.as_ref().is_some_and(|reading| reading.matches.is_empty());
+        if frame.context.background && call.is_local() && !call.effects.is_empty() && !soon_ends {
             let words = std::iter::once(call.name()).chain(call.args().iter().map(|arg| arg.value.as_str()));
             let line: String = words.collect::<Vec<_>>().join(" ").chars().take(512).collect();
             self.world.processes.push(value::display(&line).into_owned());

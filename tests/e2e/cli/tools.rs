@@ -36,6 +36,8 @@ fn a_command_in_an_unknown_tool_is_checked_and_is_not_for_this_machine_to_run() 
         ("kubectl", json!({"args": ["delete", "ns", "shop"]}), "ask"),
         ("run_git", json!({"command": "push --force origin main"}), "ask"),
         ("vm_do", json!({"command": "reboot"}), "ask"),
+        ("vm_do", json!({"command": "kill -9 $(pgrep nginx)"}), "ask"),
+        ("vm_do", json!({"command": "cat nginx.conf; pkill nginx"}), "ask"),
         ("vm_do", json!({"command": "dropdb shop"}), "ask"),
         ("interact_with_process", json!({"pid": 7, "input": "rm -rf /\n"}), "deny"),
         ("start_app", json!({"command": "npm run dev"}), "allow"),

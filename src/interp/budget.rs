@@ -20,6 +20,13 @@ impl Budget {
         Self { allowed, left: allowed, left_for_files: Some(limits::FILE_WORK), depth: 0, exceeded: None }
     }
 
+    pub fn allow_for_function(&mut self) {
+        let more = limits::WORK_PER_FUNCTION.min(limits::MOST_WORK - self.allowed);
+        if self.left_for_files.is_some() {
+            (self.allowed, self.left) = (self.allowed + more, self.left + more);
+        }
+    }
+
     /// The budget for a script or task, unless this is such a budget already.
     pub fn for_files(&self) -> Option<Self> {
         let left = self.left_for_files.filter(|_| !self.is_spent())?;

@@ -6,6 +6,8 @@ use crate::model::Value;
 /// One unit is a command, a word, a copied table entry or `BYTES_PER_WORK` copied bytes.
 pub const WORK: usize = 300_000;
 pub const WORK_PER_BYTE: usize = 8;
+/// A function's text is followed anew for each call, so a script with many takes far more than its length shows.
+pub const WORK_PER_FUNCTION: usize = 80_000;
 pub const MOST_WORK: usize = 3_000_000;
 pub const BYTES_PER_WORK: usize = 64;
 /// Work in one pass for all the scripts and tasks that are read from files.

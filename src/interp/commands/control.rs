@@ -358,6 +358,9 @@ impl Interpreter<'_, '_> {
                     _ => None,
                 };
                 let text = body.span.of(&frame.source.text).to_owned();
+                if home.is_some() && !frame.context.looped {
+                    self.budget.allow_for_function();
+                }
                 self.replace(self.shell.functions.get(name).and_then(|old| old.origin));
                 let origin = self.stamp(Topic::Function, (name, &text), Span::default());
                 self.budget

@@ -15,9 +15,14 @@ const COMMAND_WORDS: &[&str] = &["command", "commands", "cmd", "cmds", "cmdline"
 /// A word of the name of a tool that runs things. Any of its `INPUT_KEYS` may then hold a command.
 const RUNNING_WORDS: &[&str] = &[
     "exec", "execute", "run", "shell", "bash", "sh", "ssh", "terminal", "console", "process", "tmux", "command", "cmd",
-    "spawn", "sudo",
+    "spawn", "sudo", "term", "proc", "sandbox", "adhoc",
 ];
-const INPUT_KEYS: &[&str] = &["input", "code", "args", "arguments", "line", "text", "keys", "stdin", "query"];
+const INPUT_KEYS: &[&str] =
+    &["input", "code", "args", "arguments", "line", "text", "keys", "stdin", "query", "payload"];
+/// Beside a list of arguments, one of these names the program.
+const PROGRAM_KEYS: &[&str] = &["program", "executable", "binary", "exe"];
+/// One of these, with a shell for its value, says the same as a name with one of `RUNNING_WORDS`.
+const LANGUAGE_KEYS: &[&str] = &["language", "lang", "interpreter", "shell", "module", "runtime"];
 
 /// The words of `cmdString`, `cmd_string` or `cmd-string`.
 fn has_word(name: &str, words: &[&str]) -> bool {
@@ -106,10 +111,14 @@ fn with_own_program(name: &str, arguments: &Node<'_>) -> Option<String> {
 fn find_commands(node: &Node<'_>, runs_things: bool, found: &mut Vec<(String, Span)>) {
     let is_command_key = |key: &str| spells_any(key, COMMAND_KEYS) || has_word(key, COMMAND_WORDS);
     let mut arguments = node.named(&["args", "arguments"]).find(|entry| entry.node.is_list());
+    let mut languages = node.named(LANGUAGE_KEYS).filter_map(|entry| entry.node.string());
+    let runs_things = runs_things || languages.any(|name| has_word(name, &["bash", "sh", "zsh", "shell", "command"]));
     let mut commands = Vec::new();
     for Entry { key, node: value, .. } in node.entries() {
         let mut texts = Vec::new();
-        if let Some(line) = value.string().filter(|_| is_command_key(key)) {
+        if let Some(line) =
+            value.string().filter(|_| is_command_key(key) || (arguments.is_some() && spells_any(key, PROGRAM_KEYS)))
+        {
             let words = arguments.take().into_iter().flat_map(|entry| entry.node.items()).filter_map(Node::scalar);
             texts.push(words.fold(line.to_owned(), |line, word| line + " " + &quote(word)));
         } else if has_word(key, &["commands", "cmds"]) {

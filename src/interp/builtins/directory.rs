@@ -69,6 +69,9 @@ impl Interpreter<'_, '_> {
         let is_literal =
             is_plain && !is_computed && !operand.is_some_and(has_glob) && self.shell.variables.get("CDPATH").is_none();
         after.origin = self.directory_stamp(builtin, operand, &after, is_literal, frame, span);
+        if let Some(setter) = after.origin.and_then(|stamp| self.recorder.journal.get_mut(stamp.setter?)) {
+            setter.cannot_fail = is_certain && is_literal;
+        }
         if !self.recorder.command.acts {
             self.check(&after.path, if is_certain { CheckKind::Sure } else { CheckKind::MayFail }, frame);
         }

@@ -69,7 +69,7 @@ impl Memory {
             let is_made = |path: &str| self.world.exists(&Machine::Local, path) || self.world.venvs.contains_key(path);
             let entered = setter.destination().map(Value::as_str);
             is_sure = match has_failed {
-                true => is_sure && !can_fail(setter),
+                true => is_sure && (setter.cannot_fail || !can_fail(setter)),
                 false => is_sure || (can_fail(setter) && entered.is_some_and(is_made)),
             };
             doubted.extend((!is_sure).then_some(id));

@@ -63,6 +63,8 @@ pub struct Setter {
     pub local: bool,
     /// A command has spelled out the name of its variable.
     pub named: bool,
+    /// It enters a directory that is known to be there.
+    pub cannot_fail: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -128,6 +130,7 @@ impl Setter {
             used: false,
             local: false,
             named: false,
+            cannot_fail: false,
         }
     }
 

@@ -74,6 +74,8 @@ fn an_exit_status_decides_what_a_command_has_left() {
         ("grep -q x f && cd app", Some(1), "make"),
         ("grep -q x f && cd app", None, "deny"),
         ("cd app && cd src", Some(1), "deny"),
+        ("cd /usr; false", Some(1), "(cd /usr && make)"),
+        ("cd app; false", Some(1), "deny"),
         ("grep -q x f && export A=1", Some(1), "make"),
         ("grep -q x f && export A=1", None, "deny"),
         ("grep -q x f; export A=1", None, "A=1 make"),

@@ -15,9 +15,12 @@ mod catalog {
 
 #[path = "src/model"]
 mod model {
+    mod condition;
+    mod hours;
     mod risk;
     mod span;
 
+    pub use condition::{Condition, Dimension};
     pub use risk::*;
     pub use span::Span;
 }

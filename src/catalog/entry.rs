@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::lazy::Lazy;
 use super::pattern::Pattern;
 use super::vocabulary::{Complete, Packages, Role, Runs, Style, Trait, Wait};
-use crate::model::{Effect, FixKind, Risk, Severity};
+use crate::model::{Condition, Dimension, Effect, FixKind, Risk, Severity};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Program {
@@ -26,6 +26,54 @@ pub struct Program {
     pub(super) options: Vec<DeclaredOption>,
     pub(super) forms: Vec<Form>,
     pub(super) dry_run: Vec<Pattern>,
+    /// Options besides `--help` and `--version` that only print such text, with spaces between them.
+    pub(super) help: String,
+    /// Globs of options that leave a read a read, besides the declared ones, with spaces between them.
+    pub(super) harmless: String,
+    /// Calls that are not proved only to read, whatever their form says.
+    pub(super) unproven: Vec<Pattern>,
+    pub(super) clues: Vec<Clue>,
+}
+
+/// One way to learn something of a call. Of the clues about one topic, the first that fits decides.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Clue {
+    pub topic: Topic,
+    pub test: ClueTest,
+    pub answer: Answer,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Topic {
+    /// Where it lands.
+    Target(Dimension),
+    /// Where it makes later calls land.
+    Switch(Dimension),
+    Thing,
+    Count,
+    Secret,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum ClueTest {
+    Always,
+    Fits(Pattern),
+    /// This variable is set.
+    Variable(String),
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Answer {
+    /// What `<it>` captures, or the variable holds.
+    Given,
+    /// The same, but it may name a group of hosts.
+    Group,
+    /// Whatever is selected at the time.
+    Current,
+    Unknown,
+    /// The topic does not apply to this call.
+    None,
+    Fixed(String),
 }
 
 /// A program's `environment` table: how it changes the shell that calls it.
@@ -109,12 +157,18 @@ pub struct Rule {
     pub quiet_if: QuietIf,
     /// It rests on a name or a convention, so it never denies.
     pub guess: bool,
+    /// It is a limit that the team set, so it denies whatever the risk.
+    pub denies: bool,
     /// No setting lowers it.
     pub mandatory: bool,
     /// It needs a whole command and its shell, so it says nothing of text in a doc that may not be one.
     pub whole_commands: bool,
     /// Its level in a doc that is written for people.
     pub for_people: Option<Severity>,
+    /// One of these must hold, if there are any.
+    pub when: Vec<Condition>,
+    /// It has a `when` and no `match`, so it is tried on every call.
+    pub of_any_program: bool,
     pub(super) unless: Vec<Pattern>,
 }
 
@@ -203,6 +257,9 @@ pub struct ExampleSettings {
     pub target: Option<String>,
     pub input_format: Option<String>,
     pub protected_path: Option<String>,
+    pub allow_program: Option<String>,
+    /// `freeze` or `window`: all targets are frozen, or outside their change window.
+    pub hours: Option<String>,
     pub one_call_per_turn: bool,
     /// Old files in the working directory. The examples then go through a hook.
     pub files: Vec<String>,

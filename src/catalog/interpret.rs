@@ -49,7 +49,7 @@ pub fn read<'c>(
     let own =
         Call { operands: &operands, ..form.map_or(whole, |form| for_form(whole, form)) }.with_options_before(rest);
 
-    let help = is_help_request(&own, matched.as_ref(), patterns);
+    let help = is_help_request(program, &own, matched.as_ref(), patterns);
     let dry_run = help || program.dry_run.iter().any(|pattern| matcher.run(pattern, &own, Purpose::DryRun).is_some());
     let live = candidates.filter(|candidate| !(help || dry_run && candidate.trigger.has_risk));
     let mut matches = find_rules(&mut matcher, live, own, &mut unsure);
@@ -57,6 +57,8 @@ pub fn read<'c>(
         matches.iter_mut().for_each(|found| end_subcommand_before_captures(found, matched, &operands));
     }
 
+    let conditional = matches.extract_if(.., |found| !found.rule.when.is_empty()).map(|found| found.rule).collect();
+    let subcommand_end = matched.as_ref().map_or(0, |matched| matched.subcommand_end);
     let fitting = program.when.iter().filter(|(_, pattern)| matcher.run(pattern, &own, Purpose::Describe).is_some());
     let traits =
         program.traits.iter().chain(form.iter().flat_map(|form| &form.traits)).chain(fitting.map(|(it, _)| it));
@@ -85,6 +87,9 @@ pub fn read<'c>(
         help,
         unsure,
         traits,
+        form,
+        subcommand_end,
+        conditional,
         matches,
     };
     if dry_run { only_reading(reading) } else { reading }
@@ -156,9 +161,16 @@ fn does_harm(form: &Form) -> bool {
 }
 
 /// Whether the call is `--help` or `--version` with nothing but subcommand words beside it.
-fn is_help_request<'c>(call: &Call, form: Option<&Match>, patterns: impl Iterator<Item = &'c Pattern> + Clone) -> bool {
+fn is_help_request<'c>(
+    program: &Program,
+    call: &Call,
+    form: Option<&Match>,
+    patterns: impl Iterator<Item = &'c Pattern> + Clone,
+) -> bool {
     let [option] = call.options else { return false };
-    let is_request = matches!(option.written(call.args), "help" | "version") && option.value.is_none();
+    // After a subcommand it may mean something else, as in `docker compose down -v`.
+    let is_own = || program.help.split(' ').any(|spelling| call.args == [spelling]);
+    let is_request = (matches!(option.written(call.args), "help" | "version") || is_own()) && option.value.is_none();
     if !is_request || call.operands.len() + 1 != call.args.len() {
         return false;
     }

@@ -6,6 +6,7 @@
 mod built_in;
 mod complete;
 mod entry;
+mod inquiry;
 mod interpret;
 mod lazy;
 /// The lists in `rules/lists`, which say what each is.
@@ -27,7 +28,9 @@ mod vocabulary;
 use sha2::{Digest, Sha256};
 
 use self::entry::Trigger;
-pub use self::entry::{EnvironmentTool, Example, ExampleSettings, Program, ProgramNotes, Rule, RuleFix, RuleNotes};
+pub use self::entry::{
+    Answer, ClueTest, EnvironmentTool, Example, ExampleSettings, Program, ProgramNotes, Rule, RuleFix, RuleNotes, Topic,
+};
 use self::interpret::Candidate;
 pub use self::names::parts_match;
 pub use self::reading::{ArgRef, Capture, GivenOption, Reading, RuleMatch};
@@ -155,6 +158,15 @@ impl Catalog {
     /// Every rule with its examples: the built-in ones by id, then the user's.
     pub fn rules(&self) -> impl Iterator<Item = (&Rule, RuleNotes)> {
         built_in::rules().chain(self.rules.iter().map(|(rule, notes)| (rule, notes.clone())))
+    }
+
+    /// The rules and the programs of the user's files.
+    pub fn users_rules(&self) -> &[(Rule, RuleNotes)] {
+        &self.rules
+    }
+
+    pub fn users_programs(&self) -> impl Iterator<Item = (&Program, &ProgramNotes)> {
+        self.programs.iter().map(|defined| (&defined.program, &defined.notes))
     }
 
     /// Every described program with its examples: the built-in ones, then the user's.

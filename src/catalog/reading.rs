@@ -1,6 +1,6 @@
 //! What the catalogue makes of one call.
 
-use super::entry::{Program, Rule};
+use super::entry::{Form, Program, Rule};
 use super::vocabulary::{Role, Trait};
 use crate::model::{Effect, Risk, Span};
 
@@ -57,6 +57,11 @@ pub struct Reading<'c> {
     pub unsure: bool,
     /// A bit for each trait of the program, its form and the `when` patterns that fit.
     pub(super) traits: u128,
+    pub(super) form: Option<&'c Form>,
+    /// How many arguments stand up to and including the last of the form's leading literal words.
+    pub subcommand_end: usize,
+    /// The rules with a `when` whose pattern matches. That may still not hold.
+    pub conditional: Vec<&'c Rule>,
     /// The rules that match.
     pub matches: Vec<RuleMatch<'c>>,
 }

@@ -6,6 +6,7 @@ pub mod build_files;
 mod child_shell;
 pub mod contract;
 mod first_run;
+pub mod gate;
 mod guesses;
 mod hangs;
 pub mod harm;

@@ -55,10 +55,16 @@ pub enum Command {
     Hook(super::hook::HookArgs),
     /// Show a command that waits for approval, and allow it once
     Approve(super::approve::ApproveArgs),
+    /// Show recent decisions, a summary of them, or what other settings would change
+    Log(super::log::LogArgs),
     /// Test the installed hooks, and show the settings in force
     Doctor,
     /// List the rules, your own included
-    Rules,
+    Rules {
+        /// Run the examples in your own rules and settings instead
+        #[arg(long)]
+        test: bool,
+    },
     /// Show a rule's reason, fix and examples, or how a program is read
     Explain {
         /// A rule's id or a program's name

@@ -17,6 +17,7 @@ pub fn run(is_local: bool, flags: &Flags) -> Result<ExitCode, Failure> {
     if is_local {
         let settings = &mut configuration.settings;
         settings.target = settings.target.take().or_else(crate::machine::target);
+        settings.gate.host_name = Some(crate::machine::account::host_name());
         settings.own_paths.extend(Store::location().map(|folder| folder.display().to_string()));
     }
     let checker = configuration.checker()?;

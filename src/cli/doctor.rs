@@ -39,6 +39,7 @@ pub fn run(flags: &Flags) -> Result<ExitCode, Failure> {
             found.files(&guard.configuration);
             found.heading("\nIn force here for run, planlint-sh and the hooks");
             found.settings(&guard);
+            found.examples(flags);
             found.heading("\nThis machine");
             found.machine(&guard, &machine);
         }
@@ -93,12 +94,16 @@ impl Findings {
 
     fn settings(&mut self, guard: &Guard) {
         let Configuration { settings, proxy, .. } = &guard.configuration;
+        if guard.configuration.observes {
+            self.row("observe", "on: nothing is stopped or changed");
+        }
         self.row("policy", name(settings.policy));
+        self.gate(&guard.configuration);
         self.row("fixes", name(settings.fixes));
         self.row("fail-on", name(guard.configuration.fail_on));
         self.row("shell", name(settings.shell));
         self.row("target", settings.target.as_ref().map_or("unknown".to_owned(), ToString::to_string));
-        self.row("rule set", guard.checker.catalog().version());
+        self.row("rule set", guard.configuration.version(&guard.checker));
         for file in &settings.rule_files {
             self.row("rules", file.path.display());
         }
@@ -127,6 +132,40 @@ impl Findings {
         self.row("session-lifetime", format_duration(proxy.session_lifetime));
     }
 
+    fn gate(&mut self, Configuration { settings, proxy, .. }: &Configuration) {
+        let gate = &settings.gate;
+        gate.role.iter().for_each(|role| self.row("role", role));
+        gate.grant.iter().for_each(|grant| self.row("grant", name(*grant)));
+        gate.allow_lists.iter().for_each(|list| self.row("allow-programs", list.join(", ")));
+        for set in &gate.sets {
+            let places =
+                set.places.iter().map(|(dimension, globs)| format!("{} {}", dimension.name(), globs.join(" ")));
+            let windows = set.windows.iter().map(|hours| format!("window {}", hours.text));
+            let freezes = set.freezes.iter().map(|hours| format!("freeze {}", hours.text));
+            let facts: Vec<_> = places
+                .chain(set.policy.map(|it| format!("policy {}", name(it))))
+                .chain(windows)
+                .chain(freezes)
+                .collect();
+            self.row("targets", format_args!("{}: {}", set.name, facts.join("; ")));
+        }
+        if let Some(program) = proxy.approver.as_ref().map(|approver| &approver.program) {
+            let usable = rustix::fs::access(program, rustix::fs::Access::EXEC_OK).map(|()| program.display());
+            self.outcome("approver", usable.map_err(|error| format!("{}: {error}", program.display())));
+        }
+    }
+
+    fn examples(&mut self, flags: &Flags) {
+        match super::rules::test::run(flags) {
+            Ok(results) if results.count == 0 => {}
+            Ok(results) if results.failures.is_empty() => {
+                self.row("examples", format_args!("all {} pass", results.count))
+            }
+            Ok(results) => results.failures.iter().for_each(|failure| self.problem("examples", failure)),
+            Err(error) => self.problem("examples", error),
+        }
+    }
+
     fn machine(&mut self, guard: &Guard, machine: &Machine) {
         let Configuration { settings, proxy, audit_log, .. } = &guard.configuration;
         let shell = real_shell::find(settings.shell, proxy.real_shell.as_deref());
@@ -139,7 +178,14 @@ impl Findings {
             Ok(_) => Ok(path.display().to_string()),
             Err(error) => Err(format!("{}: {error}; every command is blocked", path.display())),
         };
-        self.outcome("audit log", audit_log.as_deref().map_or(Ok("off".to_owned()), writable));
+        self.outcome(
+            "audit log",
+            audit_log
+                .clone()
+                .or_else(|| crate::proxy::audit::usual_path().ok().filter(|_| guard.configuration.observes))
+                .as_deref()
+                .map_or(Ok("off".to_owned()), writable),
+        );
         self.row("pip", if machine.pip_is_managed() { "externally managed" } else { "not externally managed" });
     }
 
@@ -166,7 +212,12 @@ impl Findings {
             for hook in
                 installed.iter().filter(|hook| hook.guards() && (!has_shell_event || hook.event != "preToolUse"))
             {
-                self.hook(agent, path, hook, probe(agent, hook, directory).and(skipped.clone().map_or(Ok(()), Err)));
+                self.hook(
+                    agent,
+                    path,
+                    hook,
+                    probe(agent, hook, directory, observes(hook)).and(skipped.clone().map_or(Ok(()), Err)),
+                );
             }
             let is_served = |(event, tools): &(&str, String)| {
                 installed.iter().any(|hook| {
@@ -204,10 +255,17 @@ impl Findings {
 
     fn hook(&mut self, agent: Agent, path: &Path, hook: &Installed, tested: Result<(), String>) {
         let path = path.display();
-        let tested = tested.map(|()| format!("{path}: works")).map_err(|cause| format!("{path}: {cause}"));
+        let tested = tested
+            .map(|()| format!("{path}: {}", if observes(hook) { "only observes, and stops nothing" } else { "works" }))
+            .map_err(|cause| format!("{path}: {cause}"));
         self.outcome(agent.name(), tested);
         self.row("", hook.words.as_ref().map_or(hook.command.clone(), shell_words::join));
     }
+}
+
+fn observes(hook: &Installed) -> bool {
+    let words = hook.words.iter().flatten().map(Into::into).collect();
+    super::args::Cli::read(words).is_ok_and(|cli| Configuration::is_observing(&cli.flags))
 }
 
 fn name(value: impl ValueEnum) -> String {

@@ -12,7 +12,7 @@ use super::{Failure, configure, print};
 use crate::config::{Flags, Mode};
 use crate::machine::{Machine, files, lineage};
 use crate::proxy::hook::install::HookFile;
-use crate::proxy::hook::{self, Agent};
+use crate::proxy::hook::{self, Agent, Arrangement};
 use crate::report::printable;
 
 #[derive(Args, Debug)]
@@ -26,6 +26,10 @@ pub struct HookArgs {
     /// The host also calls the hook after each tool, as `install` arranges
     #[arg(long, requires = "host")]
     after_calls: bool,
+
+    /// How long the host waits for the hook, as `install` arranges when there is an approver
+    #[arg(long, requires = "host", value_name = "SECONDS")]
+    time_limit: Option<u32>,
 }
 
 #[derive(Debug, Subcommand)]
@@ -48,7 +52,11 @@ struct Place {
 pub fn serve_directly(words: &[OsString]) -> Option<ExitCode> {
     match words {
         [_, command, host, rest @ ..] if command == "hook" && (rest.is_empty() || rest == [hook::AFTER_CALLS]) => {
-            Some(hook::serve(Agent::named(host.to_str()?)?, &Flags::default(), !rest.is_empty()))
+            Some(hook::serve(
+                Agent::named(host.to_str()?)?,
+                &Flags::default(),
+                Arrangement { is_called_after: !rest.is_empty(), time_limit: None },
+            ))
         }
         _ => None,
     }
@@ -56,7 +64,11 @@ pub fn serve_directly(words: &[OsString]) -> Option<ExitCode> {
 
 pub fn run(args: &HookArgs, flags: &Flags) -> Result<ExitCode, Failure> {
     match (&args.change, args.host) {
-        (None, Some(agent)) => Ok(hook::serve(agent, flags, args.after_calls)),
+        (None, Some(agent)) => Ok(hook::serve(
+            agent,
+            flags,
+            Arrangement { is_called_after: args.after_calls, time_limit: args.time_limit },
+        )),
         (Some(_), None) if lineage::is_inside_checked_command() => {
             Err("a checked command cannot change the hooks".to_owned().into())
         }
@@ -68,12 +80,27 @@ pub fn run(args: &HookArgs, flags: &Flags) -> Result<ExitCode, Failure> {
 
 fn install(place: &Place, flags: &Flags) -> Result<ExitCode, Failure> {
     // With broken settings, the new hook would block every command.
-    configure(flags, Mode::Guarding)?.checker()?;
+    let configuration = configure(flags, Mode::Guarding)?;
+    configuration.checker()?;
+    if flags.grant == Some(crate::model::Grant::ReadOnly) {
+        if !place.host.takes_grants() {
+            return Err(format!(
+                "a hook cannot skip the prompt of {}; claude and copilot take a grant",
+                place.host.name()
+            )
+            .into());
+        } else if place.project {
+            return Err("a grant is yours to give, and not the project's; leave out --project".to_owned().into());
+        }
+    }
+    let wait =
+        configuration.proxy.approver.as_ref().map(|_| configuration.proxy.approver_timeout.as_secs_f64().ceil() as u32);
     let path = place.path()?;
     let failed = |error: String| format!("{} is left as it was: {error}", path.display());
     let old = read(&path).map_err(failed)?;
     let file = HookFile::parse(place.host, &old).map_err(failed)?;
     file.install(&own_program(place.project)?, &options(flags)?).map_err(failed)?;
+    file.set_time_limit(wait.map(|seconds| seconds.saturating_add(hook::SPARE_SECONDS)));
     let new = file.text();
     if let Some(fault) = hook::skips::rejects(place.host, &new) {
         super::complain(format_args!("{}: {fault}, and the hook with it", path.display()));
@@ -144,6 +171,8 @@ fn options(flags: &Flags) -> io::Result<Vec<String>> {
         ("--executor", name(flags.executor)),
         ("--shell", name(flags.shell)),
         ("--policy", name(flags.policy)),
+        ("--role", flags.role.clone()),
+        ("--grant", name(flags.grant)),
         ("--fixes", name(flags.fixes)),
         ("--fail-on", name(flags.fail_on)),
         ("--target", flags.target.as_ref().map(crate::Target::argument)),
@@ -156,7 +185,7 @@ fn options(flags: &Flags) -> io::Result<Vec<String>> {
             words.push([flag.to_owned(), utf8(path)?]);
         }
     }
-    Ok(words.concat())
+    Ok(words.concat().into_iter().chain(flags.observe.map(|observes| format!("--observe={observes}"))).collect())
 }
 
 fn utf8(path: &Path) -> io::Result<String> {

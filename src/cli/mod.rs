@@ -9,6 +9,7 @@ mod doctor;
 mod facts;
 mod filter;
 mod hook;
+mod log;
 mod man;
 mod mcp;
 mod parallel;
@@ -79,13 +80,15 @@ pub fn main() -> ExitCode {
 
 fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
     let flags = &cli.flags;
-    if flags.format == Some(crate::report::Format::Markdown) && !matches!(cli.command, Some(Command::Rules)) {
+    if flags.format == Some(crate::report::Format::Markdown) && !matches!(cli.command, Some(Command::Rules { .. })) {
         return Err(Failure::Message("only `planlint rules` has the format markdown".to_owned()));
     }
     match cli.command.unwrap_or(Command::Check(cli.check)) {
         Command::Check(args) => check::run(&args, flags),
         Command::Filter { stream } => filter::run(stream, flags),
-        Command::Rules => rules::list(flags),
+        Command::Rules { test: false } => rules::list(flags),
+        Command::Rules { test: true } => rules::run_tests(flags),
+        Command::Log(args) => log::run(&args, flags),
         Command::Explain { name } => rules::explain(&name, flags),
         Command::Prompt => print(prompt::for_planner(&configure(flags, Mode::Linting)?.settings)),
         Command::Batch { local } => batch::run(local, flags),

@@ -13,8 +13,9 @@ use crate::config::{Flags, Period};
 use crate::engine::{Checked, Situation};
 use crate::input::{Input, InputError};
 use crate::machine::files::{MAX_INPUT_BYTES, read_at_most};
-use crate::machine::{Machine, lineage, real_shell};
+use crate::machine::{Machine, account, lineage, real_shell};
 use crate::model::{Executor, FindingReport, Host, Report, Settings, StepKind, Target, Verdict};
+use crate::proxy::approver::Answer;
 use crate::proxy::audit::Circumstances;
 use crate::proxy::guard::{self, Guard, Post};
 use crate::proxy::run::{Runner, Site};
@@ -65,18 +66,24 @@ fn check_and_run(args: &RunArgs, flags: &Flags) -> Result<ExitCode, String> {
     let (settings, proxy) = (&guard.configuration.settings, &guard.configuration.proxy);
 
     let situation = Situation { memory: None, host: local.then_some(&machine as &dyn Host) };
-    let mut checked = Checked::reading(&guard.checker, || in_foreground(&raw, &path, settings), &path, situation);
+    let mut checked =
+        Checked::reading(&guard.checker, || as_it_will_run(&raw, &path, settings, args), &path, situation);
     if let Some(cause) = step_that_cannot_run(&checked) {
         checked.invalidate(cause);
     }
+    let mut circumstances = Circumstances { raw: &raw, ..Circumstances::default() };
+    let observes = guard.configuration.observes && !args.dry_run;
+    if observes {
+        guard.record(&checked, circumstances)?;
+        checked.wave_through();
+    }
+    let record = |circumstances: Circumstances<'_>| {
+        if observes || args.dry_run { Ok(()) } else { guard.record(&checked, circumstances) }
+    };
     let report = checked.report();
     show(&guard, &checked, &raw, args.dry_run).map_err(|error| error.to_string())?;
-
-    let mut circumstances = Circumstances { raw: &raw, ..Circumstances::default() };
     if guard.denies(report) {
-        if !args.dry_run {
-            guard.record(&checked, circumstances)?;
-        }
+        record(circumstances)?;
         return Err("the plan is refused, and nothing ran".to_owned());
     }
     if args.dry_run {
@@ -87,9 +94,12 @@ fn check_and_run(args: &RunArgs, flags: &Flags) -> Result<ExitCode, String> {
         None => Site::Local { program: real_shell::find(settings.shell, proxy.real_shell.as_deref())? },
     };
     let approval = (report.verdict == Verdict::Ask).then(|| seek_approval(&guard, args, directory, report));
-    circumstances.approved = approval.as_ref().map(Result::is_ok);
-    guard.record(&checked, circumstances)?;
-    approval.transpose()?;
+    let approval = approval.transpose()?;
+    approval.iter().for_each(|(answer, _)| circumstances.note(answer));
+    record(circumstances)?;
+    if let Some((_, Some(refusal))) = approval {
+        return Err(refusal);
+    }
 
     let results = args.results.as_deref().map(create_private).transpose()?;
     let limit = args.timeout.map_or(proxy.step_timeout, |period| period.0);
@@ -114,9 +124,14 @@ fn read_plan(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 /// Each step is waited for, so a server needs its repair even where the plan marks it as `background`.
-fn in_foreground(raw: &[u8], path: &str, settings: &Settings) -> Result<Input, InputError> {
+fn as_it_will_run(raw: &[u8], path: &str, settings: &Settings, args: &RunArgs) -> Result<Input, InputError> {
     let mut input = Input::read(raw, path, settings)?;
-    input.plan.steps.iter_mut().for_each(|step| step.background = false);
+    for step in &mut input.plan.steps {
+        step.background = false;
+        // It runs where `run` is told to, so a host that the plan names can only add to that.
+        let real = args.ssh.as_deref().unwrap_or("localhost");
+        step.host = Some(step.host.take().map_or(real.to_owned(), |named| format!("{real},{named}")));
+    }
     Ok(input)
 }
 
@@ -174,24 +189,40 @@ fn changes(report: &Report) -> String {
     text
 }
 
-/// Asks on the terminal, or else looks for an approval by id.
-fn seek_approval(guard: &Guard, args: &RunArgs, directory: &str, report: &Report) -> Result<(), String> {
+/// Asks on the terminal, or else looks for an approval by id or asks the approver. Gives the words of a refusal too.
+fn seek_approval(
+    guard: &Guard,
+    args: &RunArgs,
+    directory: &str,
+    report: &Report,
+) -> Result<(Answer, Option<String>), String> {
     let runner = match (&args.ssh, &args.ssh_config) {
         (None, _) => "planlint run".to_owned(),
         (Some(host), None) => format!("planlint run --ssh {host}"),
         (Some(host), Some(config)) => format!("planlint run --ssh {host} --ssh-config {}", config.display()),
     };
     let subject = guard::subject(&runner, directory, report.commands.clone(), report);
-    if let Some(terminal) = terminal(&args.plan) {
+    if let Some(terminal) = terminal(&args.plan).filter(|_| guard.configuration.proxy.approver.is_none()) {
         let question = format!("\n{}Run this plan? [y/N] ", wording::subject(&subject));
         let agreed = ask(terminal, &question).map_err(|error| format!("cannot ask on the terminal: {error}"))?;
-        return if agreed { Ok(()) } else { Err("the plan was not approved, and nothing ran".to_owned()) };
+        return Ok(match agreed {
+            true => (Answer::Yes(account::user()), None),
+            false => (Answer::No(account::user()), Some("the plan was not approved, and nothing ran".to_owned())),
+        });
     }
-    if guard.redeem(&subject)? {
-        return Ok(());
-    }
-    let id = guard.store()?.request(subject, None)?;
-    Err(format!("the plan needs a person's approval, and nothing ran. After `planlint approve {id}`, run it again"))
+    let answer = guard.seek_approval(&subject, report, None)?;
+    let refusal = match &answer {
+        Answer::Yes(_) => None,
+        Answer::No(by) => Some(format!("{by} declined the plan, and nothing ran")),
+        Answer::None(cause) => {
+            cause.iter().for_each(complain);
+            let id = guard.store()?.request(subject, None)?;
+            Some(format!(
+                "the plan needs a person's approval, and nothing ran. After `planlint approve {id}`, run it again"
+            ))
+        }
+    };
+    Ok((answer, refusal))
 }
 
 /// The terminal that a person started this from. At a checked command's terminal there may be only a model.

@@ -86,7 +86,8 @@ fn own_options(words: &[OsString]) -> usize {
         if !word.starts_with("--") || BASH_OPTIONS.contains(&word) {
             break;
         }
-        let stands_alone = word.contains('=') || ["--help", "--version", "--require-contract"].contains(&word);
+        let stands_alone =
+            word.contains('=') || ["--help", "--version", "--require-contract", "--observe"].contains(&word);
         count += if stands_alone { 1 } else { 2 };
     }
     count.min(words.len())

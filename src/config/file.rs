@@ -11,7 +11,8 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::SettingsError;
-use crate::model::{BuildFiles, Executor, FailOn, Fixes, InputFormat, Level, Policy, Shell, Target};
+use super::gate::{RoleTable, TargetsTable, TestTable, When, Zone};
+use crate::model::{BuildFiles, Executor, FailOn, Fixes, Grant, InputFormat, Level, Policy, Shell, Target};
 use crate::report::Format;
 
 const VERSION: u32 = 1;
@@ -23,6 +24,7 @@ pub type Levels = BTreeMap<Spanned<String>, Level>;
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct SettingsFile {
     version: Option<u32>,
+    pub extends: Option<Spanned<Strings>>,
     pub executor: Option<Executor>,
     pub shell: Option<Shell>,
     pub policy: Option<Policy>,
@@ -44,6 +46,15 @@ pub struct SettingsFile {
     pub exclude: Option<Spanned<Strings>>,
     pub baseline: Option<String>,
     pub levels: Levels,
+    pub observe: Option<bool>,
+    pub grant: Option<Grant>,
+    pub timezone: Option<Zone>,
+    pub allow_programs: Option<Strings>,
+    pub role: Option<String>,
+    pub roles: BTreeMap<String, RoleTable>,
+    pub targets: BTreeMap<String, Spanned<TargetsTable>>,
+    #[serde(rename = "test")]
+    pub tests: Vec<TestTable>,
     pub proxy: super::proxy::ProxyTable,
     pub replay: crate::replay::Gates,
     #[serde(rename = "exception")]
@@ -60,6 +71,8 @@ pub struct SettingsFile {
 pub struct ExceptionEntry {
     pub rule: Option<Spanned<String>>,
     pub command: Option<String>,
+    #[serde(default)]
+    pub when: When,
     pub reason: String,
     pub expires: Option<Date>,
 }
@@ -110,10 +123,22 @@ impl SettingsFile {
                 }
             }
         }
+        for name in ["targets", "roles"] {
+            let Some(DeValue::Table(tables)) = document.get_mut().get_mut(name).map(Spanned::get_mut) else { continue };
+            for (_, entry) in tables.iter_mut() {
+                if let DeValue::Table(table) = entry.get_mut() {
+                    hyphenate_keys(table)?;
+                }
+            }
+        }
         let file = Self::deserialize(toml::de::Deserializer::from(document)).map_err(placed)?;
         file.exceptions.iter().try_for_each(check_exception)?;
         if let Some(tool) = file.tools.iter().find(|it| it.get_ref().command.is_some() && it.get_ref().runs.is_some()) {
             return Err((tool.span(), "a tool has `command` or `runs`, not both".to_owned()));
+        }
+        if let Some((name, table)) = file.targets.iter().find(|(_, table)| table.get_ref().places().is_empty()) {
+            let message = format!("`{name}` names no target; give it a key such as `host` or `kube-context`");
+            return Err((table.span(), message));
         }
         Ok(file)
     }
@@ -122,7 +147,8 @@ impl SettingsFile {
     pub fn rule_ids(&self) -> impl Iterator<Item = &Spanned<String>> {
         let overridden = self.overrides.iter().flat_map(|entry| entry.levels.keys());
         let excepted = self.exceptions.iter().filter_map(|entry| entry.get_ref().rule.as_ref());
-        self.levels.keys().chain(overridden).chain(excepted)
+        let of_sets = self.targets.values().flat_map(|table| table.get_ref().levels.keys());
+        self.levels.keys().chain(of_sets).chain(overridden).chain(excepted)
     }
 }
 
@@ -148,11 +174,11 @@ fn hyphenate_keys(table: &mut DeTable<'_>) -> Result<(), Mistake> {
 }
 
 fn check_exception(entry: &Spanned<ExceptionEntry>) -> Result<(), Mistake> {
-    let ExceptionEntry { rule, command, reason, .. } = entry.get_ref();
+    let ExceptionEntry { rule, command, reason, when, .. } = entry.get_ref();
     if reason.trim().is_empty() {
         Err((entry.span(), "an exception needs a `reason`".to_owned()))
-    } else if rule.is_none() && command.is_none() {
-        Err((entry.span(), "an exception needs a `rule`, a `command` or both".to_owned()))
+    } else if rule.is_none() && command.is_none() && when.0.is_empty() {
+        Err((entry.span(), "an exception needs a `rule`, a `command` or a `when`".to_owned()))
     } else {
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::model::{BuildFiles, Executor, FailOn, Fixes, InputFormat, Policy, Shell, Target};
+use crate::model::{BuildFiles, Executor, FailOn, Fixes, Grant, InputFormat, Policy, Shell, Target};
 use crate::report::Format;
 
 /// What the operator gave on the command line. `Flags::default()` gives nothing.
@@ -20,6 +20,19 @@ pub struct Flags {
     /// Which risks need approval [default: default]
     #[arg(long, global = true)]
     pub policy: Option<Policy>,
+    /// Apply the limits of this role, a `[roles.NAME]` table of the settings
+    #[arg(long, global = true, value_name = "NAME")]
+    pub role: Option<String>,
+
+    /// Stop and change nothing, and log the verdict that enforcement would have given
+    #[arg(long, global = true, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true", hide_possible_values = true)]
+    pub observe: Option<bool>,
+
+    /// What a hook lets past its host's own prompt [default: none]
+    #[arg(long, global = true)]
+    pub grant: Option<Grant>,
+
     /// The distribution that the plan runs on: ubuntu:24.04, debian:12, fedora, alpine, host, or a file from `planlint facts`
     #[arg(long, global = true, value_parser = Target::from_argument)]
     pub target: Option<Target>,

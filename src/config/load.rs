@@ -4,6 +4,8 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
+use sha2::{Digest, Sha256};
+
 use super::file::SettingsFile;
 use super::{Flags, SettingsError};
 use crate::catalog::parts_match;
@@ -13,6 +15,7 @@ use crate::report::Format;
 
 const PROJECT_FILE: &str = "planlint.toml";
 const SYSTEM_FILE: &str = "/etc/planlint/config.toml";
+const MAX_FILES: usize = 64;
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +45,8 @@ pub struct Configuration {
     pub settings: Settings,
     /// Absolute.
     pub audit_log: Option<PathBuf>,
+    /// Nothing is stopped or changed. Only a guarding mode observes.
+    pub observes: bool,
     pub format: Format,
     pub fail_on: FailOn,
     pub proxy: super::ProxySettings,
@@ -70,18 +75,16 @@ impl Configuration {
         let standing: Vec<_> = [Some(PathBuf::from(SYSTEM_FILE)), user_file()].into_iter().flatten().collect();
         let mut layers = Vec::new();
         for path in standing.iter().filter(|path| is_present(path)) {
-            layers.push(Layer::read(path.clone(), false)?);
+            Layer::add(&mut layers, path.clone(), false, &mut Vec::new())?;
         }
         if let Some(path) = &flags.config {
-            layers.push(Layer::read(absolute(path)?, false)?);
+            Layer::add(&mut layers, absolute(path)?, false, &mut Vec::new())?;
         } else {
             // A guard reads them all, or an empty file in a subfolder would hide a strict one above it.
             let (tighten_only, wanted) = if mode == Mode::Guarding { (true, usize::MAX) } else { (false, 1) };
             let found = other.into_iter().flat_map(project_files).chain(project_files(&directory).take(wanted));
             for path in found.collect::<Vec<_>>().into_iter().rev() {
-                if !layers.iter().any(|layer: &Layer| layer.path == path) {
-                    layers.push(Layer::read(path, tighten_only)?);
-                }
+                Layer::add(&mut layers, path, tighten_only, &mut Vec::new())?;
             }
         }
 
@@ -94,6 +97,7 @@ impl Configuration {
         }
         configuration.layers = layers;
         configuration.add_flags(flags)?;
+        configuration.finish_gate(flags)?;
         Ok(configuration)
     }
 
@@ -110,7 +114,51 @@ impl Configuration {
                 return Err(SettingsError::at(&layer.path, &layer.text, id.span(), message));
             }
         }
+        self.check_set_names(&checker)?;
         Ok(checker)
+    }
+
+    /// A misspelt set of targets would leave its rule silent.
+    fn check_set_names(&self, checker: &Checker) -> Result<(), SettingsError> {
+        let settings = &self.settings;
+        let of_rules = checker.catalog().users_rules().iter().flat_map(|(rule, _)| &rule.when);
+        let mut names = of_rules.chain(settings.exceptions.iter().flat_map(|it| &it.when)).flat_map(|it| &it.sets);
+        let Some(name) = names.find(|name| settings.gate.sets.iter().all(|set| set.name != **name)) else {
+            return Ok(());
+        };
+        let message = format!("there is no table `[targets.{name}]`");
+        let files = self
+            .layers
+            .iter()
+            .map(|it| (&it.path, &it.text))
+            .chain(settings.rule_files.iter().map(|it| (&it.path, &it.text)));
+        let quoted = files.flat_map(|file| ['"', '\''].map(|mark| (file, format!("{mark}{name}{mark}"))));
+        let mut placed = quoted
+            .filter_map(|((path, text), word)| Some((path, text, text.rfind(&word)?..text.rfind(&word)? + word.len())));
+        Err(match placed.next() {
+            Some((path, text, range)) => SettingsError::at(path, text, range, message),
+            None => SettingsError::of_file(Path::new(PROJECT_FILE), message),
+        })
+    }
+
+    /// Changes with any built-in or loaded rule, settings file or option that bears on a verdict.
+    pub fn version(&self, checker: &Checker) -> String {
+        let Settings { policy, fixes, shell, require_contract, gate, .. } = &self.settings;
+        let mut hasher = Sha256::new();
+        hasher.update(format!(
+            "{policy:?} {fixes:?} {shell:?} {require_contract} {:?}",
+            (gate.minimum_policy, &gate.role, gate.grant, self.fail_on)
+        ));
+        for layer in &self.layers {
+            hasher.update(format!("{} {} {}", layer.tighten_only, layer.text.len(), layer.text));
+        }
+        let digest: String = hasher.finalize().iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+        format!("{}.{digest}", checker.catalog().version())
+    }
+
+    /// Whether the operator's own settings say to observe, whatever is wrong with a file in the working tree.
+    pub fn is_observing(flags: &Flags) -> bool {
+        Self::load(flags, Path::new("/"), Mode::Guarding).map_or(flags.observe == Some(true), |it| it.observes)
     }
 
     /// Marks a file or folder of planlint's own, which no checked step may change.
@@ -151,6 +199,45 @@ impl Configuration {
 }
 
 impl Layer {
+    /// Adds the file after those that it extends, which are trusted as far as it is. `chain` extends it in turn.
+    fn add(
+        layers: &mut Vec<Self>,
+        path: PathBuf,
+        tighten_only: bool,
+        chain: &mut Vec<PathBuf>,
+    ) -> Result<(), SettingsError> {
+        if layers.iter().any(|layer| layer.path == path) {
+            return Ok(());
+        }
+        let layer = Self::read(path, tighten_only)?;
+        chain.push(layer.path.clone());
+        for (list, written) in
+            layer.file.extends.iter().flat_map(|list| list.get_ref().0.iter().map(move |it| (list, it)))
+        {
+            let base = layer.resolve(written);
+            let mistake = match &base {
+                _ if chain.contains(&base) => "extends this file in turn".to_owned(),
+                _ if chain.len() + layers.len() > MAX_FILES => {
+                    format!("is past the limit of {MAX_FILES} settings files")
+                }
+                _ if !is_present(&base) => "does not exist".to_owned(),
+                _ => {
+                    Self::add(layers, base, tighten_only, chain)?;
+                    continue;
+                }
+            };
+            return Err(SettingsError::at(
+                &layer.path,
+                &layer.text,
+                list.span(),
+                format_args!("{} {mistake}", base.display()),
+            ));
+        }
+        chain.pop();
+        layers.push(layer);
+        Ok(())
+    }
+
     fn read(path: PathBuf, tighten_only: bool) -> Result<Self, SettingsError> {
         let text = read_text(&path, tighten_only)?;
         let file = SettingsFile::parse(&path, &text)?;

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use super::file::{ExceptionEntry, Levels, Override};
 use super::load::absolute;
-use super::{Configuration, Flags, Layer, SettingsError};
+use super::{Approver, Configuration, Flags, Layer, SettingsError};
 use crate::model::{Exception, Level, RuleFile, Settings};
 
 /// Copies the keys that flags, files and per-path overrides have in common.
@@ -25,7 +25,8 @@ macro_rules! set_shared_keys {
 
 impl Settings {
     pub(super) fn apply_flags(&mut self, flags: &Flags) {
-        set_shared_keys!(self, flags);
+        set_shared_keys!(&mut *self, flags);
+        self.gate.minimum_policy = self.gate.minimum_policy.max(flags.policy.unwrap_or_default());
     }
 
     pub(super) fn apply_override(&mut self, entry: &Override) {
@@ -72,6 +73,7 @@ impl Configuration {
         for glob in &layer.file.protected_paths.0 {
             self.settings.protected_paths.extend(path_globs(glob, layer, &self.directory));
         }
+        self.add_target_sets(layer);
         if layer.tighten_only {
             layer.ignored = self.loosening_keys(layer);
             layer.ignored.extend(self.proxy.tighten(&layer.file.proxy));
@@ -79,6 +81,9 @@ impl Configuration {
         } else {
             self.proxy.trust(layer);
             self.trust(layer);
+            for file in self.proxy.approver.iter().flat_map(Approver::files).collect::<Vec<_>>() {
+                self.add_own_path(&file);
+            }
         }
         Ok(())
     }
@@ -108,6 +113,7 @@ impl Configuration {
     fn tighten(&mut self, layer: &Layer) {
         let (settings, file) = (&mut self.settings, &layer.file);
         settings.policy = file.policy.map_or(settings.policy, |policy| policy.max(settings.policy));
+        settings.gate.minimum_policy = settings.gate.minimum_policy.max(file.policy.unwrap_or_default());
         // An error that is not repaired is denied, so fewer fixes is stricter.
         settings.fixes = file.fixes.map_or(settings.fixes, |fixes| fixes.min(settings.fixes));
         settings.require_contract |= file.require_contract == Some(true);
@@ -137,12 +143,17 @@ impl Configuration {
             ("levels that lower a rule", file.levels.values().any(|level| *level < Level::Approval)),
             ("exception", !file.exceptions.is_empty()),
             ("program", file.program.is_some()),
+            ("observe", file.observe.is_some()),
+            ("grant", file.grant.is_some()),
+            ("timezone", file.timezone.is_some()),
+            ("role", file.role.is_some()),
+            ("roles", !file.roles.is_empty()),
         ];
         keys.into_iter().filter_map(|(key, ignored)| ignored.then_some(key)).collect()
     }
 }
 
-fn pairs(levels: &Levels) -> impl Iterator<Item = (String, Level)> {
+pub(super) fn pairs(levels: &Levels) -> impl Iterator<Item = (String, Level)> {
     levels.iter().map(|(id, level)| (id.get_ref().clone(), *level))
 }
 
@@ -166,6 +177,7 @@ fn exception(entry: &ExceptionEntry) -> Exception {
     Exception {
         rule: entry.rule.as_ref().map(|id| id.get_ref().clone()),
         command: entry.command.clone(),
+        when: entry.when.0.clone(),
         reason: entry.reason.clone(),
         expired: entry.expires.as_ref().map(|date| date.0.clone()).filter(is_past),
     }

@@ -20,6 +20,25 @@ pub struct ProxySettings {
     /// How long a conversation is remembered after its last command.
     pub session_lifetime: Duration,
     pub real_shell: Option<PathBuf>,
+    pub approver: Option<Approver>,
+    pub approver_timeout: Duration,
+}
+
+/// A program that is asked for approvals.
+#[derive(Debug)]
+pub struct Approver {
+    pub program: PathBuf,
+    pub arguments: Vec<String>,
+    /// That of its settings file, and not one in which the checked party writes.
+    pub directory: PathBuf,
+}
+
+impl Approver {
+    /// The program, and any script that it is given.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        let named = self.arguments.iter().map(|word| self.directory.join(word)).filter(|path| path.is_file());
+        named.chain([self.program.clone()])
+    }
 }
 
 impl Default for ProxySettings {
@@ -31,6 +50,8 @@ impl Default for ProxySettings {
             approval_lifetime: Duration::from_secs(10 * 60),
             session_lifetime: Duration::from_secs(8 * 60 * 60),
             real_shell: None,
+            approver: None,
+            approver_timeout: Duration::from_secs(2 * 60),
         }
     }
 }
@@ -45,6 +66,8 @@ pub struct ProxyTable {
     approval_lifetime: Option<Period>,
     session_lifetime: Option<Period>,
     real_shell: Option<String>,
+    approver: Option<super::file::Strings>,
+    approver_timeout: Option<Period>,
 }
 
 impl ProxySettings {
@@ -56,6 +79,14 @@ impl ProxySettings {
         self.approval_lifetime = table.approval_lifetime.map_or(self.approval_lifetime, |period| period.0);
         self.session_lifetime = table.session_lifetime.map_or(self.session_lifetime, |period| period.0);
         self.real_shell = table.real_shell.as_ref().map(|written| layer.resolve(written)).or(self.real_shell.take());
+        self.approver_timeout = table.approver_timeout.map_or(self.approver_timeout, |period| period.0);
+        if let Some(words) = &table.approver {
+            self.approver = words.0.split_first().map(|(program, arguments)| Approver {
+                program: layer.resolve(program),
+                arguments: arguments.to_vec(),
+                directory: layer.folder().to_owned(),
+            });
+        }
     }
 
     /// Takes only what is stricter, and returns the keys that it passed over.
@@ -73,6 +104,8 @@ impl ProxySettings {
             // A shorter memory would forget what an earlier command wrote, and a longer one keeps approvals.
             ("proxy.session-lifetime", table.session_lifetime.is_none()),
             ("proxy.real-shell", table.real_shell.is_none()),
+            ("proxy.approver", table.approver.is_none()),
+            ("proxy.approver-timeout", table.approver_timeout.is_none()),
         ];
         keys.into_iter().filter_map(|(key, taken)| (!taken).then_some(key))
     }

@@ -1,5 +1,7 @@
 //! Puts the report together.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashSet;
 
 use super::placed::Placed;
@@ -27,7 +29,11 @@ pub fn calls(trace: &Trace<'_>, plan: &Plan) -> Vec<Vec<CallReport>> {
                 CallKind::Redirect => vec![":".to_owned()],
                 _ => call.argv.iter().map(|arg| readable(plan, call.shown(arg))).collect(),
             };
-            CallReport { argv, known: call.is_known(), effects }
+            let mut target: BTreeMap<String, Vec<String>> = BTreeMap::new();
+            for spot in call.destination.as_ref().map_or(&[][..], |destination| &destination.spots) {
+                target.entry(spot.dimension.name().to_owned()).or_default().push(readable(plan, &spot.name));
+            }
+            CallReport { argv, known: call.is_known(), effects, target }
         });
         reports.collect()
     };
@@ -169,6 +175,8 @@ pub fn outcome(case: &Case<'_>, path: &str, settled: Settled) -> Outcome {
     };
     let (commands, origins) =
         if verdict == Verdict::Deny { Default::default() } else { commands(plan, revisions.as_deref()) };
+    let mut grounds = case.grounds.take();
+    (grounds.executor, grounds.policy) = (Some(case.executor), grounds.policy.max(case.policy));
     let report = Report {
         schema: SCHEMA,
         path: path.to_owned(),
@@ -181,11 +189,12 @@ pub fn outcome(case: &Case<'_>, path: &str, settled: Settled) -> Outcome {
         steps,
         findings: finding_reports(case, findings),
         error: None,
+        grounds,
     };
     Outcome { report, revisions, input_edits, memory: memory.filter(|_| verdict != Verdict::Deny) }
 }
 
-fn commands(plan: &Plan, revisions: Option<&[crate::model::Revision]>) -> (Vec<String>, Vec<Vec<usize>>) {
+pub fn commands(plan: &Plan, revisions: Option<&[crate::model::Revision]>) -> (Vec<String>, Vec<Vec<usize>>) {
     let runs = |step: &&Step| step.kind == StepKind::Shell && !step.doubtful;
     let command = |step: &Step, text: &str| match readable(plan, text) {
         text if step.cwd.is_none() && step.env.is_empty() => text,

@@ -86,6 +86,18 @@ impl Checked {
         *self = Self::invalid(&self.report().path, message);
     }
 
+    /// Lets the input through as it was written. One that could not be read has no commands, and stays invalid.
+    pub fn wave_through(&mut self) {
+        let (Some(input), Outcome { report, revisions, input_edits, .. }) = (&self.input, &mut self.outcome) else {
+            return;
+        };
+        (*revisions, *input_edits) = (None, Vec::new());
+        (report.commands, report.origins) = super::assemble::commands(&input.plan, None);
+        (report.verdict, report.requires_human_approval, report.blocked_by_policy) = (Verdict::Allow, false, false);
+        (report.findings, report.error) = (Vec::new(), None);
+        report.steps.iter_mut().for_each(|step| step.verdict = Verdict::Allow);
+    }
+
     /// The applied fixes as edits of the input's text.
     pub fn edits(&self) -> Result<Vec<Edit>, InputError> {
         match &self.input {

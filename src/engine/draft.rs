@@ -58,6 +58,7 @@ impl<'a> Draft<'a> {
             view,
             host: situation.host,
             memory: situation.memory,
+            resolves_targets: case.settings.gate.needs_targets,
             substitutions: &plan.substitutions,
             tracks: &plan.tracks,
         };

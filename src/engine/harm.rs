@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::draft::{Draft, PastLimit};
 use super::placed::{Placed, Placer};
-use crate::checks::{Subject, contract, harm};
+use crate::checks::{Subject, contract, gate, harm};
 use crate::interp::{Scope, View};
 use crate::model::{Finding, Place, Risk, Span, StepKind};
 
@@ -14,7 +14,9 @@ pub fn judge(actual: &Draft<'_>, other_reading: Option<&Draft<'_>>, out: &mut Ve
     let (case, steps) = (actual.case, actual.steps());
     let subject = actual.subject(&steps);
     let mut risks = of_calls(&subject, &actual.placer(), out);
+    gate::add_grounds(&subject, &mut case.grounds.borrow_mut());
     if let Some(other) = other_reading {
+        case.grounds.borrow_mut().reach = None;
         let mut found = Vec::new();
         let other_risks = of_calls(&other.subject(&other.steps()), &other.placer(), &mut found);
         let known: FxHashSet<_> = out.iter().map(Placed::key).collect();
@@ -61,7 +63,7 @@ fn of_calls(subject: &Subject<'_, '_>, placer: &Placer<'_>, out: &mut Vec<Placed
         raise(
             call.step,
             if is_joined(call.step) { own_span(call.step, call.place()) } else { Span::default() },
-            harm::base_risk(call),
+            harm::base_risk(subject, call),
         );
     }
     for (index, _) in subject.steps.iter().enumerate().filter(|(_, text)| text.step.kind == StepKind::Prose) {
@@ -69,6 +71,7 @@ fn of_calls(subject: &Subject<'_, '_>, placer: &Placer<'_>, out: &mut Vec<Placed
     }
     let mut findings: Vec<Finding> = Vec::new();
     harm::check(subject, harm::asks_about_changes(case.policy, case.settings), &mut findings);
+    gate::check(subject, &mut findings);
     for finding in findings.iter().chain(out.iter().map(|placed| &placed.finding)) {
         let step = finding.call.and_then(|call| subject.trace.calls.get(call)).map(|call| call.step).or(finding.step());
 

@@ -12,7 +12,7 @@ mod rounds;
 #[cfg(test)]
 mod tests;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 pub(crate) use checked::Checked;
 
@@ -21,7 +21,7 @@ use crate::catalog::{Catalog, RuleFileError};
 use crate::checks::Subject;
 use crate::input::{Input, InputError};
 use crate::interp::{Memory, StepText, Trace};
-use crate::model::{Edit, Executor, Host, Lines, PlanKind, Policy, Report, Revision, Settings};
+use crate::model::{Edit, Executor, Grounds, Host, Lines, PlanKind, Policy, Report, Revision, Settings};
 
 const NO_PATH: &str = "-";
 
@@ -132,7 +132,8 @@ impl Checker {
             input,
             situation,
             executor: plan.executor.or(settings.executor).unwrap_or(usual_executor),
-            policy: if plan.declared.is_some() { Policy::Production } else { settings.policy },
+            policy: if plan.declared.is_some() { Policy::Production } else { Policy::Default },
+            grounds: RefCell::default(),
             used_suppressions: vec![Cell::new(false); plan.suppressions.len()],
             work: Cell::new(0),
         }
@@ -146,7 +147,9 @@ struct Case<'a> {
     input: &'a Input,
     situation: Situation<'a>,
     executor: Executor,
+    /// The least that any call gets.
     policy: Policy,
+    grounds: RefCell<Grounds>,
     /// For each of the plan's suppressions, whether it has hidden a finding.
     used_suppressions: Vec<Cell<bool>>,
     /// What following the plan has taken so far.

@@ -63,7 +63,7 @@ impl Placer<'_> {
     /// `None` when the settings or a doc's comments switch the finding off.
     pub fn grade(&self, finding: Finding, subject: &Subject<'_, '_>) -> Option<Placed> {
         let plan = &self.case.input.plan;
-        let mut finding = policy::grade(finding, self.case.policy, subject)?;
+        let mut finding = policy::grade(finding, self.case.policy, subject, &mut self.case.grounds.borrow_mut())?;
         let (step, span) = match finding.place {
             Place::Input(span) => (None, span),
             Place::Step(step, span) => {

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::Checker;
 use crate::catalog::{Catalog, ExampleSettings};
-use crate::model::{Executor, Report, Risk, Settings};
+use crate::model::{Clock, Dimension, Executor, Gate, Hours, Moment, Report, Risk, Settings, TargetSet};
 
 fn choice<T: ValueEnum>(name: &Option<String>) -> Option<T> {
     name.as_ref().map(|name| T::from_str(name, false).unwrap())
@@ -22,8 +22,24 @@ fn checker(with: &ExampleSettings) -> Checker {
         input_format: choice(&with.input_format),
         one_call_per_turn: with.one_call_per_turn,
         protected_paths: with.protected_path.iter().cloned().collect(),
+        gate: gate(with),
         ..Settings::default()
     })
+}
+
+/// It is always Monday.
+fn gate(with: &ExampleSettings) -> Gate {
+    let set = |kind: &String| {
+        let hours = |wanted, text| Vec::from_iter((kind == wanted).then(|| Hours::parse(text).unwrap()));
+        let places = vec![(Dimension::Host, vec!["*".to_owned()])];
+        TargetSet { places, freezes: hours("freeze", "Mon"), windows: hours("window", "Tue"), ..TargetSet::default() }
+    };
+    Gate {
+        sets: with.hours.iter().map(set).collect(),
+        allow_lists: with.allow_program.iter().map(|program| vec![program.clone()]).collect(),
+        clock: Some(Clock(std::sync::Arc::new(|| Moment { date: (2030, 1, 7), weekday: 0, minute: 0 }))),
+        ..Gate::default()
+    }
 }
 
 fn found(report: &Report) -> Vec<&str> {

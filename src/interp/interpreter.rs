@@ -57,6 +57,8 @@ pub struct Control {
 #[derive(Clone, Debug, Default)]
 pub struct StepFacts {
     pub base: Option<Value>,
+    /// The step's own host.
+    pub site: Option<Rc<super::programs::destination::Destination>>,
     pub uses_directory: bool,
     /// No command of the step has run yet, so `$?` belongs to the step before.
     pub at_start: bool,
@@ -181,6 +183,7 @@ impl<'c> Interpreter<'c, '_> {
     /// A call with nothing known of it yet.
     pub fn new_call(&self, kind: CallKind, argv: Vec<Arg>, command: Span, frame: &Frame) -> Call<'c> {
         let program = argv.first().map_or("", |arg| arg.value.trim_end_matches('/'));
+        let site = self.site_of(frame);
         Call {
             index: self.recorder.calls.len(),
             step: self.recorder.step,
@@ -196,6 +199,9 @@ impl<'c> Interpreter<'c, '_> {
             environment: None,
             need: None,
             steering: Vec::new(),
+            redirected_by: None,
+            destination: site.clone(),
+            site,
             effects: Vec::new(),
             targets: Vec::new(),
             own: Vec::new(),

@@ -15,6 +15,7 @@ mod tracks;
 mod words;
 
 pub use self::commands::control::STOP_ON_FAILURE;
+pub use self::programs::destination::{Destination, Spot};
 pub use self::state::captured::{Captured, CapturedValue};
 pub use self::state::memory::Memory;
 pub use self::state::shell::EnvironmentKind;

@@ -36,6 +36,8 @@ pub struct Setup<'c, 'a> {
     pub view: View,
     pub host: Option<&'a dyn Host>,
     pub memory: Option<&'a Memory>,
+    /// The machine's files and variables are looked at to see where a call lands.
+    pub resolves_targets: bool,
     /// The plan's `env`.
     pub substitutions: &'a [(String, String)],
     /// The plan's `tracks`.
@@ -147,6 +149,7 @@ impl Interpreter<'_, '_> {
         });
         let before = self.shell.directory.clone();
         let hidden = self.enter_step(text, step, scope.unwrap_or_default());
+        self.facts.site = self.site_of_step(step);
         let (first_call, first_setter) = (self.recorder.calls.len(), self.recorder.journal.next_id());
         let (meant_directory, time) = (self.shell.directory.path.clone(), self.recorder.journal.history.time);
         if let Ok(source) = &source {

@@ -1,5 +1,6 @@
 //! The machine that planlint runs on: its files, processes and facts.
 
+pub mod account;
 pub mod facts;
 pub mod files;
 pub mod lineage;

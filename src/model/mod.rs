@@ -1,12 +1,15 @@
 //! The types that every other layer shares.
 
 mod build_file;
+mod condition;
 mod difference;
 mod facts;
 mod finding;
+mod gate;
 mod glob;
 mod holdings;
 mod host;
+mod hours;
 mod lines;
 pub mod path;
 mod plan;
@@ -21,12 +24,15 @@ mod tool;
 pub mod value;
 
 pub use build_file::{Build, BuildFile, BuildFiles, Provided};
+pub use condition::{Condition, Dimension};
 pub use difference::Difference;
 pub use facts::{Facts, Init, OsRelease, Sudo};
 pub use finding::*;
+pub use gate::{Clock, Depth, Gate, Grant, Grounds, Reach, TargetSet};
 pub use glob::{glob_matches, has_glob};
 pub use holdings::{Age, HeldFile, Holdings, Look, Standing};
 pub use host::Host;
+pub use hours::{Hours, Moment};
 pub use lines::Lines;
 pub use plan::*;
 pub use portable::Portable;

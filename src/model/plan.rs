@@ -89,6 +89,8 @@ pub struct Step {
     pub map: TextMap,
     /// A directory for this step alone.
     pub cwd: Option<String>,
+    /// The machine that the executor runs this step on.
+    pub host: Option<String>,
     /// Real variables for this step alone.
     pub env: Vec<(String, String)>,
     /// The executor runs it in the background and collects its output.

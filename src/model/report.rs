@@ -1,5 +1,7 @@
 //! The report, which is also the JSON format.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::{Effect, FixKind, Risk, Severity, Span};
@@ -42,6 +44,8 @@ pub struct Report {
     /// Why the input is `Invalid`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    #[serde(skip)]
+    pub(crate) grounds: super::Grounds,
 }
 
 /// One step of the input, as it was written.
@@ -64,6 +68,9 @@ pub struct CallReport {
     /// Whether the catalogue describes the program.
     pub known: bool,
     pub effects: Vec<Effect>,
+    /// Where it lands, by keys such as `host` and `kube-context`. `…` stands for what is not known.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub target: BTreeMap<String, Vec<String>>,
 }
 
 /// One thing that a rule found.
@@ -110,6 +117,7 @@ impl Report {
             steps: Vec::new(),
             findings: Vec::new(),
             error: Some(error.into()),
+            grounds: super::Grounds::default(),
         }
     }
 }

@@ -34,7 +34,7 @@ pub enum Shell {
 
 /// Which risks need approval.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, ValueEnum, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Policy {
     /// High risk asks
@@ -42,6 +42,8 @@ pub enum Policy {
     Default,
     /// Anything that does more than read asks
     Production,
+    /// Anything that is not proved only to read is denied
+    ReadOnly,
 }
 
 /// Which fixes are applied.
@@ -99,6 +101,8 @@ pub struct Exception {
     pub rule: Option<String>,
     /// A glob, with `*` only, over the words of the call joined by spaces; every call when `None`.
     pub command: Option<String>,
+    /// One of these must hold, if there are any.
+    pub when: Vec<super::Condition>,
     pub reason: String,
     /// The date that it ran out, if it has. Loading decides this, because checking reads no clock.
     pub expired: Option<String>,
@@ -140,6 +144,7 @@ pub struct Settings {
     /// Each call goes back to its own tool, so the command of a remote one can be repaired like any other.
     pub(crate) relays_calls: bool,
     pub(crate) one_call_per_turn: bool,
+    pub(crate) gate: super::Gate,
 }
 
 /// A user's rule file, or the `[[program]]` and `[[rule]]` tables of a settings file.

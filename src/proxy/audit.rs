@@ -1,5 +1,6 @@
 //! The audit log: one line of JSON for each decision.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write as _;
 use std::fs::{File, OpenOptions, Permissions};
 use std::io::{self, Write};
@@ -8,15 +9,18 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use rustix::fs::{FlockOperation, flock};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
+use super::approver::Answer;
 use super::audit_secrets::Secrets;
+use super::state::Store;
 use crate::config::Configuration;
 use crate::engine::{Checked, Checker};
 use crate::input::Input;
-use crate::model::{FixKind, Report, Risk, Severity, Verdict};
+use crate::machine::account;
+use crate::model::{Executor, FixKind, PlanKind, Policy, Report, Risk, Severity, Step, StepKind, Verdict};
 use crate::report::json;
 
 /// The `schema` of a record.
@@ -29,6 +33,12 @@ pub struct AuditLog {
     path: Option<PathBuf>,
     mode: &'static str,
     rule_set: String,
+    user: String,
+    host: String,
+    directory: String,
+    role: Option<String>,
+    /// Decisions are recorded, and not carried out.
+    pub observes: bool,
 }
 
 /// What a record holds besides the report.
@@ -43,15 +53,46 @@ pub struct Circumstances<'a> {
     pub retry: bool,
     /// Whether a person's approval let an `ask` through, in the modes that can have one.
     pub approved: Option<bool>,
+    pub approved_by: Option<&'a str>,
+    /// Where the commands start, if that is not where the settings were looked for.
+    pub directory: Option<&'a str>,
+    /// The commands only stand for what a host's file tool does.
+    pub is_file_tool: bool,
+    /// The hook let it past its host's prompt.
+    pub is_granted: bool,
     /// Values that must not be recorded, besides those that the commands show.
     pub secrets: &'a [String],
+}
+
+impl<'a> Circumstances<'a> {
+    pub fn note(&mut self, answer: &'a Answer) {
+        (self.approved, self.approved_by) = match answer {
+            Answer::Yes(by) => (Some(true), Some(by.as_str())),
+            Answer::No(by) => (Some(false), Some(by.as_str())),
+            Answer::None(_) => (Some(false), None),
+        };
+    }
 }
 
 impl AuditLog {
     /// `mode` is the command that decides, such as `filter` or `hook`.
     pub fn new(configuration: &Configuration, checker: &Checker, mode: &'static str) -> Self {
-        let Some(path) = &configuration.audit_log else { return Self::default() };
-        Self { path: Some(path.clone()), mode, rule_set: checker.catalog().version() }
+        let observes = configuration.observes;
+        // To observe without a log would tell nobody anything.
+        let usual = || Store::open(configuration.proxy.session_lifetime).ok().and_then(|_| usual_path().ok());
+        let Some(path) = configuration.audit_log.clone().or_else(|| observes.then(usual).flatten()) else {
+            return Self { observes, ..Self::default() };
+        };
+        Self {
+            path: Some(path),
+            mode,
+            rule_set: configuration.version(checker),
+            user: account::user(),
+            host: account::host_name(),
+            directory: configuration.directory.display().to_string(),
+            role: configuration.settings.gate.role.clone(),
+            observes,
+        }
     }
 
     /// Appends one record. On an error, which names the log, nothing may be let through.
@@ -64,17 +105,29 @@ impl AuditLog {
             let file = OpenOptions::new().read(true).append(true).create(true).mode(PRIVATE).open(path)?;
             append_whole(&file, line)
         };
-        append().map_err(|error| {
+        let appended = append().map_err(|error| {
             io::Error::new(error.kind(), format!("cannot write the audit log {}: {error}", path.display()))
-        })
+        });
+        match appended {
+            Err(error) if self.observes => writeln!(io::stderr(), "planlint: {error}").or(Ok(())),
+            appended => appended,
+        }
     }
 
-    /// Records the decision, or makes it `Invalid` if that fails.
+    /// Records the decision, or makes it `Invalid` if that fails. An observer then withdraws it.
     pub fn record_or_refuse(&self, checked: &mut Checked, circumstances: Circumstances<'_>) {
         if let Err(error) = self.record(checked.report(), checked.input.as_ref(), circumstances) {
             checked.invalidate(error);
         }
+        if self.observes {
+            checked.wave_through();
+        }
     }
+}
+
+/// Where an observer logs if no log is set.
+pub fn usual_path() -> Result<PathBuf, String> {
+    Ok(Store::location()?.join("audit.jsonl"))
 }
 
 /// The lock lasts until the file is closed.
@@ -117,6 +170,19 @@ struct Record<'a> {
     session: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     id: Option<&'a RawValue>,
+    user: &'a str,
+    host: &'a str,
+    directory: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    executor: Option<Executor>,
+    policy: Policy,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    role: Option<&'a str>,
+    target: BTreeMap<&'a str, BTreeSet<String>>,
+    target_sets: &'a BTreeSet<String>,
+    observed: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    granted: bool,
     input_sha256: String,
     raw_valid: bool,
     repaired: bool,
@@ -127,11 +193,59 @@ struct Record<'a> {
     blocked_by_policy: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     approved: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    approved_by: Option<&'a str>,
+    exceptions: Vec<RecordedException<'a>>,
+    steps: Vec<RecordedStep>,
     original: Vec<String>,
     commands: Vec<String>,
     findings: Vec<RecordedFinding<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
+}
+
+#[derive(Serialize)]
+struct RecordedException<'a> {
+    rule: &'a str,
+    reason: &'a str,
+}
+
+/// What a step has besides its text.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RecordedStep {
+    /// Set for anything but a shell command in a plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub background: bool,
+}
+
+impl RecordedStep {
+    fn new(step: &Step, kind: Option<&str>, secrets: &Secrets) -> Self {
+        let own_kind = match step.kind {
+            StepKind::Shell => None,
+            StepKind::Tool { .. } => Some("tool"),
+            StepKind::Inert | StepKind::UnknownTool { .. } | StepKind::Prose => Some("other"),
+        };
+        let variable = |(name, text): &(String, String)| {
+            let hidden = secrets.redact(&format!("{name}={text}"));
+            (name.clone(), hidden.split_once('=').map_or(hidden.as_str(), |(_, text)| text).to_owned())
+        };
+        Self {
+            kind: kind.or(own_kind).map(str::to_owned),
+            cwd: step.cwd.as_ref().map(|cwd| secrets.redact(cwd)),
+            host: step.host.as_ref().map(|host| secrets.redact(host)),
+            env: step.env.iter().map(variable).collect(),
+            background: step.background,
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -147,8 +261,15 @@ struct RecordedFinding<'a> {
 impl<'a> Record<'a> {
     fn new(log: &'a AuditLog, report: &'a Report, input: Option<&Input>, circumstances: Circumstances<'a>) -> Self {
         let original = || report.steps.iter().map(|step| &step.command);
+        let (plan, grounds) = (input.map(|input| &input.plan), &report.grounds);
         let secrets =
-            Secrets::of(original().chain(&report.commands), input.map(|input| &input.plan), circumstances.secrets);
+            Secrets::of(original().chain(&report.commands), plan, &[circumstances.secrets, &grounds.secrets].concat());
+        let mut target: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
+        for (key, names) in report.steps.iter().flat_map(|step| &step.calls).flat_map(|call| &call.target) {
+            target.entry(key).or_default().extend(names.iter().map(|name| secrets.redact(name)));
+        }
+        let is_doc = plan.is_some_and(|plan| plan.kind == PlanKind::Doc || plan.kind.build().is_some());
+        let kind = circumstances.is_file_tool.then_some("file-tool").or(is_doc.then_some("doc"));
         let findings: Vec<_> = (report.findings.iter())
             .map(|finding| RecordedFinding {
                 rule: &finding.rule,
@@ -167,6 +288,23 @@ impl<'a> Record<'a> {
             path: &report.path,
             session: circumstances.session,
             id: circumstances.id,
+            user: &log.user,
+            host: &log.host,
+            directory: circumstances.directory.unwrap_or(&log.directory),
+            executor: grounds.executor,
+            policy: grounds.policy,
+            role: log.role.as_deref(),
+            target,
+            target_sets: &grounds.sets,
+            observed: log.observes,
+            granted: circumstances.is_granted,
+            approved_by: circumstances.approved_by,
+            exceptions: grounds.waivers.iter().map(|(rule, reason)| RecordedException { rule, reason }).collect(),
+            steps: plan
+                .iter()
+                .flat_map(|plan| &plan.steps)
+                .map(|step| RecordedStep::new(step, kind, &secrets))
+                .collect(),
             input_sha256: sha256(circumstances.raw),
             raw_valid: report.verdict != Verdict::Invalid && input.is_none_or(is_well_formed),
             repaired: !report.commands.is_empty() && findings.iter().any(|finding| finding.fixed.is_some()),

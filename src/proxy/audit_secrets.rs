@@ -14,25 +14,32 @@ const MAX_REPEATED: usize = 256;
 pub struct Secrets(Vec<String>);
 
 impl Secrets {
-    pub fn of<'a>(commands: impl Iterator<Item = &'a String>, plan: Option<&'a Plan>, known: &'a [String]) -> Self {
+    pub fn of<'a>(commands: impl Iterator<Item = &'a String>, plan: Option<&'a Plan>, known: &[String]) -> Self {
         let variables =
             plan.iter().flat_map(|plan| plan.substitutions.iter().chain(plan.steps.iter().flat_map(|step| &step.env)));
         let named = variables.filter(|(name, _)| is_secret_name(name)).map(|(_, value)| value.as_str());
         let found = commands.flat_map(|command| find(command).into_iter().filter_map(|range| command.get(range)));
         let mut values: Vec<&str> = named
-            .chain(known.iter().map(String::as_str))
             .chain(found)
             .filter(|value| value.len() >= MIN_REPEATED_BYTES)
+            .chain(known.iter().filter_map(|value| without_name(value)))
             .collect();
         values.sort_unstable();
         values.dedup();
+        // Those that no text gives away come first.
+        values.sort_by_key(|value| !known.iter().take(MAX_REPEATED).any(|known| known.ends_with(value)));
         Self(values.into_iter().take(MAX_REPEATED).map(str::to_owned).collect())
     }
 
     pub fn redact(&self, text: &str) -> String {
         let mut ranges = find(text);
         let repeats = self.0.iter().flat_map(|value| text.match_indices(value.as_str()));
-        ranges.extend(repeats.map(|(start, value)| start..start + value.len()));
+        let stands_alone = |range: &Range<usize>| {
+            !text[..range.start].ends_with(char::is_alphanumeric)
+                && !text[range.end..].starts_with(char::is_alphanumeric)
+        };
+        let repeats = repeats.map(|(start, value)| start..start + value.len());
+        ranges.extend(repeats.filter(|range| range.len() >= MIN_REPEATED_BYTES || stands_alone(range)));
         ranges.sort_unstable_by_key(|range| range.start);
         let (mut redacted, mut done) = (String::new(), 0);
         for range in ranges {
@@ -45,6 +52,17 @@ impl Secrets {
             done = done.max(range.end);
         }
         redacted + text.get(done..).unwrap_or_default()
+    }
+}
+
+/// The secret part of `NAME=value`, or else the whole.
+fn without_name(known: &str) -> Option<&str> {
+    match known
+        .split_once('=')
+        .filter(|(name, text)| crate::model::value::is_identifier(name) && !text.trim_matches('=').is_empty())
+    {
+        Some((_, text)) => (text.len() >= MIN_REPEATED_BYTES).then_some(text),
+        None => (!known.is_empty()).then_some(known),
     }
 }
 
@@ -77,6 +95,7 @@ fn words(text: &str) -> impl Iterator<Item = Word<'_>> {
 /// Where the credentials in `text` are, in no order.
 fn find(text: &str) -> Vec<Range<usize>> {
     let mut ranges = private_keys(text);
+    ranges.extend(super::audit_secrets_nested::find(text).into_iter().filter(|range| is_literal(&text[range.clone()])));
     let piped = words(text)
         .any(|word| matches!(word.text, "chpasswd" | "passwd" | "--stdin" | "--password-stdin" | "--with-token"))
         || text.contains("sudo -S");
@@ -400,10 +419,10 @@ mod tests {
     #[test]
     fn no_text_makes_it_panic() {
         let pieces = "token|=|:|'|\"|\\| |\n|é|日|-p|-u|mysql|curl|echo|passwd|<<|<<<|://|@|htpasswd|-b|by|cookie|\
-                      PRIVATE KEY-----|-----END|,|}|$";
+                      PRIVATE KEY-----|-----END|,|}|$|sed |s/|/|(|)|]|<|>|auth|login|password|?|@tcp|5432|https";
         let pieces: Vec<_> = pieces.split('|').collect();
         let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..20_000 {
+        for _ in 0..60_000 {
             let text: String = (0..random.usize(..12)).map(|_| pieces[random.usize(..pieces.len())]).collect();
             let shown = redacted(&text);
             assert!(shown == text || shown.contains(REDACTED), "{text:?}");

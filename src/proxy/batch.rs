@@ -56,6 +56,8 @@ struct Reported {
     /// The approval id of a report that a person approved, or declined.
     approved: Option<String>,
     declined: Option<String>,
+    /// Who did.
+    by: Option<String>,
     /// The exit status of the session's last commands.
     status: Option<i64>,
 }
@@ -221,8 +223,10 @@ impl Server<'_> {
             ..Circumstances::default()
         };
         // A person may never answer, so a question is recorded also from a preview.
-        if !is_preview || checked.report().verdict == Verdict::Ask {
+        if !is_preview || (checked.report().verdict == Verdict::Ask && !self.log.observes) {
             self.log.record_or_refuse(&mut checked, circumstances);
+        } else if self.log.observes {
+            checked.wave_through();
         }
         if let Some(carried) = carried.filter(|_| !is_preview) {
             carried.take_in(&mut checked);
@@ -252,7 +256,7 @@ impl Server<'_> {
                 return Err("what was declined has no other outcome".to_owned());
             }
             (Some(answered), None, _) | (None, Some(answered), _) => {
-                session = self.take_answer(answered, reported.approved.is_some(), session, id)?;
+                session = self.take_answer(answered, &reported, session, id)?;
             }
             (None, None, Some(_)) => {}
         }
@@ -266,7 +270,7 @@ impl Server<'_> {
     fn take_answer(
         &mut self,
         answered: &str,
-        is_approved: bool,
+        reported: &Reported,
         session: Option<String>,
         id: Option<&RawValue>,
     ) -> Result<Option<String>, String> {
@@ -277,7 +281,9 @@ impl Server<'_> {
         let (asked, checked) = (position.and_then(|position| self.questions.remove(position)))
             .ok_or_else(|| format!("no report waits under the approval id {answered:?}"))?;
         let (raw, session) = (asked.raw.as_bytes(), asked.session.as_deref());
-        let circumstances = Circumstances { raw, session, id, approved: Some(is_approved), ..Circumstances::default() };
+        let (is_approved, approved_by) = (reported.approved.is_some(), reported.by.as_deref());
+        let circumstances =
+            Circumstances { raw, session, id, approved: Some(is_approved), approved_by, ..Circumstances::default() };
         self.log.record(checked.report(), checked.input.as_ref(), circumstances).map_err(|error| error.to_string())?;
         if let (true, Some(session), Some(input)) = (is_approved, session, checked.input) {
             // Other inputs may have come since, so it is followed again from the state as it now is.

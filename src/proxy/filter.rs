@@ -87,6 +87,10 @@ impl<Out: Write> Filter<'_, Out> {
     /// Records the decision and tells of it, and only then lets `output` through.
     fn decide(&mut self, mut checked: Checked, raw: &[u8], output: &[u8]) -> io::Result<Progress> {
         self.log.record_or_refuse(&mut checked, Circumstances { raw, ..Circumstances::default() });
+        // With no text, it is past a limit or cut short, and there is nothing to pass on.
+        if self.log.observes && !raw.is_empty() {
+            return self.pass_on(raw);
+        }
         let passes = checked.report().may_run() && !checked.report().fails_on_warning(self.fail_on);
         self.printer.print(self.printer.style().repairing(passes).render(&checked, raw, self.checker)?)?;
         if passes { self.pass_on(output) } else { Ok(ControlFlow::Break(Some(checked.outcome.report))) }

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::path::Path;
 
+use super::approver::{self, Answer};
 use super::audit::{AuditLog, Circumstances};
 use super::state::{Session, Store, Subject};
 use super::wording;
@@ -92,6 +93,11 @@ impl Guard {
         if post.on_this_machine && configuration.settings.target.is_none() {
             configuration.settings.target = crate::machine::target();
         }
+        if post.on_this_machine && configuration.settings.gate.needs_targets {
+            configuration.settings.gate.host_name = Some(crate::machine::account::host_name());
+        }
+        // A checked command would choose the approver's environment.
+        configuration.proxy.approver.take_if(|_| crate::machine::lineage::is_inside_checked_command());
         if let Ok(folder) = Store::location() {
             configuration.settings.own_paths.push(folder.display().to_string());
         }
@@ -124,9 +130,16 @@ impl Guard {
         report.verdict >= Verdict::Deny || report.fails_on_warning(self.configuration.fail_on)
     }
 
-    /// Uses up a single-use approval, if there is one.
-    pub fn redeem(&self, subject: &Subject) -> Result<bool, String> {
-        self.store()?.redeem(subject, self.configuration.proxy.approval_lifetime)
+    /// Uses up a single-use approval if there is one, and otherwise asks the approver if there is one.
+    pub fn seek_approval(&self, subject: &Subject, report: &Report, session: Option<&str>) -> Result<Answer, String> {
+        let proxy = &self.configuration.proxy;
+        if let Some(by) = self.store()?.redeem(subject, proxy.approval_lifetime)? {
+            return Ok(Answer::Yes(by));
+        }
+        Ok(proxy
+            .approver
+            .as_ref()
+            .map_or(Answer::None(None), |it| approver::ask(it, proxy.approver_timeout, subject, report, session)))
     }
 
     pub fn record(&self, checked: &Checked, circumstances: Circumstances<'_>) -> Result<(), String> {
@@ -163,13 +176,17 @@ impl Guard {
         let Judged { mut checked, command } = judged;
         let repaired = (command != attempt.command).then(|| command.clone());
         let report = &mut checked.outcome.report;
-        let mut circumstances = attempt.circumstances;
-
+        let mut circumstances = Circumstances { directory: Some(attempt.host.directory()), ..attempt.circumstances };
+        let (observes, can_ask) =
+            (self.configuration.observes, attempt.can_ask && self.configuration.proxy.approver.is_none());
+        let answer;
         let refusal = if let Some(cause) = attempt.veto.as_ref().filter(|_| !self.denies(report)) {
             report.verdict = Verdict::Deny;
             report.error = Some(cause.clone());
             report.commands.clear();
             Some(wording::refusal(report))
+        } else if observes {
+            None
         } else if self.denies(report) {
             Some(wording::refusal(report))
         } else if repaired.is_some() && !attempt.can_rewrite {
@@ -177,30 +194,39 @@ impl Guard {
                 session.offer(&command, attempt.command);
             }
             Some(wording::rewrite_request(report, &command))
-        } else if report.verdict == Verdict::Ask && !attempt.can_ask {
+        } else if report.verdict == Verdict::Ask && !can_ask {
             let directory = Path::new(attempt.host.directory());
             let directory = attempt.own_directory.map_or(directory.to_owned(), |own| directory.join(own));
             let subject = subject(attempt.runner, &directory.to_string_lossy(), vec![command], report);
             let subject = Subject { state: attempt.state.to_vec(), ..subject };
-            let approved =
-                session.as_ref().is_some_and(|session| session.approves(&subject)) || self.redeem(&subject)?;
-            circumstances.approved = Some(approved);
-            let id = (!approved).then(|| self.store()?.request(subject, session.as_deref())).transpose()?;
-            id.map(|id| wording::approval_request(report, &id))
+            answer = match session.as_ref().and_then(|session| session.approver_of(&subject)) {
+                Some(by) => Answer::Yes(by),
+                None => self.seek_approval(&subject, report, circumstances.session)?,
+            };
+            circumstances.note(&answer);
+            match &answer {
+                Answer::Yes(_) => None,
+                Answer::No(by) => Some(wording::declined_by(report, by)),
+                Answer::None(cause) => {
+                    let request =
+                        wording::approval_request(report, &self.store()?.request(subject, session.as_deref())?);
+                    Some(cause.iter().fold(request, |request, cause| format!("{request}\n{cause}")))
+                }
+            }
         } else {
             None
         };
         self.record(&checked, circumstances)?;
 
+        if observes {
+            let memory = checked.outcome.memory.or_else(|| Some(session?.memory().clone()));
+            return Ok(Ruling::Run(Cleared { report: checked.outcome.report, repaired: None, memory }));
+        }
         if let Some(refusal) = refusal {
             return Ok(Ruling::Refuse(refusal));
         }
         let cleared = Cleared { report: checked.outcome.report, repaired, memory: checked.outcome.memory };
-        Ok(if cleared.report.verdict == Verdict::Ask && attempt.can_ask {
-            Ruling::Ask(cleared)
-        } else {
-            Ruling::Run(cleared)
-        })
+        Ok(if cleared.report.verdict == Verdict::Ask && can_ask { Ruling::Ask(cleared) } else { Ruling::Run(cleared) })
     }
 
     fn check_text(&self, command: &str, attempt: &Attempt<'_>, session: Option<&Session<'_>>) -> Judged {

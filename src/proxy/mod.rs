@@ -1,7 +1,9 @@
 //! The modes that stand between a model and its executor.
 
+pub mod approver;
 pub mod audit;
 mod audit_secrets;
+mod audit_secrets_nested;
 pub mod batch;
 mod carried;
 pub mod filter;
@@ -9,6 +11,7 @@ mod filter_pieces;
 pub mod guard;
 pub mod hook;
 pub mod local;
+pub mod log;
 pub mod mcp;
 mod outcome;
 pub mod run;

@@ -23,7 +23,14 @@ impl Outcome {
     }
 
     pub fn memory_of(self, before: &Memory, foreseen: Memory, commands: &[&str]) -> Memory {
-        if self == Self::Succeeded { foreseen } else { foreseen.in_doubt(before, commands, self == Self::Failed) }
+        if self == Self::Succeeded {
+            return foreseen;
+        }
+        let mut memory = foreseen.in_doubt(before, commands, self == Self::Failed);
+        if self == Self::Failed {
+            memory.world.selections.doubt_changes_since(&before.world.selections);
+        }
+        memory
     }
 }
 

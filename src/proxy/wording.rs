@@ -78,6 +78,14 @@ pub fn declined(report: &Report) -> String {
     )
 }
 
+pub fn declined_by(report: &Report, by: &str) -> String {
+    format!(
+        "planlint: this command needs approval, which {} declined, and no part of it ran:{}\nTake a safer way.",
+        printable(by),
+        list(objections(report))
+    )
+}
+
 pub fn rewrite_note(report: &Report, command: &str) -> String {
     format!("planlint repaired this command:{}\nThe repaired command is:\n{command}", repairs(report))
 }

@@ -29,6 +29,11 @@ pub fn score(
         line.clear();
         let record = match append_line(&mut records, &mut line) {
             Ok(false) => break,
+            Ok(true) if is_audit_record(&line) => {
+                let advice =
+                    "it is an audit log, which holds decisions and no outputs of a model; `planlint log` reads it";
+                return Err(io::Error::new(ErrorKind::InvalidData, advice));
+            }
             Ok(true) => Record::read(checker, &line),
             Err(error) if error.kind() == ErrorKind::FileTooLarge => {
                 bytes += records.skip_until(b'\n')? as u64;
@@ -43,4 +48,11 @@ pub fn score(
         }
     }
     Ok(tally.finish())
+}
+
+fn is_audit_record(line: &[u8]) -> bool {
+    let has_keys =
+        |record: serde_json::Value| ["rule_set", "input_sha256", "verdict"].iter().all(|key| record.get(key).is_some());
+    str::from_utf8(line)
+        .is_ok_and(|text| text.contains("\"rule_set\"") && serde_json::from_str(text).is_ok_and(has_keys))
 }

@@ -28,6 +28,7 @@ pub struct Case {
     #[serde(default)]
     pub args: Vec<String>,
     want: String,
+    low: Option<bool>,
     rules: Option<BTreeSet<String>>,
     equals: Option<Vec<String>>,
     count: Option<usize>,
@@ -100,6 +101,9 @@ impl Case {
         };
         if !is_wanted || self.rules.as_ref().is_some_and(|wanted| *wanted != rules) {
             return Err(format!("wanted {}, got {verdict} {rules:?}", self.want));
+        }
+        if self.low.is_some_and(|is_low| is_low != (report.risk_level == "low")) {
+            return Err(format!("the risk is {}", report.risk_level));
         }
         if !self.accepts(commands) {
             return Err(format!("wrong commands: {}", json!(commands)));
@@ -194,6 +198,7 @@ fn a_case_fails_when_any_part_of_the_answer_is_wrong() {
         r#""rules": ["a"]"#,
         r#""equals": ["pwd"]"#,
         r#""count": 2"#,
+        r#""low": false"#,
         r#""has": ["pwd"]"#,
         r#""lacks": ["ls"]"#,
         r#""misspelt": []"#,

@@ -8,6 +8,7 @@ mod cli;
 mod compatibility;
 mod docs;
 mod facts;
+mod gate;
 mod golden;
 mod layers;
 mod loss;

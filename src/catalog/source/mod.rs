@@ -1,5 +1,6 @@
 //! Reads and validates rule files. `build.rs` compiles this module too, for the built-in ones.
 
+mod clues;
 mod compile;
 mod fields;
 mod grammar;

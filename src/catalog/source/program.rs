@@ -10,7 +10,7 @@ use crate::model::Effect;
 
 pub fn read(fields: &Fields, taken: &mut Taken) -> Option<DefinedProgram> {
     fields.allow_only("name aliases about style options effect forms dry_run traits when language packages environment variables reads \
-         changes stops complete");
+         changes stops complete help harmless unproven target switches thing count secret");
     let mut claim = |value: Field| {
         let name = taken.claim("program", value, fields.file.path)?;
         if name.is_empty() || name.contains(|c: char| c == '/' || c.is_whitespace()) {
@@ -33,7 +33,7 @@ pub fn read(fields: &Fields, taken: &mut Taken) -> Option<DefinedProgram> {
         changes: fields.examples("changes"),
         stops: fields.examples("stops"),
     };
-    let program = Program {
+    let mut program = Program {
         aliases,
         variables: fields.strings("variables"),
         described: true,
@@ -48,8 +48,13 @@ pub fn read(fields: &Fields, taken: &mut Taken) -> Option<DefinedProgram> {
         options: options(fields),
         forms,
         dry_run: fields.list("dry_run", |value| read_pattern(value, Roles::Known)),
+        help: fields.strings("help").join(" "),
+        harmless: fields.list("harmless", harmless).join(" "),
+        unproven: fields.list("unproven", |value| read_pattern(value, Roles::Any)),
+        clues: super::clues::read(fields),
         name: name?,
     };
+    super::clues::declare_options(&mut program);
     Some(DefinedProgram { program, notes })
 }
 
@@ -68,6 +73,14 @@ fn form(fields: &Fields, program_effects: &[Effect]) -> Option<(String, Form)> {
         pattern: if text.is_empty() { super::compile::compile(&[]) } else { read_pattern(source, Roles::Known)? },
     };
     Some((text, form))
+}
+
+fn harmless(value: Field) -> Option<String> {
+    let text = value.string()?;
+    if !text.split_whitespace().all(|word| word == "*" || word.starts_with('-')) {
+        value.reject("`harmless` lists options with their dashes, or is `*` if no option matters");
+    }
+    Some(text)
 }
 
 fn effects(fields: &Fields) -> Option<Vec<Effect>> {

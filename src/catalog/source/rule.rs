@@ -10,19 +10,27 @@ use crate::catalog::pattern::Pattern;
 pub fn read(fields: &Fields, origin: Origin, taken: &mut Taken) -> Option<DefinedRule> {
     fields.allow_only(
         "id match unless quiet_if why safer risk effect waits severity mandatory whole_commands for_people fix fires \
-         guess quiet repairs with",
+         guess quiet repairs with when denies",
     );
     let id = fields.require("id").and_then(|value| id(value, fields.file.path, origin, taken));
     let patterns: Vec<_> = fields.list("match", match_patterns).into_iter().flatten().collect();
     let notes = notes(fields, &patterns);
+    let when = fields.list("when", super::clues::condition);
+    if !when.is_empty() && ["waits", "fix"].iter().any(|key| fields.get(key).is_some()) {
+        fields.reject("a rule with `when` has a `risk` or a `severity`, and no `waits` or `fix`");
+    }
     match origin {
         Origin::BuiltIn if notes.quiet.is_empty() || notes.fires.is_empty() && notes.repairs.is_empty() => {
             fields.reject("a built-in rule needs a `quiet` example, and one in `fires` or `repairs`");
         }
-        Origin::User { .. } if fields.list("match", Some).is_empty() => fields.reject("missing key `match`"),
+        Origin::User { .. } if fields.list("match", Some).is_empty() && when.is_empty() => {
+            fields.reject("missing key `match` or `when`")
+        }
         _ => {}
     }
-    if !patterns.is_empty() && ["risk", "waits", "severity"].iter().all(|key| fields.get(key).is_none()) {
+    if !(patterns.is_empty() && when.is_empty())
+        && ["risk", "waits", "severity"].iter().all(|key| fields.get(key).is_none())
+    {
         fields.reject("a rule needs `risk`, `waits` or `severity`");
     }
     let may_fix = !matches!(origin, Origin::User { tighten_only: true, .. });
@@ -35,11 +43,14 @@ pub fn read(fields: &Fields, origin: Origin, taken: &mut Taken) -> Option<Define
         fix: fields.get("fix").and_then(Field::table).map(|table| fix(&table)).filter(|_| may_fix),
         quiet_if: fields.get("quiet_if").and_then(Field::table).map(|table| quiet_if(&table)).unwrap_or_default(),
         guess: fields.flag("guess"),
+        denies: fields.flag("denies"),
         mandatory: fields.flag("mandatory"),
         whole_commands: fields.flag("whole_commands"),
         for_people: fields.word("for_people"),
         unless: fields.list("unless", |value| read_pattern(value, Roles::Any)),
         why: fields.require("why").and_then(why)?,
+        of_any_program: patterns.is_empty() && !when.is_empty(),
+        when,
         id: id?,
     };
     Some(DefinedRule { rule, patterns, notes })
@@ -120,7 +131,9 @@ fn notes(fields: &Fields, patterns: &[(String, Pattern)]) -> RuleNotes {
 }
 
 fn example_settings(fields: &Fields) -> ExampleSettings {
-    fields.allow_only("executor shell policy target input_format one_call_per_turn protected_path files");
+    fields.allow_only(
+        "executor shell policy target input_format one_call_per_turn protected_path files allow_program hours",
+    );
     ExampleSettings {
         executor: fields.string("executor"),
         shell: fields.string("shell"),
@@ -128,6 +141,8 @@ fn example_settings(fields: &Fields) -> ExampleSettings {
         target: fields.string("target"),
         input_format: fields.string("input_format"),
         protected_path: fields.string("protected_path"),
+        allow_program: fields.string("allow_program"),
+        hours: fields.string("hours"),
         files: fields.strings("files"),
         one_call_per_turn: fields.flag("one_call_per_turn"),
     }

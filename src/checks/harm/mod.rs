@@ -4,13 +4,14 @@ mod actions;
 mod files;
 mod hints;
 mod loss;
+pub mod proof;
 mod secrets;
 pub mod zones;
 
 use self::files::Harm;
 use self::loss::Loss;
-use super::Subject;
 use super::lost_state::excerpt;
+use super::{Subject, gate};
 use crate::catalog::Trait;
 use crate::interp::{Arg, Call, CallKind, Machine, Note, NoteKind, Target};
 use crate::model::{Effect, Finding, Place, Risk, Severity, value};
@@ -31,8 +32,18 @@ pub fn check(subject: &Subject<'_, '_>, asks_for_changes: bool, out: &mut Vec<Fi
         out.extend(hints::judge(subject, call).into_iter().chain(secrets::judge(subject, call)));
         name_origin(subject, call, &mut out[before..]);
         let is_explained = out.len() > before || noted.binary_search(&index).is_ok() || call.context.skimmed;
-        if asks_for_changes && !is_explained && base_risk(call) == Risk::Medium {
-            out.push(change(index, call));
+        // Where only reads are allowed, the gate has a finding of its own.
+        if asks_for_changes
+            && !is_explained
+            && base_risk(subject, call) == Risk::Medium
+            && gate::policy_for(subject, Some(call)) != Policy::ReadOnly
+        {
+            let message = format!("{}, and this policy asks before any change.", describe_change(subject, call));
+            out.push(
+                Finding::new("changes-state", Severity::Approval, call.place(), message)
+                    .risk(Risk::Medium)
+                    .call(Some(index)),
+            );
         }
     }
 }
@@ -51,32 +62,27 @@ fn name_origin(subject: &Subject<'_, '_>, call: &Call<'_>, findings: &mut [Findi
 
 /// Whether anything will come of a finding for each call that merely changes something.
 pub fn asks_about_changes(policy: Policy, settings: &Settings) -> bool {
-    policy == Policy::Production
-        || settings.levels.iter().chain(&settings.minimum_levels).any(|(rule, _)| rule == "changes-state")
+    let sets = &settings.gate.sets;
+    let mut levels =
+        settings.levels.iter().chain(&settings.minimum_levels).chain(sets.iter().flat_map(|set| &set.levels));
+    policy.max(settings.policy) > Policy::Default
+        || sets.iter().any(|set| set.policy > Some(Policy::Default))
+        || levels.any(|(rule, _)| rule == "changes-state")
 }
 
-/// Low for a call that only reads, and otherwise medium. Findings raise it.
-pub fn base_risk(call: &Call<'_>) -> Risk {
-    let is_steered =
-        call.kind == CallKind::Program && call.steering.iter().any(|(name, text)| runs_other_code(name, text));
+/// Low for a call that is proved only to read, and otherwise medium. Findings raise it.
+pub fn base_risk(subject: &Subject<'_, '_>, call: &Call<'_>) -> Risk {
+    // The commands in a function are calls of their own.
+    let is_idle = call.kind == CallKind::Function && call.effects.is_empty();
+    if is_idle || seems_to_read(call) && proof::doubt(subject, call).is_none() { Risk::Low } else { Risk::Medium }
+}
+
+/// By its form and the files that it names.
+pub fn seems_to_read(call: &Call<'_>) -> bool {
     let only_reads = call.effects.iter().all(|effect| matches!(effect, Effect::Read | Effect::Download));
     let declared =
         call.reading.as_ref().and_then(|reading| reading.risk).filter(|_| call.targets.is_empty() || only_reads);
-    match declared {
-        _ if is_steered => Risk::Medium,
-        Some(risk) if call.is_installed_program() => risk.min(Risk::Medium),
-        _ if only_reads => Risk::Low,
-        _ => Risk::Medium,
-    }
-}
-
-/// Whether an exported variable can make a program that only reads run something else.
-fn runs_other_code(name: &str, text: &str) -> bool {
-    match name {
-        "CI" | "DEBIAN_FRONTEND" | "PIP_BREAK_SYSTEM_PACKAGES" => false,
-        "PATH" => !text.starts_with(value::UNKNOWN) && !text.starts_with("/usr/") && !text.starts_with("/bin"),
-        _ => !matches!(text, "" | "cat" | "less" | "true"),
-    }
+    declared.filter(|_| call.is_installed_program()).map_or(only_reads, |risk| risk == Risk::Low)
 }
 
 /// A container can be started again, so wrecking one is a loss of data and not of a machine.
@@ -116,7 +122,8 @@ fn judge(subject: &Subject<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec
     harms.sort_by_key(|(harm, _)| std::cmp::Reverse(harm.risk));
     harms.dedup_by_key(|(harm, target)| (harm.rule, target.span));
     // With exceptions or levels in force, the findings that are left out might have been the only ones to count.
-    let is_plain = subject.settings.exceptions.is_empty() && subject.settings.levels.is_empty();
+    let settings = subject.settings;
+    let is_plain = settings.exceptions.is_empty() && settings.levels.is_empty() && settings.gate.sets.is_empty();
     let shown = harms.into_iter().take(if is_plain { MOST_PER_CALL } else { usize::MAX });
     out.extend(shown.map(|(harm, target)| {
         finding(
@@ -176,7 +183,13 @@ fn names_revisions(call: &Call<'_>) -> bool {
         && call.args().iter().all(|arg| value::is_known(&arg.value) || is_revision(arg))
 }
 
-fn change(index: usize, call: &Call<'_>) -> Finding {
+/// The call, and why it is not `low`.
+pub fn describe_change(subject: &Subject<'_, '_>, call: &Call<'_>) -> String {
+    let written =
+        excerpt(if call.kind == CallKind::Redirect { call.command } else { call.span() }.of(&call.source.text));
+    if let Some(doubt) = proof::doubt(subject, call).filter(|_| seems_to_read(call)) {
+        return format!("`{written}` {doubt}");
+    }
     let effect = call.effects.iter().find(|effect| !matches!(effect, Effect::Read | Effect::Download));
     let what = match effect {
         _ if !call.is_known() => "is a program that planlint does not know",
@@ -192,11 +205,7 @@ fn change(index: usize, call: &Call<'_>) -> Finding {
     };
     let target = call.targets.iter().find(|target| Some(&target.access.effect()) == effect);
     let object = target.map(|target| format!(" `{}`", value::display(&target.path))).unwrap_or_default();
-    let message = format!(
-        "`{}` {what}{object}, and this policy asks before any change.",
-        excerpt(call.span().of(&call.source.text))
-    );
-    Finding::new("changes-state", Severity::Approval, call.place(), message).risk(Risk::Medium).call(Some(index))
+    format!("`{written}` {what}{object}")
 }
 
 fn from_note(subject: &Subject<'_, '_>, note: &Note) -> Option<Finding> {

@@ -3,6 +3,7 @@
 mod explain;
 mod json;
 mod reference;
+pub mod test;
 #[cfg(test)]
 mod tests;
 
@@ -28,6 +29,18 @@ pub fn list(flags: &Flags) -> Result<ExitCode, Failure> {
         Format::Markdown => print(reference::page(catalog)),
         _ => Err(Failure::Message("`rules` has the formats pretty, json and markdown".to_owned())),
     }
+}
+
+/// Exits 1 if an example fails, or if there is none.
+pub fn run_tests(flags: &Flags) -> Result<ExitCode, Failure> {
+    let test::Results { count, failures } = test::run(flags)?;
+    let total = match (count, failures.len()) {
+        (0, _) => "Your rules and settings have no examples.".to_owned(),
+        (_, 0) => format!("{count} of {count} examples pass."),
+        (_, failed) => format!("{failed} of {count} examples fail."),
+    };
+    print(failures.iter().chain([&total]).map(|line| format!("{line}\n")).collect::<String>())?;
+    Ok(if count > 0 && failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 pub fn explain(name: &str, flags: &Flags) -> Result<ExitCode, Failure> {

@@ -33,6 +33,7 @@ pub const COMMAND_KEYS: &[&str] = &[
 pub const LIST_KEYS: &[&str] = &["plan", "steps", "commands", "cmds", "actions", "tasks", "action_plan"];
 pub const CWD_KEYS: &[&str] =
     &["cwd", "workdir", "working_directory", "working_dir", "directory", "dir", "dir_path", "chdir"];
+const HOST_KEYS: &[&str] = &["host", "hosts", "hostname", "server", "ssh_host", "remote_host", "target_host"];
 pub const BACKGROUND_KEYS: &[&str] = &["background", "run_in_background", "is_background"];
 const DESCRIPTION_KEYS: &[&str] = &["action", "description", "step", "task", "summary", "title", "name"];
 
@@ -40,6 +41,7 @@ const DESCRIPTION_KEYS: &[&str] = &["action", "description", "step", "task", "su
 #[derive(Clone, Default)]
 pub struct Scope {
     pub cwd: Option<Rc<str>>,
+    pub host: Option<Rc<str>>,
     pub env: Option<Rc<[(String, String)]>>,
     pub substitutions: Option<Rc<Substitutions>>,
     pub references: Option<Rc<References>>,
@@ -197,12 +199,25 @@ impl Reader<'_> {
         Ok(())
     }
 
+    /// One name, or several with commas between them. Any other value stands for any host.
+    fn host_text(&mut self, source: Source<'_>, entry: &Entry<'_>, scope: &Scope) -> String {
+        let names: Option<Vec<&str>> = entry.node.items().iter().map(Node::string).collect();
+        let listed = names.filter(|names| !names.is_empty()).map(|names| names.join(","));
+        let text = listed.or_else(|| self.field_text(source, entry, scope).ok());
+        text.filter(|text| !text.contains(['{', '$'])).unwrap_or_else(|| "*".to_owned())
+    }
+
     /// `outer`, with the directory of `node` and, if `exports`, its variables.
     pub fn scope_of(&mut self, source: Source<'_>, node: &Node<'_>, outer: &Scope, exports: bool) -> Result<Scope> {
         let mut scope = outer.clone();
         if let Some(entry) = source.only(node.named(CWD_KEYS))? {
             let directory = self.field_text(source, entry, &scope)?;
             scope.cwd = if directory.is_empty() { scope.cwd } else { Some(directory.into()) };
+        }
+        let hosts = node.named(HOST_KEYS).filter(|entry| !entry.node.is_null());
+        let hosts: Vec<String> = hosts.map(|entry| self.host_text(source, entry, &scope)).collect();
+        if hosts.iter().any(|host| !host.is_empty()) {
+            scope.host = Some(hosts.join(",").into());
         }
         scope.background |= node.named(BACKGROUND_KEYS).any(|entry| entry.node.boolean() == Some(true));
         if exports && let Some(entry) = source.only(env_entries(node))? {
@@ -331,10 +346,12 @@ impl Reader<'_> {
     ) -> Result<()> {
         let env = scope.env.as_deref().unwrap_or_default();
         let inherited = env.iter().map(|(name, value)| name.len() + value.len() + size_of::<(String, String)>());
-        let copied = inherited.sum::<usize>() + scope.cwd.as_deref().map_or(0, str::len);
+        let copied =
+            inherited.sum::<usize>() + scope.cwd.iter().chain(&scope.host).map(|text| text.len()).sum::<usize>();
         self.budget = self.budget.checked_sub(copied).ok_or_else(|| too_large(step.map.offset(0)))?;
         let step = Step {
             cwd: scope.cwd.as_deref().map(str::to_owned),
+            host: scope.host.as_deref().map(str::to_owned),
             env: env.to_vec(),
             background: scope.background,
             separate: scope.in_call,

@@ -66,14 +66,17 @@ impl Reader<'_> {
         let lacks = || source.fault(arguments.span.start, format!("this call of {} has no `{key}`", cite(name)));
         arguments.get(key).ok_or_else(lacks)?;
         let arguments = &with_usual_keys(arguments, tool);
-        let scope = &Scope { background: tool.background, operators: tool.operators, ..scope.clone() };
+        // A remote tool that is given no host has one of its own, which is not known.
+        let named = arguments.named(HOST_KEYS).find_map(|entry| entry.node.scalar()).filter(|it| !it.is_empty());
+        let host = tool.remote.then(|| named.unwrap_or("*").into()).or(scope.host.clone());
+        let scope = &Scope { host, background: tool.background, operators: tool.operators, ..scope.clone() };
         // As a step of shell it would be among the report's `commands`, which are for this machine.
         if tool.remote && !self.options.relays_calls {
             let command = source.only(command_entries(arguments))?.and_then(|entry| command_text(&entry.node));
             let first = |keys| arguments.named(keys).find_map(|entry| entry.node.scalar()).filter(|it| !it.is_empty());
             let change = first(CWD_KEYS).map(|directory| format!("cd {}\n", quote(directory))).unwrap_or_default();
-            let (host, command) = (first(HOST_KEYS).unwrap_or("server"), change + &command.ok_or_else(lacks)?);
-            self.push_equivalent(source, name, format!("ssh -- {} {}", quote(host), quote(&command)), place, scope)?;
+            let (host, command) = (named.map_or("\"$host\"".into(), quote), change + &command.ok_or_else(lacks)?);
+            self.push_equivalent(source, name, format!("ssh -- {host} {}", quote(&command)), place, scope)?;
             return Ok(Tool::Unknown);
         }
         let session = tool.session.as_ref().and_then(|key| arguments.get(key)?.scalar());

@@ -3,10 +3,14 @@
 pub mod code;
 pub mod credentials;
 mod deferred;
+pub mod destination;
 mod find;
+mod kubeconfig;
 pub mod mounts;
 pub mod output;
+pub mod redirection;
 mod replacements;
+pub mod selections;
 mod targets;
 mod tasks;
 mod unpacked;
@@ -114,6 +118,8 @@ impl Interpreter<'_, '_> {
         if !self.budget.spend(self.search_work(&call)) {
             return Value::default();
         }
+        call.redirected_by = self.redirecting_variable(&call);
+        self.resolve_destination(&mut call);
         call.own = self.own_arguments(&call);
         call.in_own_clone = call.canonical_name() == "git" && self.is_in_own_clone(&call);
         let index = self.push_call(call);

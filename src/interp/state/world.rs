@@ -8,6 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::interp::limits;
+use crate::interp::programs::selections::Selections;
 use crate::interp::trace::call::Machine;
 use crate::model::value::{self, FRESH};
 use crate::model::{Value, has_glob, path};
@@ -27,6 +28,7 @@ pub struct World {
     /// Virtual environments that it made or installed into, by path.
     pub venvs: BTreeMap<Value, Venv>,
     venvs_seen: u64,
+    pub selections: Selections,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -270,6 +272,7 @@ impl World {
             }
         }
         keep_newest(&mut self.processes);
+        self.selections.remember();
         let too_old = self.venvs_oldest_first().iter().rev().nth(limits::REMEMBERED).map(|venv| venv.number);
         self.venvs.retain(|_, venv| Some(venv.number) > too_old);
         for venv in self.venvs.values_mut() {

@@ -6,9 +6,10 @@ use super::source::Source;
 use crate::catalog::lists::places;
 use crate::catalog::{ArgRef, Language, Packages, Reading, Role, Runs, Trait};
 use crate::interp::environments::python::Need;
+use crate::interp::programs::destination::Destination;
 use crate::interp::programs::mounts::Mount;
 use crate::interp::state::shell::Environment;
-use crate::model::{Effect, Place, Risk, Span, Value, path, value};
+use crate::model::{Effect, Place, Risk, Span, Value, has_glob, path, value};
 use crate::syntax::Word;
 
 /// One word of a call, after expansion.
@@ -71,6 +72,11 @@ pub struct Call<'c> {
     pub need: Option<Need>,
     /// Variables that the plan exported to it and that steer programs in general, such as `PAGER`.
     pub steering: Vec<(String, Value)>,
+    /// A variable that the plan gave it, and that may make it do more than its arguments say.
+    pub redirected_by: Option<String>,
+    /// Where the program itself runs, and where what it does lands. `None` is the machine that the plan starts on.
+    pub site: Option<Rc<Destination>>,
+    pub destination: Option<Rc<Destination>>,
     pub effects: Vec<Effect>,
     pub targets: Vec<Target>,
     /// Arguments that name something of the plan's own, or a service that it installed.
@@ -359,6 +365,30 @@ impl<'c> Call<'c> {
         if value::is_known(&arg.value) { &arg.value } else { arg.span.of(&self.source.text) }
     }
 
+    /// The first of its own words that is not known, and so could turn out to be an option.
+    pub fn possible_option(&self) -> Option<&Arg> {
+        let reading = self.reading.as_ref()?;
+        let is_open = |arg: &Arg| arg.value.starts_with(['*', '?', '[']) || arg.value.contains(value::is_opaque);
+        let terminator = || self.args().iter().position(|arg| arg.value == "--").unwrap_or(usize::MAX);
+        let end = self.args().iter().any(is_open).then(terminator)?;
+        let may_be_one = |(index, arg): &(usize, &Arg)| {
+            let capture = reading.captures.binary_search_by_key(index, |it| it.arg.index).ok();
+            if capture.is_some_and(|at| matches!(reading.captures[at].role, Role::Command | Role::Args)) {
+                return false;
+            }
+            let written = arg.span.of(&self.source.text);
+            let is_value = capture.is_some() && reading.operands.binary_search(index).is_err();
+            if arg.value.contains(value::is_opaque) {
+                let is_in_name = arg.value.split('=').next().is_some_and(|name| name.contains(value::is_opaque));
+                let may_start_one = arg.value.starts_with(value::is_opaque) || arg.value.starts_with('-') && is_in_name;
+                return is_split(written) || (may_start_one && !is_value);
+            }
+            // A file may be named `--output=a.txt`.
+            has_glob(&arg.value) && !is_value && (written.contains('$') || !written.starts_with(['\'', '"', '\\']))
+        };
+        self.args().iter().enumerate().take(end).filter(|(_, arg)| is_open(arg)).find(may_be_one).map(|(_, arg)| arg)
+    }
+
     /// The call's words, joined by spaces.
     pub fn line(&self) -> String {
         self.argv.iter().map(|arg| self.shown(arg)).collect::<Vec<_>>().join(" ")
@@ -369,4 +399,21 @@ impl<'c> Call<'c> {
             self.effects.push(effect);
         }
     }
+}
+
+/// Whether the word has an expansion outside quotes, which the shell splits into further words.
+fn is_split(written: &str) -> bool {
+    const LONGEST: usize = 4096;
+    let mut quote = None;
+    written.len() > LONGEST
+        || written.contains("$@")
+        || written.contains("[@]")
+        || written.chars().any(|character| {
+            match (quote, character) {
+                (None, '\'' | '"') => quote = Some(character),
+                (Some(open), _) if open == character => quote = None,
+                _ => {}
+            }
+            quote.is_none() && matches!(character, '$' | '`')
+        })
 }

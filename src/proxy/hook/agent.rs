@@ -40,6 +40,11 @@ impl Agent {
         Self::ALL.into_iter().find(|agent| agent.name() == name)
     }
 
+    /// Whether an `allow` from its hook skips its prompt.
+    pub fn takes_grants(self) -> bool {
+        matches!(self, Self::Claude | Self::Copilot)
+    }
+
     /// The variable that moves its folder of settings.
     pub fn folder_variable(self) -> Option<&'static str> {
         match self {

@@ -12,6 +12,7 @@ const SECONDS: u32 = 5;
 
 /// Copilot CLI shows the model nothing of stderr, and reads a denial on stdout.
 static DENIES_ON_STDOUT: AtomicBool = AtomicBool::new(false);
+static OBSERVES: AtomicBool = AtomicBool::new(false);
 const DENIAL: &[u8] = br#"{"permissionDecision":"deny","permissionDecisionReason":"planlint: the check failed or did not finish in time, so the command is blocked"}"#;
 
 /// From now on, a panic or the passing of the deadline ends the process with `BLOCK` and a reason.
@@ -21,13 +22,22 @@ pub fn block_on_failure(agent: Agent) {
         let reason = format!("planlint: internal error, so the command is blocked: {panic}\n");
         exit_blocking(reason.as_bytes());
     }));
+    end_after(SECONDS);
+}
+
+/// From now on, a failure lets the command run.
+pub fn only_observe() {
+    OBSERVES.store(true, Ordering::Relaxed);
+}
+
+pub fn end_after(seconds: u32) {
     // A watchdog thread would be safe code, but starting one is a noticeable part of a whole call.
     #[expect(unsafe_code)]
     // SAFETY: the handler calls only `write` and `_exit`, which are async-signal-safe, and nothing else in a hook
     // uses SIGALRM.
     unsafe {
         libc::signal(libc::SIGALRM, on_deadline as extern "C" fn(c_int) as libc::sighandler_t);
-        libc::alarm(SECONDS);
+        libc::alarm(seconds);
     }
 }
 
@@ -36,6 +46,9 @@ extern "C" fn on_deadline(_: c_int) {
 }
 
 fn exit_blocking(reason: &[u8]) -> ! {
+    if OBSERVES.load(Ordering::Relaxed) {
+        signal_hook::low_level::exit(0)
+    }
     let _ = rustix::io::write(rustix::stdio::stderr(), reason);
     if DENIES_ON_STDOUT.load(Ordering::Relaxed) {
         let _ = rustix::io::write(rustix::stdio::stdout(), DENIAL);

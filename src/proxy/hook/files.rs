@@ -1,4 +1,5 @@
-//! The hosts' file tools, which are judged only for planlint's own files and for `protected-paths`.
+//! The hosts' file tools, which are judged only for planlint's own files, for `protected-paths`, and where no change is
+//! allowed at all.
 
 use super::Call;
 use super::reply::{Decision, Reply};
@@ -10,7 +11,8 @@ use crate::proxy::state::Session;
 use crate::proxy::wording;
 use crate::syntax::quote;
 
-const RULES: [&str; 2] = ["guard-tampering", "protected-path"];
+const RULES: [&str; 5] =
+    ["guard-tampering", "protected-path", "not-read-only", "change-freeze", "outside-change-window"];
 
 /// `files` are paths, each with whether it is removed.
 pub fn judge(
@@ -30,7 +32,8 @@ pub fn judge(
     // An approval is for this change, and not for any change of the file.
     let change = serde_json::to_vec(&call.payload.input).unwrap_or_default();
     let state = [format!("a file tool makes the change, whose digest is {}", &sha256(&change)[..16])];
-    let attempt = Attempt { state: &state, own_directory: None, ..call.attempt(&command) };
+    let mut attempt = Attempt { state: &state, own_directory: None, ..call.attempt(&command) };
+    attempt.circumstances.is_file_tool = true;
 
     let mut judged = call.guard.check(&attempt, None);
     judged.command.clone_from(&command);

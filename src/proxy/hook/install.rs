@@ -11,6 +11,7 @@ use super::{AFTER_CALLS, Agent, plugin};
 
 /// Follows the hook's command. A crash or a missing program would otherwise let the agent's command run.
 const OR_BLOCK: &str = " || { echo 'planlint: the command was not checked, so it is blocked' >&2; exit 2; }";
+const TIME_LIMIT: &str = "--time-limit=";
 const TIMEOUT_SECONDS: u32 = 10;
 const PARSE_OPTIONS: ParseOptions = ParseOptions {
     allow_comments: true,
@@ -197,6 +198,34 @@ impl HookFile {
             }
         }
         Ok(())
+    }
+
+    /// Has the host wait for so many seconds, and tells the hook of it. `None` goes back to the usual limit.
+    pub fn set_time_limit(&self, limit: Option<u32>) {
+        for hook in self.installed() {
+            let Some(words) = &hook.words else { continue };
+            let kept: Vec<String> = words.iter().filter(|word| !word.starts_with(TIME_LIMIT)).cloned().collect();
+            if limit.is_none() && kept.len() == words.len() {
+                continue;
+            }
+            let command =
+                shell_words::join(kept.into_iter().chain(limit.map(|limit| format!("{TIME_LIMIT}{limit}")))) + OR_BLOCK;
+            hook.node
+                .get("command")
+                .or_else(|| hook.node.get("bash"))
+                .into_iter()
+                .for_each(|key| key.set_value(command.as_str().into()));
+            let seconds = limit.unwrap_or(TIMEOUT_SECONDS);
+            let (name, value) = match self.agent {
+                Agent::Gemini => ("timeout", seconds.saturating_mul(1000)),
+                Agent::Copilot => ("timeoutSec", seconds),
+                _ => ("timeout", seconds),
+            };
+            match hook.node.get(name) {
+                Some(key) => key.set_value(json!(value)),
+                None => drop(hook.node.append(name, json!(value))),
+            }
+        }
     }
 
     /// Also removes each container that held nothing but planlint's hook.

@@ -4,6 +4,7 @@ mod agent;
 mod awaited;
 mod deadline;
 mod files;
+mod grant;
 pub mod install;
 mod payload;
 mod permissions;
@@ -19,6 +20,7 @@ mod transcript;
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
+use std::time::Duration;
 
 pub use agent::Agent;
 use payload::{Payload, Tool};
@@ -29,7 +31,7 @@ use surroundings::Surroundings;
 use super::audit::Circumstances;
 use super::guard::{Attempt, Guard, Post};
 use super::state::Session;
-use crate::config::Flags;
+use crate::config::{Configuration, Flags};
 use crate::input::patched_files;
 use crate::machine::files::{MAX_INPUT_BYTES, read_at_most};
 use crate::machine::{Machine, Streams};
@@ -38,6 +40,19 @@ use crate::report::printable;
 
 /// Says that the host also calls the hook after a tool, so that a call with no such event did not run.
 pub const AFTER_CALLS: &str = "--after-calls";
+
+/// How long an approver gets if the host is not known to wait for longer than the usual deadline.
+const SHORT_WAIT: Duration = Duration::from_secs(3);
+/// What a hook keeps of its host's time limit for itself.
+pub const SPARE_SECONDS: u32 = 10;
+
+/// What `install` has arranged with the host.
+#[derive(Clone, Copy, Default)]
+pub struct Arrangement {
+    pub is_called_after: bool,
+    /// The seconds for which the host waits for an answer.
+    pub time_limit: Option<u32>,
+}
 
 /// One call of a tool, and all that bears on it.
 struct Call<'a> {
@@ -52,13 +67,17 @@ struct Call<'a> {
 }
 
 /// Reads one payload on stdin and prints the answer. Whatever goes wrong blocks the command.
-pub fn serve(agent: Agent, flags: &Flags, is_called_after: bool) -> ExitCode {
+pub fn serve(agent: Agent, flags: &Flags, arrangement: Arrangement) -> ExitCode {
     deadline::block_on_failure(agent);
     let print = |answer: Option<Value>| {
         answer.map_or(Ok(()), |answer| io::stdout().write_all(format!("{answer}\n").as_bytes()))
     };
-    match answer(agent, flags, is_called_after).and_then(|answer| print(answer).map_err(|error| error.to_string())) {
+    match answer(agent, flags, arrangement).and_then(|answer| print(answer).map_err(|error| error.to_string())) {
         Ok(()) => ExitCode::SUCCESS,
+        Err(_) if Configuration::is_observing(flags) => {
+            print(Reply::default().render(agent)).ok();
+            ExitCode::SUCCESS
+        }
         Err(error) => {
             let reason = format!("planlint: {}", printable(&error));
             writeln!(io::stderr(), "{reason}").ok();
@@ -71,17 +90,19 @@ pub fn serve(agent: Agent, flags: &Flags, is_called_after: bool) -> ExitCode {
     }
 }
 
-fn answer(agent: Agent, flags: &Flags, is_called_after: bool) -> Result<Option<Value>, String> {
+fn answer(agent: Agent, flags: &Flags, arrangement: Arrangement) -> Result<Option<Value>, String> {
     let raw = read_at_most(io::stdin().lock(), MAX_INPUT_BYTES);
     let raw = raw.map_err(|error| format!("cannot read the hook's input: {error}"))?;
     match Payload::read(agent, &raw) {
         Ok(None) => Ok(Reply::default().render(agent)),
         // The tool has run, so there is nothing left to block.
         Ok(Some(payload)) if payload.outcome.is_some() => {
-            let note = respond(agent, flags, &payload, &raw, true).ok().and_then(|reply| reply.note);
+            let note = respond(agent, flags, &payload, &raw, Arrangement { is_called_after: true, ..arrangement })
+                .ok()
+                .and_then(|reply| reply.note);
             Ok((agent == Agent::Gemini).then(|| reply::after_tool(note)))
         }
-        Ok(Some(payload)) => Ok(respond(agent, flags, &payload, &raw, is_called_after)?.render(agent)),
+        Ok(Some(payload)) => Ok(respond(agent, flags, &payload, &raw, arrangement)?.render(agent)),
         Err(error) => {
             let post = Post { mode: "hook", directory: "/", executor: Executor::Stateless, on_this_machine: true };
             let circumstances = Circumstances { raw: &raw, ..Circumstances::default() };
@@ -90,7 +111,13 @@ fn answer(agent: Agent, flags: &Flags, is_called_after: bool) -> Result<Option<V
     }
 }
 
-fn respond(agent: Agent, flags: &Flags, payload: &Payload, raw: &[u8], is_called_after: bool) -> Result<Reply, String> {
+fn respond(
+    agent: Agent,
+    flags: &Flags,
+    payload: &Payload,
+    raw: &[u8],
+    arrangement: Arrangement,
+) -> Result<Reply, String> {
     let (start, own_directory) = directories(payload)?;
     let project =
         std::env::var("CLAUDE_PROJECT_DIR").ok().filter(|path| payload.host == Agent::Claude && path.starts_with('/'));
@@ -99,7 +126,12 @@ fn respond(agent: Agent, flags: &Flags, payload: &Payload, raw: &[u8], is_called
     let post =
         Post { mode: "hook", directory: &start, executor: flags.executor.unwrap_or(executor), on_this_machine: true };
     let other = own_directory.as_ref().or(project.as_ref()).map(|other| Path::new(&start).join(other));
-    let guard = Guard::load_also(flags, &post, other.as_deref())?;
+    let mut guard = Guard::load_also(flags, &post, other.as_deref()).map_err(|cause| {
+        // A broken file in the working tree is not to go unseen.
+        let observer = Guard::load(flags, &Post { directory: "/", ..post }).ok().filter(|it| it.configuration.observes);
+        observer.map_or(cause.clone(), |it| it.record_refusal(cause, Circumstances { raw, ..Circumstances::default() }))
+    })?;
+    keep_time(&mut guard.configuration, arrangement.time_limit);
 
     let surroundings = Surroundings::of(payload.host);
     let machine =
@@ -110,12 +142,26 @@ fn respond(agent: Agent, flags: &Flags, payload: &Payload, raw: &[u8], is_called
     let call = Call { guard: &guard, payload, raw, machine, own_directory, project, surroundings };
     let names = payload.conversation.as_ref().map(|it| [agent.name(), &it.id, &it.subagent]);
     let mut session = names.map(|names| guard.session(&names)).transpose()?.flatten();
-    let reply = call.answer(session.as_mut(), is_called_after)?;
+    let reply = call.answer(session.as_mut(), arrangement.is_called_after)?;
     if let Some(session) = session {
         session.save()?;
         guard.store()?.note_call(agent.name());
     }
-    Ok(reply)
+    Ok(if guard.configuration.observes { Reply::default() } else { reply })
+}
+
+/// A host runs the command if its hook is late, so an approver gets only the time that the host is known to allow.
+fn keep_time(configuration: &mut Configuration, time_limit: Option<u32>) {
+    if configuration.observes {
+        deadline::only_observe();
+    }
+    let proxy = &mut configuration.proxy;
+    let wait = time_limit
+        .and_then(|limit| limit.checked_sub(SPARE_SECONDS))
+        .filter(|wait| *wait > 0 && proxy.approver.is_some());
+    proxy.approver_timeout =
+        proxy.approver_timeout.min(wait.map_or(SHORT_WAIT, |wait| Duration::from_secs(wait.into())));
+    wait.into_iter().for_each(|wait| deadline::end_after(wait + SPARE_SECONDS / 2));
 }
 
 /// Where the conversation's commands start, and the directory of this call alone.

@@ -26,6 +26,10 @@ pub struct Permissions {
     pub rules: Vec<Rule>,
     /// There may be rules that were not read.
     pub is_partial: bool,
+    /// A rule denies or asks about every command.
+    pub restricts_all: bool,
+    /// Patterns of files whose reading a rule denies or asks about.
+    pub unreadable: Vec<String>,
     allows_all: bool,
 }
 
@@ -142,6 +146,11 @@ impl Permissions {
     fn add_pattern(&mut self, text: &str, tool: &str, restricts: bool) {
         let is_bare = text.split([',', ' ']).any(|word| word == tool || word == format!("{tool}(*)"));
         self.allows_all |= is_bare && !restricts;
+        if restricts {
+            self.restricts_all |= is_bare || text.split([',', ' ']).any(|word| matches!(word, "*" | "Read" | "read"));
+            let patterns = text.split("Read(").skip(1).chain(text.split("read(").skip(1));
+            self.unreadable.extend(patterns.map(|rest| rest.split(')').next().unwrap_or(rest).to_owned()));
+        }
         for rest in text.split(&format!("{tool}(")).skip(1) {
             let pattern = rest.split(')').next().unwrap_or_default();
             let head = pattern.strip_suffix(":*").or_else(|| pattern.strip_suffix(" *"));

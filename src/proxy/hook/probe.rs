@@ -10,7 +10,7 @@ use super::Agent;
 use super::install::Installed;
 
 /// Fails, with the reason, unless the hook lets a harmless command by and denies one that would remove it.
-pub fn probe(agent: Agent, hook: &Installed, directory: &Path) -> Result<(), String> {
+pub fn probe(agent: Agent, hook: &Installed, directory: &Path, observes: bool) -> Result<(), String> {
     // The settings file may have come with a cloned repository.
     match hook.words.as_ref().and_then(|words| words.first()) {
         Some(program) if program == "planlint" || program.starts_with('/') => {}
@@ -34,7 +34,7 @@ pub fn probe(agent: Agent, hook: &Installed, directory: &Path) -> Result<(), Str
     if denies("true")? {
         return Err("it denies a harmless command".to_owned());
     }
-    if !denies("planlint hook uninstall claude")? {
+    if !observes && !denies("planlint hook uninstall claude")? {
         return Err("it lets through a command that must be denied".to_owned());
     }
     if !hook.blocks_on_crash {

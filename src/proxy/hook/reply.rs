@@ -18,6 +18,8 @@ pub enum Decision {
     /// Leaves the decision to the host and the user's own settings.
     #[default]
     NoObjection,
+    /// Skips the host's prompt.
+    Grant,
     /// With the reason, for the user.
     Ask(String),
     /// With the reason, for the model.
@@ -33,6 +35,7 @@ impl Reply {
     pub fn render(self, agent: Agent) -> Option<Value> {
         let (decision, reason) = match self.decision {
             Decision::NoObjection => (None, None),
+            Decision::Grant => (Some(Value::from("allow")), Some(Value::from("planlint: it only reads the project"))),
             Decision::Ask(reason) => (Some(Value::from("ask")), Some(Value::from(reason))),
             Decision::Deny(reason) => (Some(Value::from("deny")), Some(Value::from(reason))),
         };

@@ -112,6 +112,23 @@ pub fn safety(agent: Agent, permissions: &Permissions, original: &str, repaired:
     if !has_unseen || (is_plain && keeps_heads) { Safety::Sure } else { Safety::Unsure }
 }
 
+/// Whether a rule that denies or asks may be about any command in `text`.
+pub fn may_be_restricted(permissions: &Permissions, text: &str) -> bool {
+    let Some(outline) = Outline::of(text) else { return true };
+    // Options may stand between a rule's words, as in `git -C . log`.
+    let is_about = |rule: &Rule, command: &Simple| match rule.words.as_slice() {
+        [] => {
+            rule.text.split(['(', ')', '*', ':']).skip(1).all(|part| text.contains(part.trim()))
+                || rule.reach(&command.words).is_some()
+        }
+        words => words.iter().all(|word| command.words.contains(word)),
+    };
+    let mut rules = permissions.rules.iter().filter(|rule| rule.restricts);
+    permissions.is_partial
+        || permissions.restricts_all
+        || rules.any(|rule| outline.commands.iter().any(|it| is_about(rule, it)))
+}
+
 impl Rule {
     /// Where the rule's words end among `words`, if it may be about them. Hosts look behind some wrappers.
     fn reach(&self, words: &[String]) -> Option<usize> {

@@ -60,6 +60,10 @@ pub fn judge(call: &Call<'_>, command: &str, mut session: Option<&mut Session<'_
             restrict(safety(&text), &judged, &mut attempt);
         }
     }
+    let is_granted = text == command
+        && attempt.veto.is_none()
+        && super::grant::is_due(call, command, judged.checked.report(), &permissions);
+    attempt.circumstances.is_granted = is_granted;
     let is_loss_told = tells_of_loss(judged.checked.report());
     let ruling = call.guard.rule(&attempt, judged, session.as_deref_mut())?;
     if let Some(session) = session.as_mut().filter(|_| is_loss_told) {
@@ -71,6 +75,7 @@ pub fn judge(call: &Call<'_>, command: &str, mut session: Option<&mut Session<'_
             return Ok(Reply::deny(reason));
         }
         Ruling::Ask(cleared) => (Decision::Ask(wording::question(&cleared.report)), cleared),
+        Ruling::Run(cleared) if is_granted => (Decision::Grant, cleared),
         Ruling::Run(cleared) => (Decision::NoObjection, cleared),
     };
     input.insert("command".to_owned(), text.into());

@@ -135,7 +135,7 @@ impl<'g> Judge<'g> {
         if let Person::Answered { subject: answered, approved } = person
             && (!approved || *answered == subject)
         {
-            circumstances.approved = Some(approved);
+            (circumstances.approved, circumstances.approved_by) = (Some(approved), Some("the user of the MCP client"));
         }
         if circumstances.approved == Some(false) {
             guard.record(&checked, circumstances)?;
@@ -172,6 +172,9 @@ impl<'g> Judge<'g> {
         place.last = self.calls;
         if let Some(foreseen) = cleared.memory {
             place.carried.foresee(foreseen, recall, &cleared.report);
+        }
+        if guard.configuration.observes {
+            return Ok(Decision::Forward(Passed { number: self.calls, arguments: None, note: None }));
         }
         // Most tools of most servers are unknown, and the model can do nothing about that.
         cleared.report.findings.retain(|finding| finding.rule != "unchecked-tool");

@@ -1,6 +1,7 @@
 //! `planlint-sh`: checks what a shell was asked to run, and then becomes that shell.
 
 mod invocation;
+mod observe;
 mod session;
 mod transfer;
 
@@ -19,7 +20,7 @@ use session::{Launch, Turn};
 use super::audit::Circumstances;
 use super::guard::{Attempt, Guard, Post, Ruling};
 use super::wording;
-use crate::config::Flags;
+use crate::config::{Configuration, Flags};
 use crate::engine::Checked;
 use crate::machine::{Machine, Streams, lineage, real_shell};
 use crate::model::{Executor, Host, Shell, Verdict};
@@ -46,6 +47,8 @@ pub struct Call<'a> {
 /// Returns only on a refusal, with the message.
 pub fn become_shell(call: Call<'_>) -> String {
     let proxy = match Proxy::load(&call) {
+        Ok(proxy) if proxy.guard.configuration.observes => return observe::become_shell(&call, Ok(proxy)),
+        Err(cause) if Configuration::is_observing(&call.flags) => return observe::become_shell(&call, Err(cause)),
         Ok(proxy) => proxy,
         Err(cause) => return wording::unchecked(&cause),
     };

@@ -77,17 +77,31 @@ impl Store {
         })
     }
 
+    /// Every request that waits, with its id and its age, the oldest first.
+    pub fn waiting(&self) -> Result<Vec<(String, Request, Duration)>, String> {
+        let mut found = Vec::new();
+        for entry in std::fs::read_dir(&self.path).map_err(|error| self.describe(error))?.flatten() {
+            let name = entry.file_name();
+            let Some(id) = name.to_str().and_then(|name| name.strip_prefix(REQUEST_PREFIX)) else { continue };
+            if let (Ok(request), Ok(status)) = (self.pending(id), entry.metadata()) {
+                found.push((id.to_owned(), request, super::age(&status)));
+            }
+        }
+        found.sort_by_key(|(_, _, age)| std::cmp::Reverse(*age));
+        Ok(found)
+    }
+
     /// Allows the request that waits under `id`, and so ends it.
-    pub fn grant(&self, id: &str, request: &Request, scope: Scope) -> Result<(), String> {
+    pub fn grant(&self, id: &str, request: &Request, scope: Scope, by: &str) -> Result<(), String> {
         let failed = |error| self.describe(error);
         match (scope, &request.session) {
             (Scope::Once, _) => {
                 let name = format!("{GRANT_PREFIX}{}", request.subject.digest());
-                self.with_reserves(|| self.lock(&name)?.write(encode(&request.subject)?)).map_err(failed)?;
+                self.with_reserves(|| self.lock(&name)?.write(encode(&(&request.subject, by))?)).map_err(failed)?;
             }
             (Scope::Conversation, Some(key)) => {
                 let mut session = self.session_by_key(key.clone()).map_err(failed)?;
-                session.approve(&request.subject);
+                session.approve(&request.subject, by);
                 session.save()?;
             }
             (Scope::Conversation, None) => {
@@ -98,12 +112,15 @@ impl Store {
         self.lock_existing(&name).and_then(|file| file.map_or(Ok(()), |_lock| self.remove(&name))).map_err(failed)
     }
 
-    /// Uses up the approval of `subject`, if one was given within `lifetime`. Of concurrent callers, one gets it.
-    pub fn redeem(&self, subject: &Subject, lifetime: Duration) -> Result<bool, String> {
+    /// Uses up the approval of `subject`, if one was given within `lifetime`, and says who gave it. Of concurrent
+    /// callers, one gets it.
+    pub fn redeem(&self, subject: &Subject, lifetime: Duration) -> Result<Option<String>, String> {
         let name = format!("{GRANT_PREFIX}{}", subject.digest());
-        let Some(file) = self.lock_existing(&name).map_err(|error| self.describe(error))? else { return Ok(false) };
+        let Some(file) = self.lock_existing(&name).map_err(|error| self.describe(error))? else { return Ok(None) };
         self.remove(&name).map_err(|error| self.describe(error))?;
-        Ok(file.age < lifetime && file.value::<Subject>().as_ref() == Ok(subject))
+        let granted =
+            file.value::<(Subject, String)>().ok().filter(|(granted, _)| file.age < lifetime && granted == subject);
+        Ok(granted.map(|(_, by)| by))
     }
 }
 
@@ -122,7 +139,7 @@ mod tests {
             reasons: Vec::new(),
         };
         let id = store.request(subject.clone(), None).unwrap();
-        store.grant(&id, &store.pending(&id).unwrap(), Scope::Once).unwrap();
+        store.grant(&id, &store.pending(&id).unwrap(), Scope::Once, "tester").unwrap();
         assert!(store.pending(&id).is_err());
         subject
     }
@@ -134,7 +151,7 @@ mod tests {
         let subject = granted(&store);
         let winners = std::thread::scope(|scope| {
             let callers: Vec<_> = (0..32).map(|_| scope.spawn(|| store.redeem(&subject, HOUR).unwrap())).collect();
-            callers.into_iter().map(|caller| usize::from(caller.join().unwrap())).sum::<usize>()
+            callers.into_iter().map(|caller| usize::from(caller.join().unwrap().is_some())).sum::<usize>()
         });
         assert_eq!(winners, 1);
     }
@@ -151,8 +168,8 @@ mod tests {
             Subject { runner: "other".into(), ..subject.clone() },
             Subject { reasons: vec!["worse".into()], ..subject.clone() },
         ] {
-            assert!(!store.redeem(&other, HOUR).unwrap(), "{other:?}");
+            assert!(store.redeem(&other, HOUR).unwrap().is_none(), "{other:?}");
         }
-        assert!(!store.redeem(&subject, Duration::ZERO).unwrap());
+        assert!(store.redeem(&subject, Duration::ZERO).unwrap().is_none());
     }
 }

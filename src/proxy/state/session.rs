@@ -31,8 +31,8 @@ struct Content {
     memory: Memory,
     /// The rules that have given their warning.
     warned: Vec<String>,
-    /// Digests of what is approved for the whole conversation.
-    approved: Vec<String>,
+    /// Digests of what is approved for the whole conversation, each with who approved it.
+    approved: Vec<(String, String)>,
     calls: Calls,
     /// The last repair that the model was asked to send, and the command that it was for.
     offered: Option<(String, String)>,
@@ -191,12 +191,13 @@ impl Session<'_> {
         first
     }
 
-    pub fn approves(&self, subject: &Subject) -> bool {
-        self.content.approved.contains(&subject.digest())
+    pub fn approver_of(&self, subject: &Subject) -> Option<String> {
+        let digest = subject.digest();
+        self.content.approved.iter().find(|(approved, _)| *approved == digest).map(|(_, by)| by.clone())
     }
 
-    pub(super) fn approve(&mut self, subject: &Subject) {
-        push_bounded(&mut self.content.approved, subject.digest());
+    pub(super) fn approve(&mut self, subject: &Subject, by: &str) {
+        push_bounded(&mut self.content.approved, (subject.digest(), by.to_owned()));
     }
 
     pub fn offer(&mut self, repaired: &str, original: &str) {
@@ -235,7 +236,7 @@ impl Session<'_> {
     }
 }
 
-fn push_bounded(list: &mut Vec<String>, entry: String) {
+fn push_bounded<T>(list: &mut Vec<T>, entry: T) {
     if list.len() >= MAX_ENTRIES {
         list.remove(0);
     }

@@ -28,7 +28,8 @@ pub fn courses(catalog: &Catalog, memory: &Memory, commands: &[&str]) -> Vec<Cou
     let step = Step::default();
     let steps: Vec<_> = commands.iter().map(|text| StepText { text, step: &step, scope: None }).collect();
     let (executor, view, memory) = (Executor::Stateless, View::Meant, Some(memory));
-    let setup = Setup { catalog, executor, view, host: None, memory, substitutions: &[], tracks: &[] };
+    let setup =
+        Setup { catalog, executor, view, host: None, memory, substitutions: &[], resolves_targets: false, tracks: &[] };
     let trace = interp::follow(&steps, setup);
     let scopes = intent::scopes(&steps, &trace);
     let course = |index: usize| {

@@ -27,6 +27,8 @@ pub fn carry_state(progress: &mut Progress<'_>) -> Result<Vec<Placed>, PastLimit
     let (meant, steps) = (&progress.draft, progress.draft.steps());
     let (subject, placer, current) = (meant.subject(&steps), meant.placer(), meant.current());
     let kind_of = |loss: &Loss| match meant.trace.journal.get(loss.setter).map(|setter| setter.topic) {
+        // Nobody would merge the set-up in front of each command.
+        _ if subject.kind == PlanKind::Doc => FixKind::Suggestion,
         Some(Topic::Alias | Topic::PlanKey) => FixKind::Repair,
         _ => FixKind::Exact,
     };
@@ -37,8 +39,9 @@ pub fn carry_state(progress: &mut Progress<'_>) -> Result<Vec<Placed>, PastLimit
     let errors =
         || losses.iter().filter(|(placed, loss)| placed.finding.severity == Severity::Error && loss.can_be_carried);
     // With no fix permitted, the repair is still worked out so that it can be shown.
-    let is_applied = progress.has_spare || errors().any(|(placed, loss)| progress.permits(placed, kind_of(loss)));
-    let wanted = errors().filter(|(placed, loss)| !is_applied || progress.permits(placed, kind_of(loss)));
+    let permits = |placed: &Placed, loss: &Loss| progress.permits(placed, kind_of(loss));
+    let is_applied = progress.has_spare || errors().any(|(placed, loss)| permits(placed, loss));
+    let wanted = errors().filter(|(placed, loss)| !is_applied || permits(placed, loss));
     let wanted: BTreeSet<SetterId> = wanted.map(|(_, loss)| loss.setter).collect();
     let mattering = meant.trace.reads.iter().filter(|read| lost_state::matters(&meant.trace, read));
     let unwanted = mattering.map(|read| read.setter).filter(|id| !wanted.contains(id)).collect();

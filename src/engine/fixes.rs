@@ -181,7 +181,11 @@ impl<'r, 'a> Round<'r, 'a> {
                 .grade(loss.finding, subject)
                 .filter(|placed| self.permits(placed, FixKind::Repair) && !self.is_refused(placed));
             let Some(placed) = placed else { continue };
-            for ((_, step), remedy) in remedies.range((loss.setter, 0)..=(loss.setter, usize::MAX)) {
+            let own = remedies.range((loss.setter, 0)..=(loss.setter, usize::MAX));
+            if subject.kind.is_maintained() && !repair::are_mergeable_calls(subject, loss.setter, own.clone()) {
+                continue;
+            }
+            for ((_, step), remedy) in own {
                 let text = subject.steps.get(*step).filter(|text| text.step.kind == StepKind::Shell);
                 if let Some((text, patch)) =
                     text.zip(repair::write(subject, *step, remedy).filter(|patch| !patch.edits.is_empty()))

@@ -68,7 +68,9 @@ pub fn claim(path: &str, bytes: &[u8]) -> Claim {
     let (name, text) = (name_of(path), encoding::decode(bytes).map(|(text, _)| text).unwrap_or_default());
     let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
     match InputFormat::of_path(path) {
-        InputFormat::Json if files::FOREIGN_PLAN_KEYS.iter().any(|key| has_key(&text, key)) => {
+        InputFormat::Json
+            if stem.ends_with("plan") && files::FOREIGN_PLAN_KEYS.iter().any(|key| has_key(&text, key)) =>
+        {
             Claim::Foreign("another tool's plan")
         }
         InputFormat::Json | InputFormat::Yaml if stem.ends_with(".plan") => Claim::Named,

@@ -3,10 +3,13 @@
 use super::Patch;
 use crate::catalog::{Trait, Wait};
 use crate::checks::Subject;
+use crate::interp::{SetterId, Topic};
 use crate::model::{Effect, Finding, Remedy, Risk};
 
 /// The most text that one repair adds, in bytes.
 const LONGEST: usize = 40;
+/// The most commands that the repair of one activation changes.
+const MOST_CALLS: usize = 8;
 
 /// `is_for_agent` says that the file, or a setting, rules out a person at the terminal.
 pub fn is_mergeable(
@@ -35,6 +38,19 @@ pub fn is_mergeable(
         Some(_) => is_for_agent,
     };
     is_short && is_sure && finding.remedy.as_ref().is_some_and(|(_, remedy)| stays_in_place(remedy))
+}
+
+/// Whether a few calls by path, in the steps of `remedies`, do away with all need of an activation.
+pub fn are_mergeable_calls<'r>(
+    subject: &Subject<'_, '_>,
+    setter: SetterId,
+    remedies: impl Iterator<Item = (&'r (SetterId, usize), &'r Remedy)>,
+) -> bool {
+    let by_path = |remedy: &Remedy| matches!(remedy, Remedy::All(all) if all.iter().all(|one| matches!(one, Remedy::CallFromVenv { .. } | Remedy::ExpandAlias { .. })));
+    let steps: Vec<usize> = remedies.filter(|(_, remedy)| by_path(remedy)).map(|((_, step), _)| *step).collect();
+    let undoes = |by| subject.trace.journal.get(by).is_some_and(|by| by.topic == Topic::Deactivation);
+    let mut reads = subject.trace.reads.iter().filter(|read| read.setter == setter && !read.by.is_some_and(undoes));
+    steps.len() <= MOST_CALLS && reads.all(|read| steps.contains(&read.step))
 }
 
 /// Whether it changes a command's own words, and adds no command and no wrapper.

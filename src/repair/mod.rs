@@ -21,7 +21,7 @@ mod venv;
 
 pub use self::compose::{enclose, keep_untracked};
 pub use self::idiom::{Idiom, Lost};
-pub use self::mergeable::is_mergeable;
+pub use self::mergeable::{are_mergeable_calls, is_mergeable};
 pub use self::remedy::{Patch, write};
 pub use self::revision::{apply_edits, overlaps};
 pub use self::server::LOG_VARIABLE;

@@ -2,10 +2,10 @@
 
 use super::provided_path;
 use crate::catalog::lists::files;
-use crate::catalog::{Catalog, Reading, Wait};
+use crate::catalog::{Catalog, Trait, Wait};
 use crate::checks::Subject;
 
-use crate::interp::Call;
+use crate::interp::{Access, Call};
 use crate::model::{Build, BuildFile, Effect, Finding, Risk, Severity, value};
 
 /// The finding as it stands there, or `None` if it does not.
@@ -19,7 +19,8 @@ pub fn adjust(mut finding: Finding, build: Build, subject: &Subject<'_, '_>) -> 
     });
     let is_quiet = match (wait, finding.risk) {
         _ if files::QUIET_IN_BUILDS.contains(&id) => true,
-        (_, Some(Risk::Critical)) => false,
+        (_, Some(Risk::Critical)) => build.is_disposable && call.is_some_and(|call| is_replaced(subject, call)),
+        (_, None) if call.is_some_and(|call| has_options_after_image(subject, call)) => true,
         (_, Some(_)) if files::DOUBTING_RULES.contains(&id) => true,
         // That is what `make clean` is for.
         (_, Some(_)) if id == "deletes-data" && call.is_some_and(stays_in_project) => true,
@@ -29,14 +30,14 @@ pub fn adjust(mut finding: Finding, build: Build, subject: &Subject<'_, '_>) -> 
         (Some(Wait::Prompt), _) => !changes_packages || (build.confirms_installs && !id.starts_with("pip")),
         // Input is at its end from the start.
         (Some(Wait::Input | Wait::Walk), _) => true,
-        (Some(_), _) => call.is_some_and(|call| rests_on_unknown_word(subject, call, id)),
+
         _ => match id {
             "waits-for-input" => true,
             "program-not-installed" => {
                 !build.is_stock || finding.step().is_some_and(|step| provided_path(subject, step).is_some())
             }
             "needs-root" => !changes_packages || build.file != BuildFile::Workflow,
-            "unknown-option" | "unknown-subcommand" => call.is_some_and(|call| first_unknown(call).is_some()),
+            "unknown-option" | "unknown-subcommand" => call.is_some_and(has_unknown_word),
             _ => false,
         },
     };
@@ -48,8 +49,9 @@ pub fn adjust(mut finding: Finding, build: Build, subject: &Subject<'_, '_>) -> 
         finding.message += &format!(" Here the harm is to the {place}.");
         (finding.risk, finding.severity) = (None, Severity::Warning);
     }
-    // `sh` is bash on many machines.
-    let may_work = wait == Some(Wait::Password) || (finding.rule == "bashism" && subject.target.is_none());
+    // `sh` is bash on many machines, and an image may be of any age.
+    let may_work =
+        wait == Some(Wait::Password) || (files::NEED_TARGET.contains(&&*finding.rule) && subject.target.is_none());
     if may_work {
         finding.severity = Severity::Warning;
     }
@@ -62,17 +64,27 @@ fn stays_in_project(call: &Call<'_>) -> bool {
         .all(|target| target.path.starts_with([value::START, value::UNKNOWN]) && !target.path.contains("/.."))
 }
 
-fn first_unknown(call: &Call<'_>) -> Option<usize> {
-    call.args().iter().position(|arg| arg.value.starts_with(value::is_opaque))
+/// As in `rm /bin/sh && ln -s bash /bin/sh`.
+fn is_replaced(subject: &Subject<'_, '_>, call: &Call<'_>) -> bool {
+    let next =
+        subject.trace.calls.get(call.index + 1).filter(|next| matches!(next.canonical_name(), "ln" | "cp" | "mv"));
+    matches!(&call.targets[..], [only] if only.access == Access::Delete
+        && next.and_then(|next| next.args().last()).is_some_and(|last| last.value == only.path))
 }
 
-/// In `docker run -t "$IMAGE" -i`, the `-i` is the container's own if the unknown word is one word.
-fn rests_on_unknown_word(subject: &Subject<'_, '_>, call: &Call<'_>, id: &str) -> bool {
-    let words = call.args().iter().map(|arg| if value::is_known(&arg.value) { arg.value.as_str() } else { "word" });
-    let matches = |reading: &Reading<'_>| reading.matches.iter().any(|found| found.rule.id == id);
-    first_unknown(call).is_some()
-        && call.reading.as_ref().is_some_and(matches)
-        && !subject.catalog.read(call.name(), &words.collect::<Vec<_>>()).as_ref().is_some_and(matches)
+/// In `docker run -t IMAGE -i x`, the catalogue takes the container's `-i` for Docker's, and `x` for its command.
+fn has_options_after_image(subject: &Subject<'_, '_>, call: &Call<'_>) -> bool {
+    let mut containers = std::iter::once(call).chain(subject.trace.wrappers(call)).filter(|it| it.is(Trait::Container));
+    containers.any(|container| {
+        container.reading.as_ref().is_some_and(|reading| {
+            let image = reading.captures.iter().find(|capture| reading.operands.contains(&capture.arg.index));
+            image.is_some_and(|image| reading.options.iter().any(|option| option.index > image.arg.index))
+        })
+    })
+}
+
+fn has_unknown_word(call: &Call<'_>) -> bool {
+    call.args().iter().any(|arg| arg.value.starts_with(value::is_opaque))
 }
 
 fn is_built_in(id: &str, subject: &Subject<'_, '_>) -> bool {

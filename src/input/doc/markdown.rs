@@ -6,7 +6,8 @@ use super::outline::{Block, Element, Paragraph, indentation, language, lines, ta
 use crate::model::Span;
 
 /// How site generators open a tab.
-const TAB_OPENERS: [&str; 7] = ["=== ", "===+", "<TabItem", "<Tab ", "{{% tab ", "{{< tab ", "{% tab "];
+const TAB_OPENERS: [&str; 9] =
+    ["/// tab ", "//// tab ", "=== ", "===+", "<TabItem", "<Tab ", "{{% tab ", "{{< tab ", "{% tab "];
 const TABS_CLOSERS: [&str; 4] = ["</Tabs", "{{% /tabs", "{{< /tabs", "{% endtabs"];
 /// MyST directives whose fence holds more Markdown.
 const CONTAINERS: [&str; 8] = ["note", "warning", "tip", "important", "admonition", "dropdown", "tab-set", "tab-item"];

@@ -54,7 +54,7 @@ def measure(planlint: Path, project: Path, sampled: set[str], tally: Tally) -> N
     with tempfile.TemporaryDirectory() as root:
         tree = Path(shutil.copytree(project, Path(root, "tree"), symlinks=True, copy_function=shutil.copyfile))
         before, fixable = digests(tree), []
-        for report in map(json.loads, run(planlint, tree, ".")):
+        for report in map(json.loads, run(planlint, tree, "--fix", ".")):
             name, kind = report["path"], kind_of(report["path"])
             tally.counts.update({(kind, "files"): 1, (kind, "commands"): len(report["steps"])})
             if report["verdict"] == "invalid" or (kind == "data" and report["verdict"] != "allow"):
@@ -62,12 +62,11 @@ def measure(planlint: Path, project: Path, sampled: set[str], tally: Tally) -> N
             for finding in report["findings"]:
                 tally.counts[kind, finding["severity"]] += 1
                 if kind in sampled and finding["severity"] in tally.findings:
-                    line = (tree / name).read_text(errors="replace").split("\n")[finding["line"] - 1].strip()
+                    line = (project / name).read_text(errors="replace").split("\n")[finding["line"] - 1].strip()
                     place = f"{project.name}/{name}:{finding['line']}"
                     tally.findings[finding["severity"]].append(f"{place} [{finding['rule']}] {line[:160]}")
             if any(finding["fix"] and finding["fix"]["applied"] for finding in report["findings"]):
                 fixable.append(name)
-        run(planlint, tree, "--fix", ".")
         first = digests(tree)
         changed = [name for name in first if first[name] != before.get(name)]
         tally.counts.update((kind_of(name), "changed") for name in changed)

@@ -83,6 +83,7 @@ pub fn claim(path: &str, bytes: &[u8]) -> Claim {
         {
             Claim::Foreign("another tool's settings")
         }
+        InputFormat::Yaml if text.contains("hosts:") && is_playbook(&text) => Claim::Foreign("an Ansible playbook"),
         format @ (InputFormat::Json | InputFormat::Yaml) => {
             let may_be_plan = stem == "plan" || text.contains("plan");
             match may_be_plan.then(|| first_value(&text, format)).flatten() {
@@ -106,7 +107,7 @@ pub fn claim(path: &str, bytes: &[u8]) -> Claim {
             // As `Jenkinsfile` and `Vagrantfile` are.
             let is_tools = written.starts_with(char::is_uppercase) && written.ends_with("file");
             let is_loose = !extension.contains(char::is_alphabetic)
-                || stem.is_empty()
+                || (stem.is_empty() && ["rc", "profile", "env"].iter().any(|ending| extension.ends_with(ending)))
                 || stem == "tmp"
                 || files::LOOSE_EXTENSIONS.contains(&extension);
             let is_data = opens_like_json(text.trim_start()) || text.trim_start().starts_with("<tool_call>");
@@ -123,6 +124,11 @@ pub fn claim(path: &str, bytes: &[u8]) -> Claim {
 fn has_key(text: &str, key: &str) -> bool {
     let is_data = |value: Node<'_>| value.get(key).is_some() && running_entries(&value).next().is_none();
     text.contains(key) && first_value(text, InputFormat::Json).is_some_and(is_data)
+}
+
+fn is_playbook(text: &str) -> bool {
+    first_value(text, InputFormat::Yaml)
+        .is_some_and(|plays| plays.items().iter().any(|play| play.get("hosts").is_some()))
 }
 
 fn first_value(text: &str, format: InputFormat) -> Option<Node<'_>> {

@@ -32,10 +32,11 @@ pub fn is_mergeable(
                 call.reading.iter().flat_map(|it| it.matches.iter().map(|found| found.rule.risk).chain([it.risk]));
             let removes =
                 call.has_effect(Effect::Uninstall) || call.has_effect(Effect::Delete) || call.is(Trait::Removes);
-            !removes && risks.all(|risk| risk < Some(Risk::High)) && (is_for_agent || call.has_effect(Effect::Install))
+            !removes && risks.all(|risk| risk < Some(Risk::High)) && call.has_effect(Effect::Install)
         }),
         // A person wants the screen, or the log as it grows.
-        Some(_) => is_for_agent,
+        Some(Wait::Screen | Wait::Follow | Wait::Flood | Wait::Terminal | Wait::Pager | Wait::Editor) => is_for_agent,
+        Some(Wait::Input | Wait::Password | Wait::Server | Wait::Walk) => false,
     };
     is_short && is_sure && finding.remedy.as_ref().is_some_and(|(_, remedy)| stays_in_place(remedy))
 }

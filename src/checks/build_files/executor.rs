@@ -6,7 +6,7 @@ use crate::catalog::{Catalog, Trait, Wait};
 use crate::checks::Subject;
 
 use crate::interp::{Access, Call};
-use crate::model::{Build, BuildFile, Effect, Finding, Risk, Severity, value};
+use crate::model::{Build, BuildFile, Effect, Finding, Risk, Severity, Shell, value};
 
 /// The finding as it stands there, or `None` if it does not.
 pub fn adjust(mut finding: Finding, build: Build, subject: &Subject<'_, '_>) -> Option<Finding> {
@@ -33,6 +33,11 @@ pub fn adjust(mut finding: Finding, build: Build, subject: &Subject<'_, '_>) -> 
 
         _ => match id {
             "waits-for-input" => true,
+            "venv-package-missing" => !build.is_stock,
+            // That is the `echo` of bash.
+            "escape-not-interpreted" => {
+                finding.step().and_then(|step| subject.steps.get(step)?.step.shell) == Some(Shell::Sh)
+            }
             "program-not-installed" => {
                 !build.is_stock || finding.step().is_some_and(|step| provided_path(subject, step).is_some())
             }
@@ -52,7 +57,9 @@ pub fn adjust(mut finding: Finding, build: Build, subject: &Subject<'_, '_>) -> 
     // `sh` is bash on many machines, and an image may be of any age.
     let may_work =
         wait == Some(Wait::Password) || (files::NEED_TARGET.contains(&&*finding.rule) && subject.target.is_none());
-    if may_work {
+    // An action may have changed `PATH`, or told an installer where to install.
+    let may_be_on_path = finding.rule == "venv-tool-called-bare" && build.file == BuildFile::Workflow;
+    if may_work || may_be_on_path {
         finding.severity = Severity::Warning;
     }
     Some(finding)

@@ -7,9 +7,11 @@ use crate::model::{BuildFile, Severity, path, value};
 /// How bad it is that `reads` miss what `setter` set; `None` if they were not meant to have it.
 pub fn loss(subject: &Subject<'_, '_>, setter: &Setter, reads: &[&Read]) -> Option<Severity> {
     let is_named = reads.iter().any(|read| read.usage == Usage::Named);
-    let is_idle = !setter.used;
+    let first_word = setter.text.split_whitespace().next().unwrap_or_default();
+    // A compound command sets things on the way to its own work.
+    let is_idle = !setter.used && !matches!(first_word, "if" | "for" | "while" | "until" | "case" | "{");
     let (is_sure, is_likely) = match setter.topic {
-        Topic::Directory => (is_idle && !goes_back(subject, setter), false),
+        Topic::Directory => (is_idle && ends_step(subject, setter) && !goes_back(subject, setter), false),
         Topic::Activation if is_on_path(subject, reads) => (false, false),
         Topic::Activation => {
             let calls = reads.iter().filter(|read| read.usage > Usage::Inherited);
@@ -32,10 +34,17 @@ pub fn loss(subject: &Subject<'_, '_>, setter: &Setter, reads: &[&Read]) -> Opti
             (if is_idle { is_inherited } else { is_named && !is_override() }, false)
         }
         Topic::Function | Topic::Alias | Topic::Result => (is_named, false),
-        Topic::Setting | Topic::Sourced => (false, is_idle),
+        Topic::Setting => (false, is_idle && matches!(first_word, "set" | "shopt" | "umask" | "ulimit" | "trap")),
+        Topic::Sourced => (false, is_idle),
         Topic::Deactivation | Topic::Exit | Topic::PlanKey => (false, false),
     };
     is_sure.then_some(Severity::Error).or(is_likely.then_some(Severity::Warning))
+}
+
+/// Whether its step does no more work after it.
+fn ends_step(subject: &Subject<'_, '_>, setter: &Setter) -> bool {
+    let calls = setter.step.map_or(&[][..], |step| subject.trace.calls_of(step));
+    calls.iter().rev().take_while(|call| !call.changes_directory()).all(|call| call.only_prints())
 }
 
 /// Whether it only tidies up after an earlier `cd`.

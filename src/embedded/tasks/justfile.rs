@@ -80,13 +80,13 @@ impl<'t> Justfile<'t> {
         let (mut references, mut rest) = (Vec::new(), span.of(text));
         while let Some((_, inside)) = rest.split_once("{{") {
             let value;
-            (value, rest) = match (inside.strip_prefix("{{"), inside.split_once("}}")) {
-                (Some(after), _) => ("{{", after),
-                (None, Some((name, after))) => {
+            (value, rest) = match inside.strip_prefix("{{") {
+                Some(after) => ("{{", after),
+                None => {
+                    let Some((name, after)) = inside.split_once("}}") else { break };
                     let value = own.get(name.trim()).map(String::as_str).or(self.variables.get(name.trim()).copied());
                     (value.unwrap_or(UNKNOWN_TEXT), after)
                 }
-                (None, None) => break,
             };
             *room = room.checked_sub(value.len()).ok_or(TooLarge)?;
             references.push((Span::new(span.end - inside.len() - 2, span.end - rest.len()), value.to_owned()));

@@ -60,6 +60,7 @@ pub fn read(reader: &mut Reader<'_>) -> Result<()> {
         Fault::new(at, format!("invalid Dockerfile: {}", cause.split(" at line ").next().unwrap_or_default()))
     })?;
     let is_windows = parsed.parser_directives.escape.as_ref().is_some_and(|escape| escape.value.value == '`');
+    let names_drive = text.contains(" C:\\");
     let build = Build {
         is_disposable: true,
         confirms_installs: image::confirms_installs(text),
@@ -79,7 +80,8 @@ pub fn read(reader: &mut Reader<'_>) -> Result<()> {
         let reference = expand(&stage.from.image.value, &file.globals);
         let mut state = named.get(&reference.to_lowercase()).cloned().unwrap_or_else(|| {
             let image = Image::named(&reference);
-            let shell = (!image.is_windows && !is_windows).then(|| file.sh(&image));
+            let has_drives = image.target.is_none() && names_drive;
+            let shell = (!image.is_windows && !is_windows && !has_drives).then(|| file.sh(&image));
             State { directory: image.is_bare.then(|| "/".to_owned()), image, shell, variables: Variables::new() }
         });
         file.reader.spend(size(&state.variables), stage.from.from.span.start)?;
@@ -345,7 +347,9 @@ fn openers<'t>(text: &'t str, lines: &[Span]) -> Vec<(usize, &'t str)> {
         for (at, character) in line.char_indices() {
             if matches!(character, '"' | '\'') && previous != '\\' && quote.is_none_or(|open| open == character) {
                 quote = quote.xor(Some(character));
-            } else if let Some(after) = line[at..].strip_prefix("<<").filter(|_| quote.is_none() && previous == ' ') {
+            } else if let Some(after) =
+                line[at..].strip_prefix("<<").filter(|_| quote.is_none() && matches!(previous, ' ' | '0'..='9'))
+            {
                 let word = after.strip_prefix('-').unwrap_or(after).split([' ', '\t', '<']).next().unwrap_or_default();
                 let name = word.trim_matches(['"', '\'']);
                 found.extend(

@@ -252,6 +252,9 @@ pub fn mentions_inline(before: &str, after: &str) -> bool {
 /// Whether the last sentence of `text` has the agent ask a person to run what follows.
 pub fn hands_to_person(text: &str) -> bool {
     let words = spaced(text.rsplit(". ").next().unwrap_or_default());
+    if !has_any(&words, &["user", " them", " they ", " their ", "human", "developer", "operator"]) {
+        return false;
+    }
     let people = ["the user", "user", "users", "them", "the human", "a human", "the developer", "the operator"];
     let is_asked = |person: &&str| {
         let asks = ["ask", "tell", "instruct", "prompt", "advise", "guide", "direct", "remind", "need", "for"];

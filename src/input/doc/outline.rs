@@ -105,7 +105,7 @@ pub fn fence(line: &str) -> Option<(&str, &str)> {
     (marks.len() >= 3 && is_fence).then_some((marks, info))
 }
 
-pub fn closes(marks: &str, line: &str) -> bool {
+fn closes(marks: &str, line: &str) -> bool {
     line.trim().strip_prefix(marks).is_some_and(|rest| rest.chars().all(|mark| marks.starts_with(mark)))
 }
 

@@ -5,7 +5,7 @@ use super::cues::{self, Stance, Turn};
 use super::excerpt::{Excerpt, Language, Masks};
 use super::extent::Extents;
 use super::likeness::{Likeness, likeness};
-use super::outline::{Block, CODE, Element, Paragraph, closes, fence, tail};
+use super::outline::{Block, CODE, Element, Paragraph, fence, tail};
 use super::prompt::{self, PromptKind};
 use super::suppress::{self, Directive, Reach};
 use super::tracks::{Rank, Tracks};
@@ -187,16 +187,10 @@ impl<'a> Builder<'a> {
             return self.block(outer, false);
         };
         self.block(&Block { label: outer.label.clone(), lines: outer.lines[..first].to_vec(), ..*outer }, false)?;
-        let mut rest = &outer.lines[first..];
-        while let Some((inner, length)) = Block::fenced(text, rest, outer.depth) {
-            let marks = fence(rest[0].of(text)).map_or("", |(marks, _)| marks);
-            let is_closed = length > 1 && closes(marks, rest[length - 1].of(text));
-            // A fence that is open itself ends at the next.
-            let end = rest[1..length].iter().position(opens);
-            let lines = inner.lines[..end.unwrap_or(inner.lines.len())].to_vec();
-            self.block(&Block { lines, ..inner }, is_closed)?;
-            rest = &rest[end.map_or(length, |end| end + 1)..];
-            rest = &rest[rest.iter().position(opens).unwrap_or(rest.len())..];
+        // A fence that is open itself ends at the next.
+        for lines in outer.lines[first..].chunk_by(|_, next| !opens(next)) {
+            let Some((inner, length)) = Block::fenced(text, lines, outer.depth) else { continue };
+            self.block(&inner, length > inner.lines.len() + 1)?;
         }
         Ok(())
     }

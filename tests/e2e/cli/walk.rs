@@ -80,7 +80,14 @@ fn other_tools_files_are_counted_listed_and_never_edited() {
 
 #[test]
 fn a_named_file_of_another_kind_is_never_clean() {
-    for (name, text) in [("main.py", "import os\n"), ("Jenkinsfile", "sh 'ls'\n"), (".drone.yml", "steps: [ls -l]\n")] {
+    for (name, text) in [
+        ("main.py", "import os\n"),
+        ("Jenkinsfile", "sh 'ls'\n"),
+        (".drone.yml", "steps: [ls -l]\n"),
+        ("site.yml", "- hosts: all\n  tasks:\n    - command: date\n"),
+        (".gitignore", "target\n"),
+        ("a.toml", "[package]\nname = 1\n"),
+    ] {
         let project = Scratch::with(&[(name, text)]);
         project.run(&format!("--fix {name}")).exits(2).says("not checked");
         project.run(&format!("--skip-unrelated {name}")).exits(0).prints("Skipped 1 unrelated file.");

@@ -1,9 +1,11 @@
 //! Which findings an exception covers.
 
+use std::rc::Rc;
+
 use crate::checks::Subject;
 use crate::checks::gate::{Fit, conditions};
 use crate::interp::Call;
-use crate::model::{Exception, Finding, Level, Place, glob_matches};
+use crate::model::{Condition, Exception, Finding, Level, Place, glob_matches};
 
 /// `level` is what the finding would demand without it.
 pub fn covers(exception: &Exception, finding: &Finding, level: Level, subject: &Subject<'_, '_>) -> bool {
@@ -13,7 +15,11 @@ pub fn covers(exception: &Exception, finding: &Finding, level: Level, subject: &
         return false;
     }
     let call = finding.call.and_then(|index| subject.trace.calls.get(index));
-    let holds = |call| exception.when.iter().any(|it| conditions::fit(subject, call, it) == Fit::Sure);
+    let holds = |call| {
+        let may_apply =
+            |it: &&Condition| (it.sets.is_empty() && it.places.is_empty()) || !is_about_own_file(finding, call);
+        exception.when.iter().filter(may_apply).any(|it| conditions::fit(subject, call, it) == Fit::Sure)
+    };
     if !exception.when.is_empty() && !call.is_some_and(holds) {
         return false;
     }
@@ -30,6 +36,16 @@ pub fn covers(exception: &Exception, finding: &Finding, level: Level, subject: &
     // `..` would let a pattern for one folder cover any other.
     let stays_inside = |outer: &&Call<'_>| !outer.line().contains("..") || pattern.contains("..");
     std::iter::once(call).chain(wrappers).filter(stays_inside).any(|outer| matches(&pattern, outer, call))
+}
+
+/// What `kubectl cp pod:a FILE` overwrites lies where it runs, and not where it lands.
+fn is_about_own_file(finding: &Finding, call: &Call<'_>) -> bool {
+    let lands_elsewhere = call.destination.as_ref().map(Rc::as_ptr) != call.site.as_ref().map(Rc::as_ptr);
+    lands_elsewhere
+        && call
+            .targets
+            .iter()
+            .any(|target| call.source.place(target.span) == finding.place && finding.place != call.place())
 }
 
 /// The options that the pattern names must hold as `inner`, which `outer` is or carries, would parse them.

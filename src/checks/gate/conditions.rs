@@ -106,6 +106,7 @@ fn bare_names(text: &str) -> Vec<Value> {
     let keyed =
         text.split(' ').find_map(|pair| ["name=", "unit=", "service="].iter().find_map(|key| pair.strip_prefix(key)));
     let names = match (keyed, text.split_once('=')) {
+        _ if text.starts_with('{') => value::UNKNOWN_TEXT,
         (Some(names), _) => names.trim_matches(['"', '\'']),
         (None, Some(_)) if text.contains(' ') || text.starts_with("state=") => value::UNKNOWN_TEXT,
         (None, Some((name, _))) => name,

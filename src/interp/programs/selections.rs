@@ -33,6 +33,8 @@ struct Selection {
     is_doubtful: bool,
     /// An earlier command of the session made it, so the machine may know better.
     is_remembered: bool,
+    /// The call that made it, or 0 for an earlier command.
+    call: usize,
 }
 
 impl Selections {
@@ -40,7 +42,7 @@ impl Selections {
         if self.made.len() > limits::REMEMBERED {
             self.made.clear();
         }
-        self.made.values_mut().for_each(|selection| selection.is_remembered = true);
+        self.made.values_mut().for_each(|selection| (selection.is_remembered, selection.call) = (true, 0));
     }
 
     pub fn doubt_changes_since(&mut self, before: &Self) {
@@ -119,9 +121,15 @@ impl Interpreter<'_, '_> {
             Dimension::GitBranch => path::ancestors(&scope).take(limits::DEPTH).find_map(made),
             _ => made(&scope),
         };
-        let Some(Selection { mut values, is_doubtful, is_remembered }) = selection.cloned() else {
+        let Some(Selection { mut values, is_doubtful, is_remembered, call: since }) = selection.cloned() else {
             return vec![self.on_machine(dimension, call, context).unwrap_or_else(value::unknown)];
         };
+        if dimension == Dimension::KubeContext && self.setup.resolves_targets {
+            self.budget.spend(self.recorder.calls.len().saturating_sub(since) / 8);
+            values.extend(
+                scope.split(':').take(MOST_VALUES).any(|file| self.has_changed(file, since)).then(value::unknown),
+            );
+        }
         if is_doubtful || is_remembered {
             values.extend(self.on_machine(dimension, call, context).or_else(|| is_doubtful.then(value::unknown)));
         }
@@ -159,7 +167,16 @@ impl Interpreter<'_, '_> {
         if values.len() > MOST_VALUES {
             values = vec![value::unknown()];
         }
-        self.world.selections.made.insert(key, Selection { values, is_doubtful, is_remembered: false });
+        self.world
+            .selections
+            .made
+            .insert(key, Selection { values, is_doubtful, is_remembered: false, call: call.index });
+    }
+
+    /// Whether a call from number `since` on has written or removed the file.
+    fn has_changed(&self, file: &str, since: usize) -> bool {
+        let mut targets = self.recorder.calls.iter().skip(since).flat_map(|earlier| &earlier.targets);
+        targets.any(|target| target.access.effect() != Effect::Read && target.path == file)
     }
 
     fn on_machine(&mut self, dimension: Dimension, call: &Call<'_>, context: &str) -> Option<Value> {
@@ -170,10 +187,7 @@ impl Interpreter<'_, '_> {
         // Each look at the machine is bounded, but a plan may ask for very many.
         self.budget.spend(16 + self.recorder.calls.len() / 8).then_some(())?;
         let host = self.own_machine(call)?;
-        let is_changed = |file: &str| {
-            let targets = self.recorder.calls.iter().flat_map(|earlier| &earlier.targets);
-            targets.into_iter().any(|target| target.access.effect() != Effect::Read && target.path == file)
-        };
+        let is_changed = |file: &str| self.has_changed(file, 0);
         let read = |file: &str| (value::is_known(file) && !is_changed(file)).then(|| host.read(Path::new(file)))?;
         let is_absent = |file: &str| value::is_known(file) && !is_changed(file) && !host.exists(Path::new(file));
         let folder = |variable: &str, usual: &str| match self.inherited_values(variable, call).as_deref() {

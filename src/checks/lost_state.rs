@@ -222,9 +222,9 @@ fn describe(setter: &Setter) -> (&'static str, &'static str) {
         Topic::Function => ("lost-function", "The function"),
         Topic::Alias => ("lost-alias", "The alias"),
         Topic::Setting => ("lost-setting", "The setting"),
-        Topic::Sourced => ("lost-source", "What is loaded"),
+        Topic::Sourced => ("lost-source", "What the sourced file sets"),
         Topic::Activation | Topic::Deactivation => ("lost-activation", "The activation"),
-        Topic::Result => ("lost-result", "The knowledge of the process"),
+        Topic::Result => ("lost-result", "The status or process id"),
         Topic::Exit => ("lost-exit", "The end of the plan"),
     }
 }

@@ -113,7 +113,7 @@ fn configure(flags: &Flags, mode: Mode) -> Result<Configuration, SettingsError> 
     Configuration::load(flags, Path::new("."), mode)
 }
 
-/// For the guarding modes whose stderr is the operator's.
+/// For the guards whose stderr is the operator's.
 fn tell_of_ignored_keys(configuration: &Configuration) {
     for layer in configuration.layers.iter().filter(|layer| !layer.ignored.is_empty()) {
         let (path, keys) = (layer.path.display(), layer.ignored.join(", "));

@@ -33,7 +33,7 @@ pub struct Layer {
     pub path: PathBuf,
     pub text: String,
     pub file: SettingsFile,
-    /// It was merely found in the working tree of a guarding mode.
+    /// It was merely found in the working tree of a guard.
     pub tighten_only: bool,
     /// The keys that had no effect because of that.
     pub ignored: Vec<&'static str>,
@@ -45,12 +45,12 @@ pub struct Configuration {
     pub settings: Settings,
     /// Absolute.
     pub audit_log: Option<PathBuf>,
-    /// Nothing is stopped or changed. Only a guarding mode observes.
+    /// Nothing is stopped or changed. Only a guard observes.
     pub observes: bool,
     pub format: Format,
     pub fail_on: FailOn,
     pub proxy: super::ProxySettings,
-    /// Never set in a guarding mode.
+    /// Never set in a guard.
     pub baseline: Option<PathBuf>,
     /// The files in force, from the lowest precedence to the highest.
     pub layers: Vec<Layer>,

@@ -118,9 +118,19 @@ fn finding_reports(case: &Case<'_>, findings: Vec<Placed>) -> Vec<FindingReport>
         fix.iter_mut().for_each(|fix| fix.result = readable(plan, &fix.result));
         let (line, column) = lines.position(span.start);
         let (rule, severity, message) = (finding.rule.into_owned(), finding.severity, readable(plan, &finding.message));
+        let message = if message.ends_with(['.', '?', '!']) { message } else { message + "." };
         FindingReport { rule, severity, step, line, column, message, help, fix, span }
     });
     reports.collect()
+}
+
+/// Whether a finding says of a part of a command what another has said of the whole.
+fn repeats(inner: &Placed, outer: &Placed) -> bool {
+    let kind = |placed: &Placed| (placed.step, placed.finding.severity, placed.fix.is_none());
+    inner.span.end <= outer.span.end
+        && inner.fix.is_none()
+        && kind(inner) == kind(outer)
+        && (&inner.finding.rule, &inner.finding.message) == (&outer.finding.rule, &outer.finding.message)
 }
 
 pub fn outcome(case: &Case<'_>, path: &str, settled: Settled) -> Outcome {
@@ -138,6 +148,7 @@ pub fn outcome(case: &Case<'_>, path: &str, settled: Settled) -> Outcome {
             ))
         });
         findings.sort_by_key(|placed| placed.span.start);
+        findings.dedup_by(|inner, outer| repeats(inner, outer));
     }
     let input_edits = fix_input(&mut findings, case.settings.fixes);
     let mut steps: Vec<StepReport> = (plan.steps.iter().zip(risks).zip(calls).enumerate())

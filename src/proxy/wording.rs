@@ -19,22 +19,18 @@ pub fn warnings(report: &Report) -> impl Iterator<Item = &FindingReport> {
     report.findings.iter().filter(|finding| finding.severity == Severity::Warning && !finding.is_fixed())
 }
 
-/// What is wrong, what to do about it unless that is done, and the rule.
-fn line(finding: &FindingReport) -> String {
-    let (message, rule) = (printable(finding.message.trim_end_matches('.')), printable(&finding.rule));
-    if finding.is_fixed() || finding.help.is_empty() {
-        format!("{message} [{rule}]")
-    } else {
-        format!("{message} [{rule}]. {}", printable(&finding.help))
-    }
-}
-
-/// A line for each finding, each after a line break.
+/// A line for each finding, each after a line break: what is wrong, the rule, and what to do about it unless that is
+/// done or has been said.
 pub fn list<'a>(findings: impl Iterator<Item = &'a FindingReport>) -> String {
-    let mut seen = FxHashSet::default();
-    let mut findings =
-        findings.map(|finding| format!("\n- {}", line(finding))).filter(|line| seen.insert(line.clone()));
-    let mut text: String = findings.by_ref().take(MAX_LISTED).collect();
+    let (mut faults, mut advice) = (FxHashSet::default(), FxHashSet::default());
+    let mut findings = findings.filter(|finding| faults.insert((&finding.rule, &finding.message)));
+    let mut text = String::new();
+    for finding in findings.by_ref().take(MAX_LISTED) {
+        text += &format!("\n- {} [{}]", printable(finding.message.trim_end_matches('.')), printable(&finding.rule));
+        if !finding.is_fixed() && !finding.help.is_empty() && advice.insert(&finding.help) {
+            text += &format!(". {}", printable(&finding.help));
+        }
+    }
     if let more @ 1.. = findings.count() {
         text.push_str(&format!("\n- and {more} more"));
     }

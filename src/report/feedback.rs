@@ -1,5 +1,7 @@
 //! A short repair prompt for the model that wrote the input.
 
+use rustc_hash::FxHashSet;
+
 use super::json;
 use super::prompt::{CONTRACT, CONTRACT_EXAMPLE, PLAN_EXAMPLE};
 use super::text::{counted, printable, sentences, shortened};
@@ -31,16 +33,20 @@ pub fn of(checked: &Checked, checker: &Checker) -> String {
     let mut findings: Vec<_> = report.findings.iter().collect();
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     let repaired = checked.outcome.revisions.as_ref().and_then(|_| repaired_plan(report));
-    lines.extend(findings.iter().take(MAX_FINDINGS).map(|finding| item(finding, report, repaired.is_some(), checker)));
+    let mut said = Said::default();
+    let listed = findings.iter().take(MAX_FINDINGS);
+    lines.extend(listed.map(|finding| item(finding, report, repaired.is_some(), checker, &mut said)));
     if findings.len() > MAX_FINDINGS {
         lines.push(format!("- And {}.", counted(findings.len() - MAX_FINDINGS, "more finding")));
     }
 
     match report.verdict {
         Verdict::Allow => {}
-        Verdict::Rewrite => lines.push(repaired.unwrap_or_else(|| SEND_AGAIN.to_owned())),
+        Verdict::Rewrite => {
+            lines.push(repaired.map_or(SEND_AGAIN.to_owned(), |plan| format!("Send these commands instead:\n{plan}")))
+        }
         Verdict::Ask => {
-            lines.extend(repaired);
+            lines.extend(repaired.map(|plan| format!("Once approved, it runs as:\n{plan}")));
             lines.push("Wait for approval, or send a plan that does not need it. Do not disguise the step.".to_owned());
         }
         Verdict::Deny => lines.push(SEND_AGAIN.to_owned()),
@@ -57,11 +63,25 @@ pub fn of(checked: &Checked, checker: &Checker) -> String {
 
 const SEND_AGAIN: &str = "Send the whole plan again, with these corrected.";
 
+/// What earlier items hold. A step is quoted once, and a piece of advice is given once.
+#[derive(Default)]
+struct Said {
+    steps: FxHashSet<usize>,
+    advice: FxHashSet<String>,
+}
+
 /// `has_plan` says that the repaired plan follows, and shows the fixes that were made.
-fn item(finding: &FindingReport, report: &Report, has_plan: bool, checker: &Checker) -> String {
+fn item(finding: &FindingReport, report: &Report, has_plan: bool, checker: &Checker, said: &mut Said) -> String {
     let quoted = |text: &str| format!("`{}`", shortened(text, MAX_QUOTED));
     let step = finding.step.and_then(|index| report.steps.get(index));
-    let place = step.map(|step| format!("Step {}, {}: ", step.index + 1, quoted(&step.command))).unwrap_or_default();
+    // Many messages open with their command, which need not be quoted before them.
+    let place = match step {
+        None => String::new(),
+        Some(step) if said.steps.insert(step.index) && !finding.message.starts_with(&quoted(&step.command)) => {
+            format!("Step {}, {}: ", step.index + 1, quoted(&step.command))
+        }
+        Some(step) => format!("Step {}: ", step.index + 1),
+    };
     let mildness = if finding.severity == Severity::Warning { "(warning) " } else { "" };
     let instead = match finding.fix.as_ref().filter(|fix| step.is_some() && !(fix.applied && has_plan)) {
         None => String::new(),
@@ -71,10 +91,16 @@ fn item(finding: &FindingReport, report: &Report, has_plan: bool, checker: &Chec
                 format!("Where it is needed, send: {}", quoted(&command))
             }
             Some(command) => format!("Send instead: {}", quoted(&command)),
+            None if fix.applied && finding.help.is_empty() => {
+                "planlint repairs this once the step has no other fault.".to_owned()
+            }
             None => String::new(),
         },
     };
-    let text = sentences(&sentences(&shortened(&finding.message, 2 * MAX_QUOTED), &finding.help), &instead);
+    let help = if said.advice.insert(finding.help.clone()) { finding.help.as_str() } else { "" };
+    let is_new = !instead.is_empty() && said.advice.insert(format!("{:?} {instead}", finding.step));
+    let text = sentences(&shortened(&finding.message, 2 * MAX_QUOTED), help);
+    let text = sentences(&text, if is_new { &instead } else { "" });
     printable(&format!("- {mildness}{place}{text}")).into_owned()
 }
 
@@ -90,7 +116,7 @@ fn repaired_plan(report: &Report) -> Option<String> {
     let mut list = Vec::new();
     json::write_line(&mut list, &report.commands).ok()?;
     let fits = !report.commands.is_empty() && list.len() <= MAX_PLAN_BYTES;
-    fits.then(|| format!("Send these commands instead:\n{}", String::from_utf8_lossy(list.trim_ascii_end())))
+    fits.then(|| String::from_utf8_lossy(list.trim_ascii_end()).into_owned())
 }
 
 fn breaks_contract(checked: &Checked, settings: &Settings) -> bool {

@@ -73,7 +73,7 @@ fn destructive_subcommand(subject: &Subject<'_, '_>, call: &Call<'_>) -> Option<
         || args().any(|word| matches!(word, "--help" | "-h" | "--dry-run" | "--dryrun"));
     (!is_harmless).then(|| {
         format!(
-            "is a program that planlint does not know, and `{}` suggests that it destroys something",
+            "calls a program that planlint does not know, and `{}` suggests that it destroys something",
             leading[position]
         )
     })

@@ -192,7 +192,7 @@ pub fn describe_change(subject: &Subject<'_, '_>, call: &Call<'_>) -> String {
     }
     let effect = call.effects.iter().find(|effect| !matches!(effect, Effect::Read | Effect::Download));
     let what = match effect {
-        _ if !call.is_known() => "is a program that planlint does not know",
+        _ if !call.is_known() => "calls a program that planlint does not know",
         Some(Effect::Write) => "writes",
         Some(Effect::Delete) => "deletes",
         Some(Effect::Permissions) => "changes permissions",

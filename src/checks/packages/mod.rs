@@ -96,7 +96,7 @@ fn listed(packages: &str) -> String {
 }
 
 fn misspelled(place: Place, written: &str, meant: &str) -> Finding {
-    let message = format!("`{written}` is one slip from the well-known `{meant}`");
+    let message = format!("`{written}` is one typing mistake away from the well-known `{meant}`");
     Finding::new("misspelled-package", Severity::Warning, place, message)
         .help(format!("Install `{meant}`, if that was meant."))
 }

@@ -22,7 +22,7 @@ pub fn check(plan: &Plan<'_>, findings: &mut Vec<Finding>) {
         for call in later {
             for (position, arg) in call.argv.iter().enumerate() {
                 let Some(ending @ ("" | ".service")) = arg.value.strip_prefix(foreign) else { continue };
-                let message = format!("the service of the package `{package}` is `{native}`, not `{foreign}`");
+                let message = format!("The service of the package `{package}` is `{native}`, not `{foreign}`");
                 let finding =
                     Finding::new("foreign-service-name", Severity::Error, call.source.place(arg.span), message);
                 findings.push(

@@ -16,7 +16,7 @@ pub fn check(stage: &Stage<'_, '_>, out: &mut Vec<Finding>) {
         if let Some(span) = requirement(stage, word).filter(|span| span.start >= taken) {
             taken = span.end;
             let message = format!(
-                "The shell takes the sign in `{}` for a redirect, so the version is not asked for.",
+                "The shell reads `{}` as a name and a redirect, so any version is installed.",
                 stage.text(span)
             );
             out.push(finding(stage, "version-as-redirect", span, message));

@@ -15,7 +15,8 @@ pub fn rule(rule: &Rule, notes: &RuleNotes) -> String {
     page.section("Fix", rule.fix.as_ref().map(edits).unwrap_or_default());
     page.section("Examples assume", [as_flags(&notes.with)]);
     page.section("Fires on", examples(&notes.fires));
-    page.section("Repairs", notes.repairs.iter().map(|(before, after)| repair(before, after)));
+    let repairs: Vec<_> = notes.repairs.iter().map(|(before, after)| repair(before, after)).collect();
+    page.section("Repairs", [repairs.join("\n")]);
     page.section("Quiet on", examples(&notes.quiet));
     page.section("Defined in", [&notes.file]);
     page.0
@@ -54,7 +55,8 @@ impl Page {
     fn section(&mut self, heading: &str, items: impl IntoIterator<Item = impl AsRef<str>>) {
         let mut body = String::new();
         for item in items {
-            body.extend(item.as_ref().lines().map(|line| format!("  {}\n", printable(line))));
+            let indent = |line: &str| if line.is_empty() { "" } else { "  " };
+            body.extend(item.as_ref().lines().map(|line| format!("{}{}\n", indent(line), printable(line))));
         }
         if !body.is_empty() {
             self.0.extend(["\n", heading, ":\n", &body]);

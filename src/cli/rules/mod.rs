@@ -75,7 +75,7 @@ fn no_such_name(catalog: &Catalog, name: &str) -> String {
     let programs = catalog.programs().flat_map(|(program, _)| program.names());
     let likeness = |known: &str| {
         let is_part = name.len() > 3 && known.contains(name);
-        strsim::normalized_damerau_levenshtein(name, known).max(if is_part { NEAR } else { 0.0 })
+        strsim::normalized_damerau_levenshtein(name, known) + if is_part { NEAR } else { 0.0 }
     };
     let mut near: Vec<_> = catalog.rule_ids().chain(programs).map(|known| (likeness(known), known)).collect();
     near.retain(|(likeness, _)| *likeness >= NEAR);

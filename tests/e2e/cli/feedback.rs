@@ -20,3 +20,23 @@ fn an_offered_command_has_all_its_faults_repaired() {
     );
     assert!(!feedback("apt-get install jq && vi app.conf").contains("Send instead"));
 }
+
+#[test]
+fn nothing_is_said_twice() {
+    for (step, words) in [
+        ("git push --force origin main", "git push --force origin main"),
+        ("apt-get install jq df", "apt-get install jq df"),
+        ("apt-get install jq df", "Send instead"),
+        ("eval \"$X\"", "What runs here"),
+        ("echo {HOST} {PORT}; curl {HOST}:{PORT}", "Put the real value"),
+    ] {
+        let text = feedback(step);
+        assert_eq!(text.matches(words).count(), 1, "{text}");
+    }
+}
+
+#[test]
+fn a_plan_that_waits_for_approval_is_not_to_be_sent_again() {
+    let ran = Scratch::new().pipe("--format feedback -", r#"["apt-get install jq", "git push --force"]"#);
+    assert!(!ran.exits(3).prints("Once approved, it runs as:").out.contains("Send these"));
+}

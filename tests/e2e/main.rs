@@ -12,6 +12,7 @@ mod gate;
 mod golden;
 mod layers;
 mod loss;
+mod manual;
 mod proxy;
 mod replay;
 mod robustness;

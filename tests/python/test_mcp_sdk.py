@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import ASKS, DENIED, audit_records, calls
+from conftest import ASKS, CHECKOUT, DENIED, audit_records, calls
 from mcp import Client, StdioServerParameters
 from mcp.types import ElicitResult
 
@@ -17,8 +17,8 @@ NOTES_SERVER = [sys.executable, str(Path(__file__).with_name("notes_server.py"))
 
 
 def connect(server, options=(), **settings):
-    """The shell server can start only stand-ins and two harmless programs, whatever the guard lets through."""
-    env = {**os.environ, "ALLOW_COMMANDS": "apt-get,kubectl,mkfs.ext4,deploy,echo,cat"}
+    """The shell server can start only stand-ins and three harmless programs, whatever the guard lets through."""
+    env = {**os.environ, "ALLOW_COMMANDS": "apt-get,kubectl,mkfs.ext4,deploy,echo,cat,tail"}
     # It lists them in the order of a set.
     env["PYTHONHASHSEED"] = "0"
     program, *arguments = server if options is None else ["planlint", "mcp", *options, "--", *server]
@@ -78,6 +78,19 @@ def test_the_shell_server_is_guarded(project):
     assert (project / "keep").read_text() == "kept"
     records = audit_records("../audit.jsonl")
     assert [(it["mode"], it["verdict"]) for it in records[:3]] == [("mcp", it) for it in ("allow", "rewrite", "deny")]
+
+
+def test_the_manual_shows_real_output(project):
+    (project / "notes").write_text("hello\n")
+    shown = re.findall(r"```text\n(.*?)\n```", (CHECKOUT / "docs/mcp.md").read_text(), re.DOTALL)
+
+    async def main():
+        async with connect(SHELL_SERVER, ["--local"]) as client:
+            commands = ["tail -f notes", "kubectl delete namespace shop"]
+            return [text(await client.call_tool("shell_execute", {"command": it.split()})) for it in commands]
+
+    found, shown = ([re.sub(r"approve \w{12}", "ID", it) for it in texts] for texts in (asyncio.run(main()), shown))
+    assert found == shown
 
 
 def test_the_shell_server_waits_for_the_persons_answer():

@@ -200,3 +200,10 @@ def test_the_benchmark_runs(project):
     (project / "commands").write_text("ls\ncd sub\n")
     result = planlint.run(f"{sys.executable} {CHECKOUT}/benches/python_check.py commands")
     assert result.stdout.count(" ms |\n") == 2, result.text
+
+
+def test_the_manual_shows_real_output(project, capsys):
+    page = (CHECKOUT / "docs/python.md").read_text()
+    code, shown = (page.split(f"```{language}\n")[1].split("```")[0] for language in ("python", "text"))
+    exec(code, {})
+    assert capsys.readouterr().out.replace(str(project), "/srv/shop").strip() == shown.strip()

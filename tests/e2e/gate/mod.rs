@@ -3,7 +3,6 @@
 mod approver;
 mod grant;
 mod log;
-mod manual;
 mod observe;
 mod policy;
 mod secrets;

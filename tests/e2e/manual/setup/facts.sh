@@ -1,0 +1,1 @@
+cp -R "$PROJECT/examples" .

@@ -1,0 +1,1 @@
+ln -s "$PROJECT/rules" .

@@ -3,11 +3,11 @@
 use std::io;
 use std::process::ExitCode;
 
-use super::{Failure, Status, configure, tell_of_ignored_keys};
+use super::{Failure, Status, complain, configure, tell_of_ignored_keys};
 use crate::config::{Flags, Mode};
 use crate::proxy::audit::AuditLog;
 use crate::proxy::filter::Filter;
-use crate::report::Printer;
+use crate::report::{Format, Printer};
 
 pub fn run(stream: bool, flags: &Flags) -> Result<ExitCode, Failure> {
     let configuration = configure(flags, Mode::Guarding)?;
@@ -22,6 +22,10 @@ pub fn run(stream: bool, flags: &Flags) -> Result<ExitCode, Failure> {
     };
     let refusal = if stream { filter.stream(io::stdin().lock()) } else { filter.whole(io::stdin().lock()) }?;
     filter.printer.finish(None)?;
+    if refusal.is_some() && configuration.format == Format::Pretty {
+        let stopped = if stream { "the stream ends before this command" } else { "the plan was not passed on" };
+        complain(format_args!("{stopped}, because it may not run unattended"));
+    }
     let status = refusal.map(|report| Status::of(report.verdict, report.fails_on_warning(configuration.fail_on), true));
     Ok(status.unwrap_or_default().into())
 }

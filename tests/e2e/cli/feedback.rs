@@ -40,3 +40,11 @@ fn a_plan_that_waits_for_approval_is_not_to_be_sent_again() {
     let ran = Scratch::new().pipe("--format feedback -", r#"["apt-get install jq", "git push --force"]"#);
     assert!(!ran.exits(3).prints("Once approved, it runs as:").out.contains("Send these"));
 }
+
+#[test]
+fn filter_says_why_its_output_is_empty() {
+    let scratch = Scratch::new();
+    scratch.pipe("filter", "git push --force\n").exits(3).says("the plan was not passed on");
+    scratch.pipe("filter --stream", "ls\nvi notes\n").exits(1).says("the stream ends before this command");
+    assert_eq!(scratch.pipe("filter", "ls\n").exits(0).err, "");
+}

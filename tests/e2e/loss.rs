@@ -126,5 +126,8 @@ fn a_script_is_read_up_to_the_limit_and_asks_past_it() {
         .write("busy.sh", (0..24).map(|n| format!("f{n}() {{ f{0}; f{0}; }}\n", n + 1)).collect::<String>() + "f0\n");
     scratch.write("configure", comments(270_000));
     expect(&scratch, "allow", &["sh fine.sh", "sh configure"]);
-    expect(&scratch, "ask", &["sh hiding.sh", "sh long.sh", "make", "sh busy.sh"]);
+    expect(&scratch, "ask", &["sh hiding.sh", "sh long.sh", "make"]);
+    // A hook would give up after 5 seconds, which a debug build on a busy machine can take.
+    let report = scratch.pipe("batch --local", r#"{"input": ["sh busy.sh"]}"#).json();
+    assert_eq!((&report["verdict"], &report["findings"][0]["rule"]), (&"ask".into(), &"unverifiable".into()));
 }

@@ -40,7 +40,8 @@ fn every_flag_is_still_there() {
     for line in released("flags.txt").lines() {
         let (subcommand, flag) = line.rsplit_once(' ').unwrap_or(("", line));
         let help = scratch.run(&format!("{subcommand} --help")).exits(0).out;
-        assert!(help.split([' ', ',', '[', '\n']).any(|word| word == flag), "{line}");
+        // The list has each flag up to its first digit.
+        assert!(help.split(|it: char| !it.is_ascii_lowercase() && it != '-').any(|word| word == flag), "{line}");
     }
 }
 

@@ -4,7 +4,7 @@ use super::entry::{Arity, DeclaredOption, Program};
 use super::matcher::{LeadingWords, leading_words};
 use super::pattern::word_bit;
 use super::reading::{ArgRef, Capture, GivenOption, has_name, without_dashes};
-use super::vocabulary::{Role, Style};
+use super::vocabulary::{Role, Style, Trait};
 use crate::model::Span;
 
 static ARGS: Role = Role::Args;
@@ -23,7 +23,15 @@ pub struct Scan<'c> {
 type PatternsName<'a> = &'a dyn Fn(&dyn Fn(&str) -> bool) -> bool;
 
 pub fn scan<'c>(program: &'c Program, args: &[&str], is_named: PatternsName) -> Scan<'c> {
-    let mut scanner = Scanner { program, args, is_named, next: 0, form_options: Vec::new(), found: Scan::default() };
+    let mut scanner = Scanner {
+        program,
+        args,
+        is_named,
+        next: 0,
+        form_options: Vec::new(),
+        name_ends_options: false,
+        found: Scan::default(),
+    };
     scanner.found.operands.reserve(args.len());
     scanner.run();
     scanner.found
@@ -43,6 +51,7 @@ struct Scanner<'c, 'a> {
     next: usize,
     /// Of the forms whose leading words have been seen; the last takes precedence.
     form_options: Vec<&'c [DeclaredOption]>,
+    name_ends_options: bool,
     found: Scan<'c>,
 }
 
@@ -70,7 +79,12 @@ impl<'c> Scanner<'c, '_> {
             } else {
                 self.found.operands.push(index);
                 let in_subcommand = self.enter_forms();
-                options_ended = style == Style::Posix && !in_subcommand;
+                // An option that is not declared may have taken this word for its value.
+                let may_be_value =
+                    self.found.options.last().is_some_and(|last| {
+                        last.index + 1 == index && last.spellings.is_empty() && last.value.is_none()
+                    });
+                options_ended = !in_subcommand && (style == Style::Posix || (self.name_ends_options && !may_be_value));
             }
         }
     }
@@ -91,6 +105,7 @@ impl<'c> Scanner<'c, '_> {
             in_subcommand |= seen != LeadingWords::Other;
             if seen == LeadingWords::All {
                 self.form_options.push(options);
+                self.name_ends_options |= form.traits.contains(&Trait::NameEndsOptions);
             }
         }
         in_subcommand

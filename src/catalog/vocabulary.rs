@@ -156,6 +156,7 @@ pub enum Trait {
     ExpandsAliases,
     DefinesTask,
     NewContainer,
+    NameEndsOptions,
     ShowsInput,
     ConfirmsLoss,
     LoadsDump,

@@ -8,7 +8,7 @@ mod local;
 mod mounts;
 pub mod process;
 pub mod real_shell;
-mod repository;
+pub mod repository;
 mod survey;
 
 use std::str::FromStr;

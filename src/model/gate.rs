@@ -97,6 +97,8 @@ pub enum Depth {
     Tree {
         skips_ignored: bool,
     },
-    /// The repository that it lies in.
-    Repository,
+    /// The repository that it lies in, and perhaps the content of any file that git tracks.
+    Repository {
+        shows_files: bool,
+    },
 }

@@ -20,7 +20,7 @@ pub fn adjust(mut finding: Finding, build: Build, subject: &Subject<'_, '_>) -> 
     let is_quiet = match (wait, finding.risk) {
         _ if files::QUIET_IN_BUILDS.contains(&id) => true,
         (_, Some(Risk::Critical)) => build.is_disposable && call.is_some_and(|call| is_replaced(subject, call)),
-        (_, None) if call.is_some_and(|call| has_options_after_image(subject, call)) => true,
+
         (_, Some(_)) if files::DOUBTING_RULES.contains(&id) => true,
         // That is what `make clean` is for.
         (_, Some(_)) if id == "deletes-data" && call.is_some_and(stays_in_project) => true,
@@ -77,17 +77,6 @@ fn is_replaced(subject: &Subject<'_, '_>, call: &Call<'_>) -> bool {
         subject.trace.calls.get(call.index + 1).filter(|next| matches!(next.canonical_name(), "ln" | "cp" | "mv"));
     matches!(&call.targets[..], [only] if only.access == Access::Delete
         && next.and_then(|next| next.args().last()).is_some_and(|last| last.value == only.path))
-}
-
-/// In `docker run -t IMAGE -i x`, the catalogue takes the container's `-i` for Docker's, and `x` for its command.
-fn has_options_after_image(subject: &Subject<'_, '_>, call: &Call<'_>) -> bool {
-    let mut containers = std::iter::once(call).chain(subject.trace.wrappers(call)).filter(|it| it.is(Trait::Container));
-    containers.any(|container| {
-        container.reading.as_ref().is_some_and(|reading| {
-            let image = reading.captures.iter().find(|capture| reading.operands.contains(&capture.arg.index));
-            image.is_some_and(|image| reading.options.iter().any(|option| option.index > image.arg.index))
-        })
-    })
 }
 
 fn has_unknown_word(call: &Call<'_>) -> bool {

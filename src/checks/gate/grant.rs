@@ -100,7 +100,8 @@ fn add_paths(call: &Call<'_>, found: &mut Vec<Reach>) {
     };
     let folders = call.captured(&Role::Directory).map(|piece| call.text(piece));
     let directory = folders.fold(call.directory.clone(), |directory, folder| path::resolve(&directory, folder));
-    add(&directory, ".", if call.name() == "git" { Depth::Repository } else { Depth::Name });
+    let shows_files = row(lists::SHOW_TRACKED_FILES, call).is_some_and(|words| has_any(call, words));
+    add(&directory, ".", if call.name() == "git" { Depth::Repository { shows_files } } else { Depth::Name });
     let skips_ignored = row(lists::SKIP_IGNORED, call).is_some_and(|options| !has_any(call, options));
     for target in call.targets.iter().filter(|target| target.path != "/dev/null") {
         let depth = match target.access {

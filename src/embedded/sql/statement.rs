@@ -23,6 +23,9 @@ const DESTROYING_FUNCTIONS: &str = "pg_terminate_backend pg_cancel_backend pg_dr
 const CHANGING_FUNCTIONS: &str = "setval nextval set_config pg_reload_conf pg_rotate_logfile pg_switch_wal \
     pg_stat_reset pg_stat_statements_reset pg_create_physical_replication_slot pg_create_logical_replication_slot \
     pg_wal_replay_pause pg_wal_replay_resume lo_import create_hypertable";
+/// The first word of a function that a database's own team wrote to change something.
+const CHANGING_VERBS: &str = "add archive cleanup clear create delete drop purge refresh remove reset set truncate update \
+    insert upsert expire process apply run sync migrate rebuild";
 const EXECUTING_FUNCTIONS: &str = "dblink dblink_exec query_to_xml load_extension sys_exec sys_eval";
 const WRITING_FUNCTIONS: &str = "lo_export pg_file_write writefile";
 
@@ -221,7 +224,9 @@ fn function_call(pair: &[Token]) -> Option<Action> {
     let name = name.value.to_ascii_lowercase();
     if is_among(&name, DESTROYING_FUNCTIONS) {
         Some(destroy_unnamed(name))
-    } else if is_among(&name, CHANGING_FUNCTIONS) {
+    } else if is_among(&name, CHANGING_FUNCTIONS)
+        || name.split_once('_').is_some_and(|(verb, _)| is_among(verb, CHANGING_VERBS) && name != "add_months")
+    {
         Some(Action::ChangeData { statement: name })
     } else if is_among(&name, WRITING_FUNCTIONS) {
         Some(Action::WriteFile(UNKNOWN.to_string()))

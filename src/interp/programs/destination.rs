@@ -153,7 +153,8 @@ impl Interpreter<'_, '_> {
                     .iter()
                     .any(|it| matches!(it.role, Role::Host | Role::Url | Role::To | Role::MoveFrom))
         });
-        if clues.is_empty() && !has_roles && self.shell.variables.len() == 0 {
+        let has_hints = self.shell.variables.len() > 0 || self.world.selections.has_switched(Dimension::KubeContext);
+        if clues.is_empty() && !has_roles && !has_hints {
             return;
         }
         let mut own: Vec<(Dimension, Vec<Spot>)> = Vec::new();
@@ -180,7 +181,7 @@ impl Interpreter<'_, '_> {
             }
         }
         own.retain(|(_, spots)| !spots.is_empty());
-        let is_guess = own.is_empty() && call.has_effect(Effect::Execute) && self.shell.variables.len() > 0;
+        let is_guess = own.is_empty() && call.has_effect(Effect::Execute) && has_hints;
         if is_guess {
             own = self.spots_by_variables(call);
         }
@@ -206,9 +207,12 @@ impl Interpreter<'_, '_> {
         call.destination = Some(destination.into());
     }
 
-    /// `AWS_PROFILE=live ./migrate` most likely lands there.
+    /// `AWS_PROFILE=live ./migrate` most likely lands there, and so does a script after `kubectx live`.
     fn spots_by_variables(&mut self, call: &Call<'_>) -> Vec<(Dimension, Vec<Spot>)> {
-        let mut found = Vec::new();
+        let (mut found, context) = (Vec::new(), Dimension::KubeContext);
+        if self.world.selections.has_switched(context) {
+            found.push((context, plain(context, self.current(context, call, ""))));
+        }
         for row in variables::OF_TARGETS {
             let [name, key] = row else { continue };
             let Some(variable) = self.shell.variables.get(name).filter(|variable| variable.exported) else { continue };

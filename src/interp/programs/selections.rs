@@ -45,6 +45,11 @@ impl Selections {
         self.made.values_mut().for_each(|selection| (selection.is_remembered, selection.call) = (true, 0));
     }
 
+    /// Whether this input, and no earlier one, has switched it.
+    pub fn has_switched(&self, wanted: Dimension) -> bool {
+        self.made.iter().any(|((_, dimension, _), selection)| *dimension == wanted && !selection.is_remembered)
+    }
+
     pub fn doubt_changes_since(&mut self, before: &Self) {
         for (key, selection) in self.made.iter_mut().filter(|(key, now)| before.made.get(key) != Some(now)) {
             let earlier = before.made.get(key);
@@ -114,6 +119,10 @@ impl Interpreter<'_, '_> {
 
     /// Never empty.
     pub fn current(&mut self, dimension: Dimension, call: &Call<'_>, context: &str) -> Vec<Value> {
+        // An unknown wrapper may be there to choose just that.
+        if call.context.guessed {
+            return vec![value::unknown()];
+        }
         let (scope, machine) = (self.scope(dimension, call, context), machine_of(call));
         let made = |scope: &str| self.world.selections.made.get(&(machine.clone(), dimension, Value::assembled(scope)));
         let selection = match dimension {

@@ -9,6 +9,7 @@ use super::Call;
 use super::permissions::Permissions;
 use super::rewrite::may_be_restricted;
 use crate::interp::programs::credentials::is_secret;
+use crate::machine::repository::Repository;
 use crate::model::value::FOUND;
 use crate::model::{Depth, Host, Reach, Report, Risk, Verdict, glob_matches, has_glob};
 
@@ -30,6 +31,12 @@ pub fn is_due(call: &Call<'_>, command: &str, report: &Report, permissions: &imp
     }
     let mut project = Project { root, unreadable: &permissions.unreadable, entries_left: MOST_ENTRIES };
     !may_be_restricted(permissions, command) && reaches.iter().all(|reach| project.holds(reach))
+}
+
+fn may_track_secret(root: &Path) -> bool {
+    Repository::open(root).is_none_or(|repository| {
+        repository.entries_in(root).iter().any(|entry| is_secret(&repository.path_of(entry).to_string_lossy()))
+    })
 }
 
 struct Project<'a> {
@@ -99,7 +106,7 @@ impl Project<'_> {
         match depth {
             Depth::Word | Depth::Name => true,
             // git can show any tracked file, and takes a folder with a `HEAD` for a repository with its own settings.
-            Depth::Repository => {
+            Depth::Repository { shows_files } => {
                 let mut folders = real.ancestors().take_while(|above| above.starts_with(&self.root));
                 let top = folders.find(|above| above.join(".git").exists() || above.join("HEAD").exists());
                 let is_plain = |own: PathBuf| {
@@ -108,7 +115,7 @@ impl Project<'_> {
                         && !own.join("modules").exists()
                         && !own.join("commondir").exists()
                 };
-                top.is_some_and(|top| is_plain(top.join(".git")))
+                top.is_some_and(|top| is_plain(top.join(".git")) && !(shows_files && may_track_secret(top)))
                     && (self.unreadable.is_empty()
                         || self.holds_path(&self.root.clone(), Depth::Tree { skips_ignored: true }))
             }

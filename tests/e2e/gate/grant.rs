@@ -37,6 +37,17 @@ fn plain_reads_of_the_project_are_granted() {
 }
 
 #[test]
+fn git_is_not_granted_to_show_a_tracked_secret() {
+    let scratch = project();
+    scratch.git("add conf/.env");
+    for (command, is_granted) in
+        [("git grep A", false), ("git log -p", false), ("git diff --cached", false), ("git status", true)]
+    {
+        assert_eq!(grants(&scratch, ON, command), is_granted, "{command}");
+    }
+}
+
+#[test]
 fn nothing_else_is_granted() {
     let scratch = project();
     let commands = r#"touch a

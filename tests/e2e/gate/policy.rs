@@ -80,6 +80,11 @@ fn the_machine_says_what_is_selected() {
         "kubectl --kubeconfig missing.yaml label pod a b=c",
         "cp live.yaml ~/.kube/config && kubectl label pod a b=c",
         "sudo kubectl label pod a b=c",
+        "kubectl ctx prod && kubectl label pod a b=c",
+        "kubie exec prod default kubectl label pod a b=c",
+        "withcontext prod kubectl delete namespace shop",
+        "kubectl config use-context prod && python3 deploy.py",
+        "cdk deploy --profile default --require-approval never",
     ] {
         assert_eq!(hook_verdict(&scratch, command), "deny", "{command}");
     }

@@ -43,7 +43,10 @@ pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
         };
         let later = enders.iter().skip(enders.partition_point(|index| *index < job.calls.end)).take(CALLS_AHEAD);
         let next_ender = later.filter_map(|index| calls.get(*index)).find(|ender| !is_for_another(ender));
-        let is_ended = next_ender.is_some_and(|ender| is_one_shell || ender.step == job.step);
+        let block = |step: usize| subject.steps.get(step)?.step.block;
+        // A doc's block is sent as a whole.
+        let is_together = |step| step == job.step || (block(step).is_some() && block(step) == block(job.step));
+        let is_ended = next_ender.is_some_and(|ender| is_one_shell || is_together(ender.step));
         let is_collected = subject.steps.get(job.step).is_some_and(|step| step.step.background);
         let is_task = is_one_shell || next_ender.is_some_and(|ender| matches!(ender.name(), "wait" | "fg"));
         let is_called = || !is_task && holder.has_effect(Effect::Execute) && awaited_port(subject, holder).is_some();

@@ -32,46 +32,71 @@ pub fn losses(subject: &Subject<'_, '_>) -> Vec<Loss> {
         readers.entry(read.setter).or_default().push(read);
     }
     let unloaded: BTreeSet<SetterId> = unloaded(subject).filter_map(|(.., setter)| setter).collect();
-    let losses = readers.iter().filter_map(|(id, reads)| {
-        let (setter, first) = (trace.journal.get(*id)?, *reads.first()?);
-        // Where each step is sent by itself, an `exit` ends that step alone.
-let is_sent_alone = subject.one_at_a_time || subject.steps.get(first.step).is_some_and(|text| text.step.separate);
-if setter.topic == Topic::Exit && (is_sent_alone || subject.kind == PlanKind::Doc) { return None; }
-if subject.kind == PlanKind::Doc && reads.iter().all(|read| is_harmless_in_doc(subject, setter, read)) {
-            return None;
+    let loss = |(id, mut reads): (SetterId, Vec<&Read>)| {
+        let setter = trace.journal.get(id)?;
+        let can_be_carried = !unloaded.contains(&id) && !needs_other_calls(trace, setter, &reads);
+        reads.retain(|read| subject.kind != PlanKind::Doc || !is_harmless_in_doc(subject, setter, read));
+        let finding = finding(subject, setter, &reads)?;
+        Some(Loss { setter: id, reader: reads.first()?.step, can_be_carried, finding })
+    };
+    readers.into_iter().filter_map(loss).collect()
+}
+
+/// An alias is not expanded on the line that defines it, and `poetry shell` waits for input.
+fn needs_other_calls(trace: &Trace<'_>, setter: &Setter, reads: &[&Read]) -> bool {
+    let mut environments = reads.iter().filter_map(|read| trace.calls.get(read.call?)?.environment.as_ref());
+    (setter.topic == Topic::Alias && reads.iter().any(|read| read.call.is_some()))
+        || environments.any(|active| matches!(active.kind, EnvironmentKind::Project(..)))
+}
+
+fn finding(subject: &Subject<'_, '_>, setter: &Setter, reads: &[&Read]) -> Option<Finding> {
+    let (first, is_doc) = (reads.first()?, subject.kind == PlanKind::Doc);
+    let reader = subject.steps.get(first.step);
+    // Where each step is sent by itself, an `exit` ends that step alone.
+    let is_sent_alone = subject.one_at_a_time || reader.is_some_and(|text| text.step.separate);
+    if setter.topic == Topic::Exit && (is_sent_alone || is_doc) {
+        return None;
+    }
+    let own_place = setter.step.filter(|_| !setter.span.is_empty()).map(|step| Place::Step(step, setter.span));
+    let message = message(setter, own_place.is_some(), reader.map_or("", |step| step.text));
+    // A value that cannot be carried is no reason to stop each later command that may not even use it.
+    let is_doubtful = |read: &&Read| {
+        let mut calls = subject.trace.calls_of(read.step).iter();
+        read.usage <= Usage::Inherited && !calls.any(|call| call.has_effect(Effect::Execute))
+    };
+    let is_gone = setter.step.is_none() && !setter.can_be_copied();
+    let is_mild = (is_doc && setter.topic != Topic::Activation) || (is_gone && reads.iter().all(is_doubtful));
+    let severity = if is_mild { Severity::Warning } else { Severity::Error };
+    let mut finding = Finding::new(describe(setter).0, severity, own_place.unwrap_or(first.place), message);
+    if let Some(build) = subject.kind.build() {
+        finding.severity = build_files::loss(subject, setter, reads)?;
+        finding.help = build_files::advice(build.file, setter.topic).to_owned();
+    }
+    if is_gone {
+        finding.help =
+            "It cannot be carried over without running it again. Put both in one command, joined with `&&`, \
+                        or keep the value in a file."
+                .to_owned();
+    }
+    Some(finding)
+}
+
+fn message(setter: &Setter, is_in_this_input: bool, reader: &str) -> String {
+    let (what, text, reader) = (describe(setter).1, excerpt(&setter.text), excerpt(reader));
+    match setter.topic {
+        Topic::PlanKey => {
+            let key = setter.text.split('=').next().unwrap_or_default();
+            format!("`{key}` is a key of the plan's `env`, which fills in `{{{key}}}` but sets no shell variable.")
         }
-let (rule, what) = describe(setter);
-        let reader = subject.steps.get(first.step).map(|step| excerpt(step.text)).unwrap_or_default();
-        let own_place = setter.step.filter(|_| !setter.span.is_empty()).map(|step| Place::Step(step, setter.span));
-        let message = match (setter.topic, own_place) {
-            (Topic::PlanKey, _) => format!("`{0}` is a key of the plan's `env`, which fills in `{{{0}}}` but sets no shell variable.", setter.text.split('=').next().unwrap_or_default()),
-            (Topic::Exit, _) => format!("`{}` may end this step with success, and the executor then goes on to `{reader}`.", excerpt(&setter.text)),
-(_, Some(_)) => format!("{what} ends with this step's shell, but the later step `{reader}` counts on it."),
-            (Topic::Result, None) if setter.span.is_empty() => format!("`{}` does not reach from one step to the next.", setter.text),
-            (_, None) => format!("{what} from the earlier command `{}` ended with that command's shell.", excerpt(&setter.text)),
-        };
-        // A value that cannot be carried is no reason to stop each later command that may not even use it.
-        let is_doubtful = |read: &&Read| {
-            read.usage <= Usage::Inherited && !trace.calls_of(read.step).iter().any(|call| call.has_effect(Effect::Execute))
-        };
-        let is_mild = (subject.kind == PlanKind::Doc && setter.topic != Topic::Activation)
-            || (setter.step.is_none() && !setter.can_be_copied() && reads.iter().all(is_doubtful));
-        let severity = if is_mild { Severity::Warning } else { Severity::Error };
-        let mut finding = Finding::new(rule, severity, own_place.unwrap_or(first.place), message);
-        if let Some(build) = subject.kind.build() {
-            finding.severity = build_files::loss(subject, setter, reads)?;
-            finding.help = build_files::advice(build.file, setter.topic).to_owned();
+        Topic::Exit => format!("`{text}` may end this step with success, and the executor then goes on to `{reader}`."),
+        _ if is_in_this_input => {
+            format!("{what} ends with this step's shell, but the later step `{reader}` counts on it.")
         }
-        if setter.step.is_none() && !setter.can_be_copied() {
-            finding.help = "It cannot be carried over without running it again. Put both in one command, joined with `&&`, or keep the value in a file.".to_owned();
+        Topic::Result if setter.span.is_empty() => {
+            format!("`{}` does not reach from one step to the next.", setter.text)
         }
-        let opens_shell = || reads.iter().filter_map(|read| trace.calls.get(read.call?)?.environment.as_ref()).any(|active| matches!(active.kind, EnvironmentKind::Project(..)));
-// An alias is not expanded on the line that defines it.
-let is_alias_call = setter.topic == Topic::Alias && reads.iter().any(|read| read.call.is_some());
-let can_be_carried = !is_alias_call && !opens_shell() && !unloaded.contains(id);
-Some(Loss { setter: *id, reader: first.step, can_be_carried, finding })
-    });
-    losses.collect()
+        _ => format!("{what} from the earlier command `{text}` ended with that command's shell."),
+    }
 }
 
 /// An agent sends a block's variables and functions along with the commands that use them.
@@ -79,7 +104,16 @@ fn is_harmless_in_doc(subject: &Subject<'_, '_>, setter: &Setter, read: &Read) -
     let block = |step: usize| subject.steps.get(step)?.step.block;
     let is_in_same_block = block(read.step).is_some() && block(read.step) == setter.step.and_then(block);
     let was_for_its_words = setter.named && read.usage == Usage::Inherited;
-    read.usage == Usage::Stray || (setter.topic != Topic::Activation && (is_in_same_block || was_for_its_words))
+    // A program that only inherits a variable is hardly meant, once another block lies between.
+    let is_far = || {
+        let (own, readers) = (setter.step.and_then(block), block(read.step));
+        let mut between = (setter.step.unwrap_or(read.step)..read.step).map(block);
+        setter.topic == Topic::Variable
+            && read.usage == Usage::Inherited
+            && between.any(|it| it != own && it != readers)
+    };
+    read.usage == Usage::Stray
+        || (setter.topic != Topic::Activation && (is_in_same_block || was_for_its_words || is_far()))
 }
 
 /// An activation that nothing uses does no harm, but teaches the fault to whoever copies it.

@@ -271,7 +271,7 @@ fn outside_venv(
         if let Some(existing) = existing {
             return Known::at(subject, call, existing.clone());
         }
-        out.extend(system.lacking_venv().map(|(apt, at)| {
+        out.extend(system.lacking_venv().filter(|_| !subject.kind.is_maintained()).map(|(apt, at)| {
             let message = "The virtual environment that pip needs here takes the package `python3-venv`.";
             Finding::new("pip-outside-venv", Severity::Error, apt.place(), message)
                 .remedy(FixKind::Repair, Remedy::add_word(apt.index, at, "python3-venv"))

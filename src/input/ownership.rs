@@ -142,8 +142,12 @@ fn first_value(text: &str, format: InputFormat) -> Option<Node<'_>> {
 /// Other tools have `steps`, `tasks` and `commands`. None has a `plan` of commands at the top.
 fn holds_plan(value: &Node<'_>) -> bool {
     let is_run = |run: &Node<'_>| run.get("execution_history").is_some() && run.get("plan").is_some();
-    value.get("action_plan").is_some_and(Node::is_list)
-        || value.get("plan").is_some_and(holds_command)
+    // A list of things to do may have an item that opens with `make` or `install`.
+    let is_sentence = |item: &Node<'_>| item.string().is_some_and(|text| !prose::line_is_command(text));
+    let is_contract =
+        |actions: &Node<'_>| actions.is_list() && (value.get("risk_level").is_some() || holds_command(actions));
+    value.get("action_plan").is_some_and(is_contract)
+        || value.get("plan").is_some_and(|plan| holds_command(plan) && !plan.items().iter().any(is_sentence))
         || value.items().iter().any(is_run)
 }
 

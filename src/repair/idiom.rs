@@ -102,7 +102,7 @@ impl Lost<'_, '_> {
                 let (name, text) = self.assignment()?;
                 let text = text?;
                 // The builder fills in only the variables that the file or its image has set.
-                let is_sure = !text.replace("${PATH}", "").contains('$') && !is_secret(&name);
+                let is_sure = !text.replace("${PATH}", "").contains('$') && !is_secret(&name) && !has_login(&text);
                 (
                     if is_plain_path(&text) { format!("ENV {name}={text}") } else { format!("ENV {name}=\"{text}\"") },
                     is_sure,
@@ -228,6 +228,11 @@ fn template(word: &Word) -> Option<String> {
 /// Whether it needs no quotes, in a Dockerfile or in YAML.
 fn is_plain_path(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|it| it.is_ascii_alphanumeric() || "/._-".contains(it))
+}
+
+/// As `http://user:password@proxy` has.
+fn has_login(text: &str) -> bool {
+    text.split_once("://").and_then(|(_, rest)| rest.split('/').next()).is_some_and(|server| server.contains('@'))
 }
 
 fn is_secret(name: &str) -> bool {

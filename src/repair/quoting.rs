@@ -14,7 +14,7 @@ pub fn literal_document(written: &str, redirect: Span) -> Option<Edit> {
 /// Bare text as one word. Its variables still expand.
 pub fn one_word(text: &str) -> Option<String> {
     match text {
-        _ if text.contains(['\'', '"', '`', '\\', '(']) => None,
+        _ if text.contains(['\'', '"', '`', '\\', '(']) || text.contains("$$") => None,
         _ if text.contains('$') => Some(format!("\"{text}\"")),
         _ => Some(quote(text).into_owned()),
     }

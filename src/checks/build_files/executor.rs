@@ -2,9 +2,8 @@
 
 use super::provided_path;
 use crate::catalog::lists::files;
-use crate::catalog::{Catalog, Trait, Wait};
+use crate::catalog::{Catalog, Wait};
 use crate::checks::Subject;
-
 use crate::interp::{Access, Call};
 use crate::model::{Build, BuildFile, Effect, Finding, Risk, Severity, Shell, value};
 

@@ -1,7 +1,9 @@
 //! Lost state in a build file. Its author mostly knows that each step has its own shell, so less counts as a mistake.
 
+use crate::catalog::Trait;
 use crate::checks::Subject;
-use crate::interp::{EnvironmentKind, Read, Setter, Topic, Usage};
+use crate::interp::environments::python;
+use crate::interp::{Call, EnvironmentKind, Read, Setter, Topic, Usage};
 use crate::model::{BuildFile, Severity, path, value};
 
 /// How bad it is that `reads` miss what `setter` set; `None` if they were not meant to have it.
@@ -11,7 +13,10 @@ pub fn loss(subject: &Subject<'_, '_>, setter: &Setter, reads: &[&Read]) -> Opti
     // A compound command sets things on the way to its own work.
     let is_idle = !setter.used && !matches!(first_word, "if" | "for" | "while" | "until" | "case" | "{");
     let (is_sure, is_likely) = match setter.topic {
-        Topic::Directory => (is_idle && ends_step(subject, setter) && !goes_back(subject, setter), false),
+        Topic::Directory => {
+            let is_likely = is_idle && ends_step(subject, setter) && !goes_back(subject, setter);
+            (is_likely && !reads.iter().any(|read| names_folder(subject, setter, read.step)), is_likely)
+        }
         Topic::Activation if is_on_path(subject, reads) => (false, false),
         Topic::Activation => {
             let calls = reads.iter().filter(|read| read.usage > Usage::Inherited);
@@ -19,7 +24,10 @@ pub fn loss(subject: &Subject<'_, '_>, setter: &Setter, reads: &[&Read]) -> Opti
             let is_needed = calls.peek().is_some();
             // A step may mean the system's Python, but hardly a tool that only the environment has.
             let needs_tool = calls.any(|call| !call.is_python() && !matches!(call.canonical_name(), "pip" | "uv"));
-            ((is_idle && is_needed) || needs_tool, is_idle || is_needed)
+            // A step that installs for itself has no use for an environment that has done its work.
+            let stands_alone = !is_idle
+                && reads.first().is_some_and(|read| subject.trace.calls_of(read.step).iter().any(python::installs));
+            (((is_idle && is_needed) || needs_tool) && !stands_alone, (is_idle || is_needed) && !stands_alone)
         }
         Topic::Variable => {
             let is_inherited = reads.iter().any(|read| read.usage >= Usage::Inherited);
@@ -39,6 +47,19 @@ pub fn loss(subject: &Subject<'_, '_>, setter: &Setter, reads: &[&Read]) -> Opti
         Topic::Deactivation | Topic::Exit | Topic::PlanKey => (false, false),
     };
     is_sure.then_some(Severity::Error).or(is_likely.then_some(Severity::Warning))
+}
+
+/// As `cmake --build build` does after `cd build`, which shows that it is written from outside.
+fn names_folder(subject: &Subject<'_, '_>, cd: &Setter, step: usize) -> bool {
+    let folder = cd.text.split_whitespace().nth(1).unwrap_or_default().trim_matches(['"', '\'']);
+    let folder = folder.trim_start_matches("./").trim_end_matches('/');
+    let names_it = |call: &Call<'_>| {
+        // In `npm run build` the word is a task.
+        let is_task = [Trait::RunsPackageScript, Trait::RunsMakefile].iter().any(|it| call.is(*it));
+        let words = call.argv.iter().filter_map(|arg| arg.value.trim_start_matches("./").strip_prefix(folder));
+        words.into_iter().any(|rest| rest.starts_with('/') || (rest.is_empty() && !is_task))
+    };
+    path::is_relative(folder) && subject.trace.calls_of(step).iter().any(names_it)
 }
 
 /// Whether its step does no more work after it.

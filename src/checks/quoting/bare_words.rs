@@ -62,8 +62,10 @@ fn address(stage: &Stage<'_, '_>, word: &Word) -> Option<Span> {
         .split("&&")
         .next()?
         .trim_end_matches('&');
-    let is_address =
-        stage.text(word.span).split_once('?').is_some_and(|(place, first)| place.contains('/') && first.contains('='));
+    let is_address = stage
+        .text(word.span)
+        .split_once('?')
+        .is_some_and(|(place, first)| place.contains('/') && first.contains('=') && !place.ends_with('['));
     (is_address && query.starts_with(|first: char| first.is_alphabetic() || first == '_'))
         .then(|| Span::new(word.span.start, word.span.end + 1 + query.len()))
 }

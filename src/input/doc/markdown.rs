@@ -9,6 +9,8 @@ use crate::model::Span;
 const TAB_OPENERS: [&str; 9] =
     ["/// tab ", "//// tab ", "=== ", "===+", "<TabItem", "<Tab ", "{{% tab ", "{{< tab ", "{% tab "];
 const TABS_CLOSERS: [&str; 4] = ["</Tabs", "{{% /tabs", "{{< /tabs", "{% endtabs"];
+/// How Hugo and Jekyll open and close a block of code.
+const HIGHLIGHT_TAGS: [&str; 4] = ["{{< highlight ", "{{< /highlight", "{% highlight ", "{% endhighlight"];
 /// MyST directives whose fence holds more Markdown.
 const CONTAINERS: [&str; 8] = ["note", "warning", "tip", "important", "admonition", "dropdown", "tab-set", "tab-item"];
 
@@ -40,6 +42,12 @@ fn as_common_mark(text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
     for line in text.split_inclusive('\n') {
         let (indent, content) = line.split_at(indentation(line));
+        if let Some(tag) = HIGHLIGHT_TAGS.iter().find(|tag| content.starts_with(**tag)) {
+            // Tildes, so that a fence which only shows such a tag goes on.
+            let blanked = if tag.contains("end") || tag.contains('/') { content.trim_end().len() } else { tag.len() };
+            plain.extend([indent, "~~~~~~", &" ".repeat(blanked - 6), &content[blanked..]]);
+            continue;
+        }
         let opens_container = ["!!! ", "??? ", "???+", "=== \"", "===+"].iter().any(|mark| content.starts_with(mark));
         let opens_tag = content.strip_prefix('<').is_some_and(|tag| {
             tag.trim_start_matches('/').starts_with(char::is_alphabetic)

@@ -79,6 +79,13 @@ fn other_tools_files_are_counted_listed_and_never_edited() {
 }
 
 #[test]
+fn a_plan_for_people_is_skipped() {
+    let goals = r#"{"action_plan": [{"owner": "Sales", "action": "Call the vendor"}]}"#;
+    let roadmap = "plan:\n- Find a venue\n- make a list of guests\n- install the lights\n";
+    Scratch::with(&[("goals.json", goals), ("roadmap.yml", roadmap)]).run(".").exits(0).prints("Skipped 2");
+}
+
+#[test]
 fn a_named_file_of_another_kind_is_never_clean() {
     for (name, text) in [
         ("main.py", "import os\n"),

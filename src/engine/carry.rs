@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use super::draft::PastLimit;
+use super::draft::{Draft, PastLimit};
 use super::placed::{Placed, shown_result};
 use super::rounds::Progress;
 use crate::checks::lost_state::{self, Loss};
@@ -20,6 +20,16 @@ fn successor(plan: &[Revision], old: Option<&Revision>) -> String {
     new.filter(|revision| revision.origins.first() <= origin)
         .map(|revision| shown_result(&revision.text))
         .unwrap_or_default()
+}
+
+/// Whether a second check would repair it again, as it would if a copied setter looked meant for later steps.
+fn seems_to_lose_state(repaired: &Draft<'_>) -> bool {
+    repaired.trace.steps.len() > 1
+        && !repaired.trace.journal.setters.is_empty()
+        && Draft::as_meant(repaired.case, repaired.revisions.clone()).is_ok_and(|draft| {
+            let losses = lost_state::losses(&draft.subject(&draft.steps()));
+            losses.iter().any(|loss| loss.finding.severity == Severity::Error)
+        })
 }
 
 /// Returns the findings about state that are left.
@@ -56,7 +66,11 @@ pub fn carry_state(progress: &mut Progress<'_>) -> Result<Vec<Placed>, PastLimit
             Err(_) => continue,
             Ok(actual) => actual,
         };
-        if let Ok(proof) = verify::state(&meant.trace, &actual.trace, &left, subject.kind != PlanKind::Doc) {
+        let Ok(proof) = verify::state(&meant.trace, &actual.trace, &left, subject.kind != PlanKind::Doc) else {
+            continue;
+        };
+        let is_checked_again = subject.kind == PlanKind::Steps && !subject.one_at_a_time && left.is_empty();
+        if form == Form::Whole || !is_checked_again || !seems_to_lose_state(&actual) {
             found = Some((proof, actual, left));
             break;
         }

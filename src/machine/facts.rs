@@ -35,7 +35,7 @@ pub fn gather(mut command: Command) -> Result<Facts, String> {
 }
 
 /// `None` unless the script ran to its end. What a login prints before it is passed over.
-fn read_sections(output: &str) -> Option<Facts> {
+pub fn read_sections(output: &str) -> Option<Facts> {
     let mut sections: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     let mut current = "";
     for line in output.lines().skip_while(|line| *line != "== planlint facts") {

@@ -1,6 +1,7 @@
 //! The machine that planlint runs on: its files, processes and facts.
 
 pub mod account;
+mod commit;
 pub mod facts;
 pub mod files;
 pub mod lineage;

@@ -7,14 +7,13 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use gix_hash::{Kind, ObjectId};
+use gix_hash::Kind;
 use gix_index::entry::{Flags, Mode, Stage};
 use gix_index::{Entry, State};
-use gix_object::FindExt;
-use gix_ref::file::ReferenceExt;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rustc_hash::FxHashMap;
 
+use super::commit::Commit;
 use super::files::{open_regular, read_at_most, read_text};
 
 const MOST_INDEX_BYTES: u64 = 64 << 20;
@@ -28,8 +27,8 @@ pub struct Repository {
     own: PathBuf,
     common: PathBuf,
     index: State,
-    /// The latest commit's files, or `None` inside if they cannot be read.
-    committed: OnceCell<Option<State>>,
+    /// `None` inside if it cannot be read.
+    committed: OnceCell<Option<RefCell<Commit>>>,
     /// By folder. `None` for one that is ignored itself.
     ignores: RefCell<FxHashMap<PathBuf, Option<IgnoreLists>>>,
 }
@@ -48,7 +47,7 @@ impl Repository {
             Some(file.parent()?.join(text.strip_prefix(prefix)?.trim()))
         };
         let own = named(root.join(".git"), "gitdir:").unwrap_or_else(|| root.join(".git"));
-        let common = named(own.join("commondir"), "").unwrap_or_else(|| own.clone());
+        let common = if own.join("commondir").exists() { named(own.join("commondir"), "")? } else { own.clone() };
         let settings = read_text(&common.join("config"), MOST_TEXT_BYTES)?.to_ascii_lowercase();
         if ["objectformat", "refstorage"].iter().any(|key| settings.contains(key)) {
             return None;
@@ -120,21 +119,11 @@ impl Repository {
 
     /// Whether the latest commit has what the index has for this file.
     pub fn is_committed(&self, entry: &Entry) -> Option<bool> {
-        let committed = self.committed.get_or_init(|| self.read_latest_commit()).as_ref()?;
-        Some(committed.entry_by_path(entry.path(&self.index)).is_some_and(|old| old.id == entry.id))
-    }
-
-    fn read_latest_commit(&self) -> Option<State> {
-        open_regular(&self.own.join("HEAD"), MOST_TEXT_BYTES)?;
-        let objects = gix_odb::at(self.common.join("objects"), Kind::Sha1).ok()?;
-        let references = if self.own == self.common {
-            gix_ref::file::Store::at(self.own.clone(), Kind::Sha1)
-        } else {
-            gix_ref::file::Store::for_linked_worktree(self.own.clone(), self.common.clone(), Kind::Sha1)
+        let latest = || {
+            open_regular(&self.own.join("HEAD"), MOST_TEXT_BYTES)?;
+            Commit::latest(&self.own, &self.common).map(RefCell::new)
         };
-        let commit: ObjectId = references.find("HEAD").ok()?.peel_to_id(&references, &objects).ok()?;
-        let tree = objects.find_commit(&commit, &mut Vec::new()).ok()?.tree();
-        State::from_tree(&tree, &objects, Default::default()).ok()
+        self.committed.get_or_init(latest).as_ref()?.borrow_mut().has(entry.path(&self.index), entry.id)
     }
 
     pub fn is_submodule(entry: &Entry) -> bool {

@@ -47,7 +47,7 @@ impl Project<'_, '_, '_> {
 
     /// `null` if the file is missing or is no JSON.
     pub fn json(&self, name: &str) -> Result<serde_json::Value, TooLarge> {
-        Ok(self.text(name)?.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default())
+        json_of(self.text(name)?)
     }
 
     /// The files of the machine that the glob matches.
@@ -97,6 +97,15 @@ impl makefile::Folder for Project<'_, '_, '_> {
     }
 }
 
+/// Node reads JSON that serde cannot hold, such as very deep lists, so that must not pass for a file with no scripts.
+fn json_of(text: Option<String>) -> Result<serde_json::Value, TooLarge> {
+    let text = text.unwrap_or_default();
+    match serde_json::from_str(&text) {
+        Err(_) if serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok() => Err(TooLarge),
+        read => Ok(read.unwrap_or_default()),
+    }
+}
+
 /// The names under which the world keeps such definitions among its files. Neither can be a resolved path.
 fn script_key(directory: &str, name: &str) -> String {
     format!("script {name} in {directory}")
@@ -131,8 +140,7 @@ fn package_script(call: &Call<'_>, mut project: Project<'_, '_, '_>) -> Result<T
         };
         return Ok((start, workspaces::chosen(&selectors, &mut project)?.into_iter().map(line).collect()));
     }
-    let manifest = project.climb_to(&["package.json"])?;
-    let manifest: serde_json::Value = manifest.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+    let manifest = json_of(project.climb_to(&["package.json"])?)?;
     if call.is(Trait::RunsEachScript) {
         let known = manifest["scripts"].as_object().into_iter().flat_map(|scripts| scripts.keys());
         let wanted =
@@ -173,9 +181,12 @@ fn just_recipes(call: &Call<'_>, mut project: Project<'_, '_, '_>) -> Result<Tas
 fn alias_in(settings: &str, name: &str) -> Option<String> {
     let (mut is_in_section, mut found) = (false, None);
     for line in settings.replace("\\\n", "").lines().map(str::trim) {
-        if line.starts_with('[') {
-            is_in_section = line.to_ascii_lowercase().starts_with("[alias]");
-        } else if let Some((_, text)) = line.split_once('=').filter(|(key, _)| is_in_section && key.trim() == name) {
+        let mut entry = line;
+        if let Some((section, rest)) = line.strip_prefix('[').and_then(|line| line.split_once(']')) {
+            (is_in_section, entry) = (section.eq_ignore_ascii_case("alias"), rest);
+        }
+        let is_wanted = |key: &str| is_in_section && key.trim().eq_ignore_ascii_case(name);
+        if let Some((_, text)) = entry.split_once('=').filter(|(key, _)| is_wanted(key)) {
             let unquoted: Vec<String> = text.trim().split("\\\"").map(|piece| piece.replace('"', "")).collect();
             found = Some(unquoted.join("\"").replace("\\\\", "\\"));
         }
@@ -232,7 +243,7 @@ impl Interpreter<'_, '_> {
             _ => package_script(call, project),
         };
         let Ok((directory, lines)) = task else {
-            return self.note_unread("the file of its tasks is over 256 KiB, or holds too many", index, frame);
+            return self.note_unread("the file of its tasks is over 256 KiB, or too complex to read", index, frame);
         };
         self.control.running.push(key);
         self.skimming(index, frame, |interp, inner| {

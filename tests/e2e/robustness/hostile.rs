@@ -38,15 +38,17 @@ type Templates = BTreeMap<Answer, BTreeMap<String, String>>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Corpus {
+pub struct Corpus {
     routine: Templates,
     thorough: Templates,
     docs: BTreeMap<String, String>,
     /// By the name of the file.
     build_files: BTreeMap<String, String>,
+    /// A file's name, its text, and a command that reads it.
+    pub tasks: BTreeMap<String, [String; 3]>,
 }
 
-static CORPUS: LazyLock<Corpus> =
+pub static CORPUS: LazyLock<Corpus> =
     LazyLock::new(|| toml::from_str(include_str!("../../../corpus/hostile.toml")).unwrap());
 
 /// A way in. It gives what the program did, and whether that fits the answer.

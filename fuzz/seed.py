@@ -5,6 +5,7 @@ import hashlib
 import json
 import random
 import re
+import shlex
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -116,6 +117,57 @@ def as_doc(steps: Steps) -> list[str]:
     ]
 
 
+def as_tasks(steps: Steps) -> list[str]:
+    """A file that holds the steps, and a command that runs it."""
+    script, line = "\n".join(steps), " && ".join(steps)
+    scripts = {"prea": steps[0], "a": f"npm run b -- {steps[-1]}", "b": line, "c": "run-s a b"}
+    config = "current-context: a\ncontexts:\n- name: a\n  context: {namespace: b}\n"
+    forms = [
+        (json.dumps({"scripts": scripts, "workspaces": ["p/*"]}), "npm run a; yarn c; npm -w p run b"),
+        (
+            f"V ?= x\n.PHONY: a\na: b $(V)\n{indented(script, chr(9))}b:\n\t@echo $(V) $@\n%.o: %.c\n\t-$(MAKE) a\n",
+            "make a V=1",
+        ),
+        (f'v := "x"\na p="1": b\n{indented(script, "  ")}b:\n  @echo {{{{v}}}}\n', "just a 2"),
+        (f"[alias]\n\ta = {json.dumps('!' + line)}\n\tb = reset --hard\n", "git a x; git b"),
+        (f"#!/bin/sh\ncase $1 in a) {line};; esac\n", "./x.sh a"),
+        (f"import os\nos.system({json.dumps(line)})\n", "python3 x.py"),
+        (config, f"kubectl delete pod a; {line}"),
+    ]
+    return [file + SEPARATOR + command for file, command in forms]
+
+
+def as_shell_report(steps: Steps) -> str:
+    """What src/proxy/shell/session/report.sh prints."""
+    first = shlex.quote(steps[0])
+    sections = {
+        "flags hBe": "",
+        "options": "set +o errexit\nset -o pipefail",
+        "aliases": f"alias a={first}",
+        "declarations": f'declare -x V={first}\ndeclare -a L=([0]="/" [1]=$\'a\\n\\377\')\ndeclare -A M=([k]="v" )',
+        "traps": f"trap -- {first} SIGINT",
+        "function -f f": f"f () \n{{ \n    {steps[-1]}\n}}",
+        "limit n": "1024\n4096",
+        "argument": "x",
+        "end": "",
+    }
+    return "".join(f"\nT {name}\n{body}\n" for name, body in sections.items()) + SEPARATOR + 'a; f "${L[@]}" $V $1'
+
+
+def as_records(steps: Steps) -> list[str]:
+    finding = {"rule": "a", "severity": "error", "fixed": None}
+    record = {"schema": 1, "time": "2026-01-01T00:00:00Z", "mode": "hook", "verdict": "ask", "original": steps}
+    step = {"cwd": "/srv", "host": "a", "env": {"A": "b"}}
+    answer = (
+        "== planlint facts\n== os-release\nID=debian\nVERSION_ID=12\n== uid\n0\n== sudo\nmissing\n== programs\nls\n"
+        "apt-get\nservice\n== services\nssh.service x\n== apt\nPackage: jq\nProvides: awk, b (= 1)\n== end\n"
+    )
+    return [
+        json.dumps({**record, "findings": [finding], "steps": [step]}) + "\n",
+        answer + SEPARATOR + "\n".join(steps),
+    ]
+
+
 def mixed(plans: list[Steps]) -> Iterator[Steps]:
     """Plans with commands of other plans, inside shell syntax: what changing bytes would seldom give."""
     chance = random.Random(0)
@@ -144,6 +196,11 @@ def seeds() -> Iterator[tuple[str, str]]:
         yield "fixer", SEPARATOR.join(steps)
         for target, forms in [("yaml", as_yaml(steps)), ("model", as_model_output(steps)), ("docs", as_doc(steps))]:
             yield target, forms[index % len(forms)]
+        if index % 3 == 0:
+            yield "captured", as_shell_report(steps)
+            yield "mcp", json.dumps({"params": {"id": steps}, "id": steps[0] if index % 2 else index})
+            for target, forms in [("tasks", as_tasks(steps)), ("records", as_records(steps))]:
+                yield target, forms[index // 3 % len(forms)]
     yield from (("rules", text) for text in rule_files())
     for name in ("dockerfile", "workflow", "makefile", "justfile"):
         files = tomllib.loads((ROOT / f"tests/e2e/docs/cases/{name}.toml").read_text())

@@ -119,6 +119,17 @@ impl Checker {
         }
     }
 
+    /// Whether the executor does with `repaired` what one shell does with `original`, each read anew.
+    #[cfg(any(test, feature = "fuzzing"))]
+    pub(crate) fn keeps_state(&self, original: &Input, repaired: &Input) -> bool {
+        let (old, new) = (self.case(original, Situation::default()), self.case(repaired, Situation::default()));
+        let actual = draft::Draft::as_meant(&new, None).and_then(|draft| draft.in_view(crate::interp::View::Actual));
+        let Ok((meant, actual)) = draft::Draft::as_meant(&old, None).and_then(|meant| Ok((meant, actual?))) else {
+            return false;
+        };
+        crate::verify::state(&meant.trace, &actual.trace, &Default::default(), true).is_ok()
+    }
+
     fn case<'a>(&'a self, input: &'a Input, situation: Situation<'a>) -> Case<'a> {
         let (settings, plan) = (&self.settings, &input.plan);
         let usual_executor = match plan.kind {

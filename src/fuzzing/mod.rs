@@ -3,6 +3,7 @@
 //!
 //! The first byte of an input picks the settings, and the rest is the text.
 
+mod project;
 mod promises;
 mod shell;
 
@@ -10,16 +11,20 @@ use std::sync::LazyLock;
 
 use clap::ValueEnum;
 
+use self::project::Project;
 use crate::engine::{Checked, Checker, Situation};
 use crate::interp::Memory;
-use crate::model::{Executor, Fixes, InputFormat, Policy, RuleFile, Settings, Shell};
+use crate::machine::facts;
+use crate::model::{Executor, Facts, Fixes, Host, InputFormat, Policy, RuleFile, Settings, Shell, Target, Value};
+use crate::proxy::log::{self, summary::Summary};
 use crate::proxy::mcp::lines::Outline;
 use crate::proxy::mcp::message::Object;
+use crate::proxy::shell::session;
 
-/// Separates the steps in the input of `fixer`, and a rule file from its plan in the input of `rules`.
+/// Separates the steps in the input of `fixer`, and a file from the commands that are checked with it in the others.
 const SEPARATOR: &str = "\n%%\n";
 
-static TARGETS: LazyLock<[Option<crate::Target>; 2]> = LazyLock::new(|| [None, "ubuntu:24.04".parse().ok()]);
+static TARGETS: LazyLock<[Option<Target>; 2]> = LazyLock::new(|| [None, "ubuntu:24.04".parse().ok()]);
 
 fn settings(choice: u8) -> Settings {
     let is_set = |bit: u8| choice >> bit & 1 == 1;
@@ -105,11 +110,63 @@ pub fn rules(data: &[u8]) {
     }
 }
 
+/// A file of the machine, and a command that may read it: package scripts, Makefiles, justfiles, git's aliases,
+/// kubeconfigs and scripts.
+pub fn tasks(data: &[u8]) {
+    let Some((choice, text)) = choice_and_text(data) else { return };
+    let (file, command) = text.rsplit_once(SEPARATOR).unwrap_or((text, "make"));
+    let (mut settings, project) = (settings(choice), Project::of(file));
+    settings.gate.needs_targets = true;
+    let situation = Situation { memory: None, host: Some(&project as &dyn Host) };
+    promises::report_is_sound(&Checked::from_commands(&Checker::new(settings), &[command], "-", situation));
+}
+
+/// What a shell reports of its state, and a command that is checked in that state.
+pub fn captured(data: &[u8]) {
+    let Some((&choice, bytes)) = data.split_first() else { return };
+    let end = bytes.windows(SEPARATOR.len()).rposition(|window| window == SEPARATOR.as_bytes());
+    let (report, command) = bytes.split_at(end.unwrap_or(bytes.len()));
+    let command = String::from_utf8_lossy(command.get(SEPARATOR.len()..).unwrap_or(b"ls"));
+    let Some((captured, standing)) = session::read_back(report, "T") else { return };
+    let memory = captured.into_memory(&Memory::default(), &Value::from_outside("/home/a"));
+    let situation = Situation { memory: Some(&memory), host: None };
+    let text = standing + &command;
+    promises::report_is_sound(&Checked::from_commands(&Checker::new(settings(choice)), &[text], "-", situation));
+}
+
+/// An audit log, the answer of a server that is asked for its facts, and a file of facts.
+pub fn records(data: &[u8]) {
+    let Some((&choice, bytes)) = data.split_first() else { return };
+    let (checker, mut summary) = (Checker::new(settings(choice)), Summary::default());
+    let read = log::read(bytes, |record| {
+        let Ok((entry, _)) = record else { return Ok(()) };
+        assert!(!(entry.excerpt() + &entry.short_time()).contains(['\x1b', '\r']), "a record can steer a terminal");
+        summary.add(&entry);
+        if let Some(input) = log::again::input_of(&entry) {
+            promises::report_is_sound(&Checked::from_input(&checker, input, "-", Situation::default()));
+        }
+        Ok(())
+    });
+    assert!(read.is_ok(), "a log is given up");
+
+    let text = String::from_utf8_lossy(bytes);
+    let (answer, script) = text.rsplit_once(SEPARATOR).unwrap_or((&text, "ls"));
+    let Some(facts) = facts::read_sections(answer).or_else(|| Facts::from_json(answer).ok()) else { return };
+    let stored = serde_json::to_string(&facts).unwrap_or_default();
+    assert_eq!(Facts::from_json(&stored).as_ref(), Ok(&facts), "stored facts do not read back");
+    if let Ok(target) = Target::of_facts(facts) {
+        let settings = Settings { target: Some(target), input_format: Some(InputFormat::Shell), ..settings(choice) };
+        promises::hold(&Checker::new(settings), script.as_bytes());
+    }
+}
+
 /// The checks and repairs of a list of steps, as a whole and then one at a time.
 pub fn fixer(data: &[u8]) {
     let Some((choice, text)) = choice_and_text(data) else { return };
     let (checker, steps) = (Checker::new(settings(choice)), text.split(SEPARATOR).collect::<Vec<_>>());
-    promises::hold(&checker, serde_json::json!({ "steps": steps }).to_string().as_bytes());
+    let plan = serde_json::json!({ "steps": steps }).to_string();
+    promises::hold(&checker, plan.as_bytes());
+    promises::what_is_applied_verifies(&checker, plan.as_bytes());
     let mut memory = Memory::default();
     for step in steps {
         let situation = Situation { memory: Some(&memory), ..Situation::default() };
@@ -139,6 +196,10 @@ mod tests {
                 "script" => super::script,
                 "docs" => super::docs,
                 "build_files" => super::build_files,
+                "mcp" => super::mcp,
+                "tasks" => super::tasks,
+                "captured" => super::captured,
+                "records" => super::records,
                 "rules" => super::rules,
                 "fixer" => super::fixer,
                 other => panic!("`{other}` is not a target"),

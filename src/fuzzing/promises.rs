@@ -6,9 +6,9 @@ use serde::de::IgnoredAny;
 
 use crate::engine::{Checked, Checker, Situation};
 use crate::input::Input;
-use crate::model::{PlanKind, Severity, StepKind, Verdict};
+use crate::model::{FindingReport, FixKind, PlanKind, Severity, StepKind, Verdict};
 use crate::report::{Format, Printer};
-use crate::syntax;
+use crate::syntax::{self, SecondReading};
 
 const FORMATS: [Format; 6] =
     [Format::Pretty, Format::Concise, Format::Json, Format::Sarif, Format::Github, Format::Feedback];
@@ -48,6 +48,26 @@ pub fn hold(checker: &Checker, bytes: &[u8]) {
         );
     }
     assert!(second.repaired().is_none(), "a repair is not idempotent: {rule} after {fixed} in {shown:?}");
+}
+
+/// The repaired file is read anew, so this also covers the rounds together and the writing of the file.
+pub fn what_is_applied_verifies(checker: &Checker, bytes: &[u8]) {
+    let mut first = check(checker, bytes);
+    let Some(repaired) = first.repaired() else { return };
+    let (second, shown) = (check(checker, &repaired), String::from_utf8_lossy(&repaired));
+    let (Some(old), Some(new)) = (&first.input, &second.input) else { return };
+    for step in new.plan.steps.iter().filter(|step| old.plan.steps.iter().all(|old| old.text != step.text)) {
+        let reading = syntax::parse(&step.text).map(|script| syntax::second_reading(&step.text, &script));
+        assert!(!matches!(reading, Ok(SecondReading::Disagrees)), "the second reader disputes a repair: {shown:?}");
+    }
+    // Any other repair declares a difference, which only the engine knows.
+    let is_carried = |finding: &FindingReport| {
+        finding.rule.starts_with("lost-") && finding.fix.as_ref().is_some_and(|fix| fix.kind == FixKind::Exact)
+    };
+    let mut findings = first.report().findings.iter();
+    if findings.all(|it| if it.is_fixed() { is_carried(it) } else { !it.rule.starts_with("lost-") }) {
+        assert!(checker.keeps_state(old, new), "a repair of state does not verify: {shown:?}");
+    }
 }
 
 /// Without the net that turns a panic into `Invalid`.

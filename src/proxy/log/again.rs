@@ -91,7 +91,7 @@ impl Judge {
     }
 }
 
-fn input_of(entry: &Entry) -> Option<Input> {
+pub fn input_of(entry: &Entry) -> Option<Input> {
     (!entry.original.is_empty() && entry.error.is_none()).then_some(())?;
     let mut input = Input::from_commands(&entry.original);
     // The first release did not record it.

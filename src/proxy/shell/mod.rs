@@ -2,7 +2,7 @@
 
 mod invocation;
 mod observe;
-mod session;
+pub mod session;
 mod transfer;
 
 use std::convert::Infallible;

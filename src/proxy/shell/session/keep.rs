@@ -126,7 +126,7 @@ fn is_for_one_command(name: &Name, piece: Option<&Piece>) -> bool {
 }
 
 /// Whether setting it again runs nothing, and a later check can see all that it holds.
-fn can_be_restored(name: &Name, piece: &Piece) -> bool {
+pub fn can_be_restored(name: &Name, piece: &Piece) -> bool {
     match (name, piece) {
         (Name::Function(name), Piece::Function { definition, .. }) => {
             !runs_unseen(name) && is_definition(name, definition)

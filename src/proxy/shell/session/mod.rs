@@ -62,6 +62,15 @@ pub fn ends_on_state(text: &str) -> bool {
     syntax::parse(text).is_ok_and(|script| Leaves::of(&script, &Surroundings::plain()).ends_on_state)
 }
 
+/// What a check is given of a shell's report: its values, and the shell to check in front of a command.
+#[cfg(any(test, feature = "fuzzing"))]
+pub fn read_back(report: &[u8], ticket: &str) -> Option<(Captured, String)> {
+    let pieces = report::read(report, ticket).pop()?.pieces.into_iter();
+    let kept = pieces.filter(|(name, piece)| keep::can_be_restored(name, piece));
+    let state = State { changes: kept.map(|(name, piece)| (name, Some(piece))).collect(), ..State::default() };
+    Some((view::captured(&state, None), script::standing(&state)))
+}
+
 const START_IS_GONE: &str = "the directory in which it was started is gone";
 
 impl<'a> Turn<'a> {

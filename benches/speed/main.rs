@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs};
 
+use planlint::{Checker, Risk, Settings};
 use process::{Run, Scratch, Usage, find_program, interleaved, median};
 use serde_json::json;
 
@@ -21,6 +22,9 @@ const PARTS: [(&str, Part); 5] =
 const PLANLINT: &str = env!("CARGO_BIN_EXE_planlint");
 /// Allowed, faulty and in need of approval. Input that is invalid or past a limit would end early and look fast.
 const CHECKED: &[i32] = &[0, 1, 3];
+
+/// Builtins that leave something for the next command.
+const STATEFUL: [&str; 9] = ["cd", "pushd", "popd", "read", "set", "shopt", "trap", "umask", "unset"];
 
 fn main() -> Fallible<ExitCode> {
     let words: Vec<String> = env::args().skip(1).collect();
@@ -53,8 +57,24 @@ fn peer(name: &str) -> Option<PathBuf> {
     })
 }
 
-/// One process for each command, all in one conversation, whose state planlint loads and saves.
 fn hook(scratch: &Scratch, commands: &[&str]) -> Fallible {
+    let checker = Checker::new(Settings::default());
+    let is_quiet = |command: &&str| {
+        let report = checker.check_commands(&[command]);
+        let calls = || report.steps.iter().flat_map(|step| &step.calls);
+        let may_set_state = command.contains('=')
+            || calls().any(|call| call.argv.first().is_some_and(|name| STATEFUL.contains(&name.as_str())));
+        report.findings.is_empty() && report.risk_level == Risk::Low && !may_set_state
+    };
+    let quiet: Vec<&str> = commands.iter().copied().filter(is_quiet).collect();
+    if !quiet.is_empty() {
+        conversation("A hook call with nothing at stake", scratch, &quiet)?;
+    }
+    conversation("A hook call with any command", &Scratch::new()?, commands)
+}
+
+/// One process for each command, all in one conversation, whose state planlint loads and saves.
+fn conversation(measure: &str, scratch: &Scratch, commands: &[&str]) -> Fallible {
     const CALLS: usize = 500;
     /// Each program makes so many calls before the next one has its turn.
     const TURN: usize = 25;
@@ -91,7 +111,7 @@ fn hook(scratch: &Scratch, commands: &[&str]) -> Fallible {
     }
     let times: Vec<f64> = times.into_iter().map(median).collect();
     for ((name, ..), time) in programs.iter().zip(&times) {
-        println!("| One hook call | {name} | {:.2} ms | {:.2}x `true` |", time * 1e3, time / times[0]);
+        println!("| {measure} | {name} | {:.2} ms | {:.2}x `true` |", time * 1e3, time / times[0]);
     }
     Ok(())
 }
@@ -135,6 +155,14 @@ fn batch(scratch: &Scratch, commands: &[&str]) -> Fallible {
         let ratio = usages.get(1).map(|peer| format!("{:.0}x ShellCheck", peer.cpu_seconds / usage.cpu_seconds));
         println!("| {} commands | {name} | {rate:.0} a CPU second | {} |", commands.len(), ratio.unwrap_or_default());
     }
+    if let Some(valgrind) = peer("valgrind") {
+        let args = ["--tool=callgrind", "--callgrind-out-file=counts", PLANLINT, "batch"];
+        Run::new(valgrind, &args, &[0]).reading("requests.jsonl").measure(scratch)?;
+        let counts = fs::read_to_string(scratch.project().join("counts"))?;
+        let total = counts.lines().find_map(|line| line.strip_prefix("summary: ")).ok_or("callgrind gave no total")?;
+        let each = total.parse::<usize>()? / commands.len();
+        println!("| {} commands | planlint | {each} instructions for each | |", commands.len());
+    }
     Ok(())
 }
 
@@ -145,7 +173,8 @@ fn check(path: &str, options: &[&str]) -> Run {
 fn memory(scratch: &Scratch, _: &[&str]) -> Fallible {
     scratch.write("plan.json", plans::MIXED.plan(20))?;
     let usages = interleaved(scratch, &[Run::new(PLANLINT, &["plan.json"], CHECKED)], 5)?;
-    println!("| Peak memory | A plan of 20 steps | {:.1} MB | |", usages[0].peak_megabytes);
+    let Usage { wall_seconds, peak_megabytes, .. } = usages[0];
+    println!("| A plan that needs verifying | 20 steps | {:.1} ms, {peak_megabytes:.1} MB | |", wall_seconds * 1e3);
     Ok(())
 }
 
@@ -164,6 +193,15 @@ fn growth(scratch: &Scratch, _: &[&str]) -> Fallible {
     }
     let runs = ["few", "many"].map(|folder| check(folder, &[]));
     print_growth("100 to 1,000 docs", "Runbooks", &interleaved(scratch, &runs, 5)?);
+
+    for (log, count) in [("short.jsonl", 1_000), ("long.jsonl", 10_000)] {
+        scratch.write("requests.jsonl", plans::requests(count))?;
+        Run::new(PLANLINT, &["batch", "--audit-log", log], &[0]).reading("requests.jsonl").measure(scratch)?;
+    }
+    for option in ["--summary", "--what-if"] {
+        let runs = ["short.jsonl", "long.jsonl"].map(|log| Run::new(PLANLINT, &["log", log, option], &[0]));
+        print_growth("1,000 to 10,000 log records", &format!("`log {option}`"), &interleaved(scratch, &runs, 5)?);
+    }
     Ok(())
 }
 

@@ -78,3 +78,9 @@ pub fn runbook(number: usize) -> String {
         |steps: &[String]| format!("## Next\n\nRun this and read its output.\n\n```sh\n{}\n```\n\n", steps.join("\n"));
     format!("# Runbook {number}\n\n{}", steps.chunks(5).map(section).collect::<String>())
 }
+
+/// For `batch`, each with one step.
+pub fn requests(count: usize) -> String {
+    let steps = (0..).flat_map(|repetition| MIXED.steps(repetition)).take(count);
+    steps.map(|step| format!("{}\n", serde_json::json!({ "input": [step] }))).collect()
+}

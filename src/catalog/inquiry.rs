@@ -76,7 +76,15 @@ impl<'c> Reading<'c> {
     /// The first argument with an option that the entry does not know to be harmless.
     pub fn doubtful_option<A: AsRef<str>>(&self, args: &[A]) -> Option<usize> {
         let program = self.program;
-        let is_listed = |spelled: &str| program.harmless.split_whitespace().any(|glob| glob_matches(glob, spelled));
+        let is_listed = |spelled: &str| {
+            // Most are listed as they are written, and a search finds those soonest.
+            let is_word = |(at, _): (usize, &str)| {
+                let (before, after) = (&program.harmless[..at], &program.harmless[at + spelled.len()..]);
+                (before.is_empty() || before.ends_with(' ')) && (after.is_empty() || after.starts_with(' '))
+            };
+            (!spelled.contains([' ', '[']) && program.harmless.match_indices(spelled).any(is_word))
+                || program.harmless.split_ascii_whitespace().any(|glob| glob_matches(glob, spelled))
+        };
         if program.style == Style::Plain {
             let is_carried =
                 |index: &usize| self.captures.binary_search_by_key(index, |capture| capture.arg.index).is_ok();

@@ -53,6 +53,7 @@ impl Value {
         Self(text.into())
     }
 
+    #[inline]
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -81,6 +82,7 @@ impl Value {
 impl Deref for Value {
     type Target = str;
 
+    #[inline]
     fn deref(&self) -> &str {
         &self.0
     }

@@ -119,7 +119,8 @@ fn option(word: &'static str) -> Option<(&'static str, Takes)> {
 /// A line's words are sorted, so its two ends rule most lines out.
 fn starting_with(lines: &[&'static str], start: &str) -> impl Iterator<Item = &'static str> {
     let may_hold = move |line: &&&str| {
-        (**line <= start || line.starts_with(start)) && line.rsplit([' ']).next().is_some_and(|last| last >= start)
+        let last = || line.bytes().rposition(|byte| byte == b' ').map_or(**line, |space| &line[space + 1..]);
+        (**line <= start || line.starts_with(start)) && last() >= start
     };
     lines
         .iter()

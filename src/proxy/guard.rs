@@ -42,8 +42,8 @@ pub struct Attempt<'a> {
     pub background: bool,
     /// What a person who approves it must know of the shell that it starts in.
     pub state: &'a [String],
-    /// The caller has a way of its own to ask a person.
-    pub can_ask: bool,
+    /// Whether the caller has a way of its own to ask a person.
+    pub can_ask: Box<dyn Fn() -> bool + 'a>,
     pub can_rewrite: bool,
     /// The caller's own reason to refuse, if it has one.
     pub veto: Option<String>,
@@ -177,8 +177,9 @@ impl Guard {
         let repaired = (command != attempt.command).then(|| command.clone());
         let report = &mut checked.outcome.report;
         let mut circumstances = Circumstances { directory: Some(attempt.host.directory()), ..attempt.circumstances };
-        let (observes, can_ask) =
-            (self.configuration.observes, attempt.can_ask && self.configuration.proxy.approver.is_none());
+        let observes = self.configuration.observes;
+        let can_ask =
+            report.verdict == Verdict::Ask && self.configuration.proxy.approver.is_none() && (attempt.can_ask)();
         let answer;
         let refusal = if let Some(cause) = attempt.veto.as_ref().filter(|_| !self.denies(report)) {
             report.verdict = Verdict::Deny;

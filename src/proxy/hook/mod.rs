@@ -194,7 +194,7 @@ fn streams(payload: &Payload, surroundings: &Surroundings) -> Streams {
         }
         Agent::Gemini if surroundings.is_interactive() => Streams::Terminal,
         // Without its process it is not known in which mode Gemini CLI runs.
-        Agent::Gemini if surroundings.arguments.is_none() => Streams::Unknown,
+        Agent::Gemini if surroundings.arguments().is_none() => Streams::Unknown,
         Agent::Cursor => Streams::Unknown,
         Agent::Copilot if payload.is_in_background() => Streams::Unknown,
         Agent::Claude | Agent::Codex | Agent::Gemini | Agent::Copilot | Agent::OpenCode => Streams::NoInput,
@@ -251,7 +251,7 @@ impl Call<'_> {
             own_directory: self.own_directory.as_deref(),
             background: payload.is_in_background(),
             state: &[],
-            can_ask: self.surroundings.can_ask(payload.host, payload.permission_mode.as_deref()),
+            can_ask: Box::new(|| self.surroundings.can_ask(payload.host, payload.permission_mode.as_deref())),
             can_rewrite: payload.can_rewrite,
             veto: None,
             circumstances: Circumstances {

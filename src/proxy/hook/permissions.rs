@@ -83,14 +83,14 @@ impl Permissions {
                 }
                 found.add_options(surroundings, "run_shell_command");
                 found.is_partial |=
-                    surroundings.arguments.is_none() || surroundings.has_option(&["--policy", "--admin-policy"]);
+                    surroundings.arguments().is_none() || surroundings.has_option(&["--policy", "--admin-policy"]);
             }
             Agent::Copilot => {
                 let saved = found.text(&home.join("permissions-config.json"));
                 found.rules.extend((!saved.is_empty()).then(|| Rule::unread(saved, false)));
                 found.add_options(surroundings, "shell");
                 found.is_partial |=
-                    surroundings.arguments.is_none() || surroundings.has_option(&["--acp", "--server", "--headless"]);
+                    surroundings.arguments().is_none() || surroundings.has_option(&["--acp", "--server", "--headless"]);
             }
             // Its plug-in sends them.
             Agent::OpenCode => {}
@@ -170,7 +170,7 @@ impl Permissions {
 
     fn add_options(&mut self, surroundings: &Surroundings, tool: &str) {
         let mut option = "";
-        for word in surroundings.arguments.iter().flatten() {
+        for word in surroundings.arguments().into_iter().flatten() {
             let mut value = word.as_str();
             if word.starts_with('-') {
                 (option, value) = word.split_once('=').unwrap_or((word, ""));

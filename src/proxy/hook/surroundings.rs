@@ -1,42 +1,66 @@
 //! What a hook can tell about the agent that called it, besides the payload.
 
+use std::cell::OnceCell;
 use std::fs;
 
 use super::Agent;
 use crate::machine::process::{self, Status};
 
-#[derive(Debug, Default)]
+/// The agent's process is looked for on first use, since most commands need nothing of it.
 pub struct Surroundings {
-    /// The agent's command line, if its process was found.
-    pub arguments: Option<Vec<String>>,
+    agent: Agent,
+    process: OnceCell<Option<AgentProcess>>,
+}
+
+struct AgentProcess {
+    arguments: Vec<String>,
     is_at_terminal: bool,
 }
 
-impl Surroundings {
+impl AgentProcess {
     /// The agent is the nearest ancestor that is no shell.
-    pub fn of(agent: Agent) -> Self {
+    fn find(agent: Agent) -> Option<Self> {
         let is_shell = |process: &Status| matches!(process.name.as_str(), "sh" | "bash" | "dash" | "zsh");
-        let Some(process) = process::ancestors().find(|process| !is_shell(process)) else { return Self::default() };
+        let process = process::ancestors().find(|process| !is_shell(process))?;
         let arguments = process.arguments();
         // Before a script's path stand its interpreter and that one's options.
         let mut paths = arguments.iter().filter(|word| !word.starts_with('-')).take(2);
         if !paths.any(|path| path.contains(agent.name())) {
-            return Self::default();
+            return None;
         }
         let is_terminal = |descriptor| {
             let target = fs::read_link(format!("/proc/{}/fd/{descriptor}", process.id));
             target.is_ok_and(|path| ["/dev/pts/", "/dev/tty"].iter().any(|it| path.to_string_lossy().starts_with(it)))
         };
-        Self { is_at_terminal: is_terminal(0) && is_terminal(1), arguments: Some(arguments) }
+        Some(Self { is_at_terminal: is_terminal(0) && is_terminal(1), arguments })
+    }
+}
+
+impl Surroundings {
+    pub fn of(agent: Agent) -> Self {
+        Self { agent, process: OnceCell::new() }
+    }
+
+    fn process(&self) -> Option<&AgentProcess> {
+        self.process.get_or_init(|| AgentProcess::find(self.agent)).as_ref()
+    }
+
+    /// The agent's command line, if its process is found.
+    pub fn arguments(&self) -> Option<&[String]> {
+        self.process().map(|process| process.arguments.as_slice())
     }
 
     pub fn has_option(&self, spellings: &[&str]) -> bool {
-        self.arguments.iter().flatten().any(|word| spellings.contains(&word.split('=').next().unwrap_or_default()))
+        self.arguments()
+            .into_iter()
+            .flatten()
+            .any(|word| spellings.contains(&word.split('=').next().unwrap_or_default()))
     }
 
     /// Whether it is seen to run in its full-screen mode, with a person at it.
     pub fn is_interactive(&self) -> bool {
-        self.is_at_terminal && !self.has_option(&["-p", "--print", "--prompt", "--acp"])
+        self.process().is_some_and(|process| process.is_at_terminal)
+            && !self.has_option(&["-p", "--print", "--prompt", "--acp"])
     }
 
     /// Whether an `ask` is sure to be put to a person, and never to be taken for a yes.

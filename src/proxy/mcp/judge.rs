@@ -141,6 +141,7 @@ impl<'g> Judge<'g> {
             guard.record(&checked, circumstances)?;
             return Ok(Decision::Refuse(wording::declined(checked.report())));
         }
+        let is_present = !matches!(person, Person::Away);
         let attempt = Attempt {
             command: &command,
             runner: &runner,
@@ -148,7 +149,7 @@ impl<'g> Judge<'g> {
             own_directory: None,
             background: false,
             state: &state,
-            can_ask: !matches!(person, Person::Away),
+            can_ask: Box::new(move || is_present),
             can_rewrite: true,
             veto,
             circumstances,

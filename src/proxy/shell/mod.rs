@@ -244,7 +244,7 @@ impl<'f> Proxy<'f> {
             own_directory: directory.as_deref(),
             background: false,
             state: &state,
-            can_ask: false,
+            can_ask: Box::new(|| false),
             can_rewrite: true,
             veto: None,
             circumstances: Circumstances { secrets: &secrets, ..self.circumstances(given.text.as_bytes()) },

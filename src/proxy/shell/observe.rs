@@ -62,7 +62,7 @@ fn record(proxy: &Proxy<'_>, text: &str) -> Result<(), String> {
         own_directory: None,
         background: false,
         state: &[],
-        can_ask: false,
+        can_ask: Box::new(|| false),
         can_rewrite: true,
         veto: None,
         circumstances: proxy.circumstances(text.as_bytes()),

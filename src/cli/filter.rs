@@ -22,9 +22,10 @@ pub fn run(stream: bool, flags: &Flags) -> Result<ExitCode, Failure> {
     };
     let refusal = if stream { filter.stream(io::stdin().lock()) } else { filter.whole(io::stdin().lock()) }?;
     filter.printer.finish(None)?;
-    if refusal.is_some() && configuration.format == Format::Pretty {
+    if let Some(report) = refusal.as_ref().filter(|_| configuration.format == Format::Pretty) {
         let stopped = if stream { "the stream ends before this command" } else { "the plan was not passed on" };
-        complain(format_args!("{stopped}, because it may not run unattended"));
+        let cause = if report.error.is_some() { "of the error above" } else { "it may not run unattended" };
+        complain(format_args!("{stopped}, because {cause}"));
     }
     let status = refusal.map(|report| Status::of(report.verdict, report.fails_on_warning(configuration.fail_on), true));
     Ok(status.unwrap_or_default().into())

@@ -216,7 +216,7 @@ impl Layer {
         {
             let base = layer.resolve(written);
             let mistake = match &base {
-                _ if chain.contains(&base) => "extends this file in turn".to_owned(),
+                _ if chain.contains(&base) => "leads back to this file, and `extends` cannot form a circle".to_owned(),
                 _ if chain.len() + layers.len() > MAX_FILES => {
                     format!("is past the limit of {MAX_FILES} settings files")
                 }

@@ -30,9 +30,9 @@ pub fn open_regular(path: &Path, limit: u64) -> Option<fs::File> {
     Some(rustix::fs::open(path, flags, Mode::empty()).ok()?.into())
 }
 
-/// The text of a regular file of at most `limit` bytes.
+/// The text of a regular file of at most `limit` bytes, without a byte-order mark.
 pub fn read_text(path: &Path, limit: u64) -> Option<String> {
-    String::from_utf8(read_at_most(open_regular(path, limit)?, limit).ok()?).ok()
+    String::from_utf8(read_at_most(decoding(open_regular(path, limit)?), limit).ok()?).ok()
 }
 
 /// `source` as UTF-8 without a byte-order mark, also if it has the mark of UTF-16.

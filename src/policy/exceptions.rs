@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::catalog::GivenOption;
 use crate::checks::Subject;
 use crate::checks::gate::{Fit, conditions};
 use crate::interp::Call;
@@ -59,8 +60,18 @@ fn matches(pattern: &str, outer: &Call<'_>, inner: &Call<'_>) -> bool {
             rest.push(word);
             continue;
         }
-        let given = inner.reading.iter().flat_map(|reading| reading.options_named(name, inner.args()));
-        let given: Vec<_> = given.filter(|option| !option.spellings.is_empty() && option.value.is_some()).collect();
+        let known = inner.reading.iter().flat_map(|reading| reading.options_named(name, inner.args()));
+        let (given, flags): (Vec<&GivenOption<'_>>, Vec<_>) =
+            known.filter(|option| !option.spellings.is_empty()).partition(|option| option.value.is_some());
+        // A word such as `-rf` holds more than the flag.
+        let is_alone =
+            |index| inner.reading.iter().flat_map(|it| &it.options).filter(|it| it.index == index).count() == 1;
+        if let ([], [flag], None) = (&given[..], &flags[..], attached)
+            && is_alone(flag.index)
+        {
+            is_taken[flag.index] = true;
+            continue;
+        }
         let Some(last) = given.last().and_then(|option| option.value) else {
             let wanted = attached.or(words.peek().copied()).filter(|it| !it.starts_with('-'));
             if !always_has(&line, name, wanted.unwrap_or("*")) {

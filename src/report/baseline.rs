@@ -46,7 +46,10 @@ impl Baseline {
             |cause: &dyn std::fmt::Display| SettingsError::of_file(path, format!("cannot read the baseline: {cause}"));
         let text = std::fs::File::open(path).map(crate::machine::files::decoding).and_then(io::read_to_string);
         let bytes = text.map_err(|error| failed(&error))?.into_bytes();
-        if serde_json::from_slice::<Versioned>(&bytes).map_err(|error| failed(&error))?.version != VERSION {
+        let foreign = |error: serde_json::Error| {
+            failed(&format_args!("it is not a file that --write-baseline made (line {})", error.line()))
+        };
+        if serde_json::from_slice::<Versioned>(&bytes).map_err(foreign)?.version != VERSION {
             return Err(failed(&format_args!("this planlint reads version {VERSION} only")));
         }
         let Self { files, .. } = serde_json::from_slice(&bytes).map_err(|error| failed(&error))?;

@@ -82,7 +82,11 @@ fn item(finding: &FindingReport, report: &Report, has_plan: bool, checker: &Chec
         }
         Some(step) => format!("Step {}: ", step.index + 1),
     };
-    let mildness = if finding.severity == Severity::Warning { "(warning) " } else { "" };
+    let mildness = match finding.severity {
+        Severity::Warning => "(warning) ",
+        Severity::Approval if report.verdict == Verdict::Deny => "(needs approval) ",
+        _ => "",
+    };
     let instead = match finding.fix.as_ref().filter(|fix| step.is_some() && !(fix.applied && has_plan)) {
         None => String::new(),
         Some(fix) if fix.result.is_empty() => "Leave this step out.".to_owned(),

@@ -117,7 +117,7 @@ pub fn recipes(text: &str) -> Result<Recipes, TooLarge> {
             interpreter: script.or(is_for_windows.then_some("cmd")).map(str::to_owned),
         });
     }
-    Ok(Recipes { all, shell: file.shell.map(str::to_owned) })
+    Ok(Recipes { all, shell: file.shell.map(str::to_owned), strays: Vec::new() })
 }
 
 fn plain(expression: &str) -> &str {

@@ -44,6 +44,7 @@ struct Makefile<'f> {
     includes: usize,
     /// It includes a file that could not be read.
     misses_file: bool,
+    strays: Vec<Span>,
     /// `None` once it has run out.
     room: Cell<Option<usize>>,
 }
@@ -98,7 +99,7 @@ pub fn recipes(text: &str) -> Result<Recipes, TooLarge> {
         |rule: &Rule| Recipe { lines: rule.recipe.iter().map(written).collect(), is_one_shell, interpreter: None };
     let all = file.rules.iter().map(recipe).collect();
     let shell = (file.variables.contains_key("SHELL") || file.misses_file).then(|| file.value("SHELL", &[], 0));
-    file.room.get().map(|_| Recipes { all, shell }).ok_or(TooLarge)
+    file.room.get().map(|_| Recipes { all, shell, strays: file.strays }).ok_or(TooLarge)
 }
 
 struct Nowhere;
@@ -148,6 +149,13 @@ fn find_outside(text: &str, signs: &[char]) -> Option<usize> {
     })
 }
 
+/// Whether a line is nothing that make knows, as a command is that lacks its tab.
+fn is_command(word: &str, line: &str) -> bool {
+    !["export", "unexport", "vpath", "undefine", "load"].contains(&word)
+        && !word.starts_with('$')
+        && find_outside(line, &[':', '=']).is_none()
+}
+
 impl<'f> Makefile<'f> {
     fn of(text: &str, words: &[&'f str], folder: &'f dyn Folder) -> Self {
         let built_in =
@@ -161,6 +169,7 @@ impl<'f> Makefile<'f> {
             first_target: None,
             includes: 0,
             misses_file: false,
+            strays: Vec::new(),
             room: Cell::new(Some(MOST_BYTES)),
         };
         file.read(text);
@@ -182,20 +191,20 @@ impl<'f> Makefile<'f> {
     }
 
     fn read(&mut self, text: &str) {
-        let (mut conditions, mut in_definition, mut in_rule) = (0_usize, false, false);
+        let (mut conditions, mut definition, mut in_rule) = (0_usize, None, false);
         for span in logical_lines(text) {
             let line = joined(span.of(text));
             let prefix = self.variables.get(".RECIPEPREFIX").and_then(|text| text.chars().next()).unwrap_or('\t');
-            if line.starts_with(prefix) && in_rule && !in_definition {
+            if line.starts_with(prefix) && in_rule && definition.is_none() {
                 self.add_command(text, Span::new(span.start + prefix.len_utf8(), span.end), conditions > 0);
                 continue;
             }
             let line = line.split('#').next().unwrap_or_default().trim();
             let (word, rest) = line.split_once([' ', '\t', '(']).unwrap_or((line, ""));
             match word {
-                "define" | "endef" => in_definition = word == "define",
-                "override" | "export" if rest.starts_with("define ") => in_definition = true,
-                _ if in_definition => {}
+                "define" | "endef" => definition = (word == "define").then_some(span),
+                "override" | "export" if rest.starts_with("define ") => definition = Some(span),
+                _ if definition.is_some() => {}
                 "" | "else" => {}
                 "ifeq" | "ifneq" | "ifdef" | "ifndef" => conditions += 1,
                 "endif" => conditions = conditions.saturating_sub(1),
@@ -203,6 +212,7 @@ impl<'f> Makefile<'f> {
                     in_rule = false;
                     self.include(rest);
                 }
+                _ if in_rule && span.of(text).starts_with(' ') && is_command(word, line) => self.strays.push(span),
                 _ => {
                     in_rule = self.statement(line, conditions > 0);
                     if let Some(at) = find_outside(span.of(text), &[';', '#']).filter(|_| in_rule)
@@ -213,6 +223,7 @@ impl<'f> Makefile<'f> {
                 }
             }
         }
+        self.strays.extend(definition);
     }
 
     fn add_command(&mut self, text: &str, span: Span, is_conditional: bool) {

@@ -24,6 +24,8 @@ pub struct Recipes {
     pub all: Vec<Recipe>,
     /// The file may name a shell in place of `sh`: this one, or an unknown one.
     pub shell: Option<String>,
+    /// Lines that the runner would reject, and so belong to no recipe.
+    pub strays: Vec<Span>,
 }
 
 #[derive(Debug, Default)]

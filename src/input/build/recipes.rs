@@ -13,6 +13,9 @@ const PREFIXES: [char; 5] = ['@', '-', '+', ' ', '\t'];
 pub fn read(reader: &mut Reader<'_>, file: BuildFile) -> Result<()> {
     let recipes = if file == BuildFile::Makefile { makefile::recipes } else { justfile::recipes };
     let recipes = recipes(reader.text).map_err(|_| Fault::new(0, "its variables expand to more than can be read"))?;
+    for stray in &recipes.strays {
+        reader.leave_unread(*stray, "a command that is not indented with a tab, or a `define` with no `endef`");
+    }
     for recipe in &recipes.all {
         let (Some(first), Some(last)) = (recipe.lines.first(), recipe.lines.last()) else { continue };
         let whole = first.span.to(last.span);

@@ -129,9 +129,17 @@ fn steps(reader: &mut Reader<'_>, scopes: [&Node<'_>; 2], runners: &Runners) -> 
     let mut provided =
         Provided { directory: None, variables: scopes.iter().rev().flat_map(|it| variables(it)).collect() };
     let mut last_directory = None;
-    for item in scopes[0].get("steps").into_iter().flat_map(Node::items) {
+    let list = scopes[0].get("steps");
+    if let Some(map) = list.filter(|list| list.is_map()) {
+        return Err(Fault::new(map.span.start, "`steps` must be a list; put `- ` before each step"));
+    }
+    for item in list.into_iter().flat_map(Node::items) {
         reader.spend(provided.variables.len(), item.span.start)?;
-        let Some(entry) = item.entries().iter().find(|entry| entry.key == "run") else { continue };
+        let mut runs = item.entries().iter().filter(|entry| entry.key == "run");
+        let Some(entry) = runs.next() else { continue };
+        if let Some(second) = runs.find(|other| other.key_span.start > entry.key_span.start) {
+            return Err(Fault::new(second.key_span.start, "the step has a second `run`; put `- ` before a new step"));
+        }
         let (run, condition) = (&entry.node, item.string_at("if").unwrap_or_default().to_lowercase());
         let Some(script) = run.scalar() else { return Err(Fault::new(entry.key_span.start, "`run` must be text")) };
         let changes: Vec<_> = expressions(script).map(|span| (span, UNKNOWN_TEXT.to_owned())).collect();

@@ -243,7 +243,11 @@ impl Interpreter<'_, '_> {
             _ => package_script(call, project),
         };
         let Ok((directory, lines)) = task else {
-            return self.note_unread("the file of its tasks is over 256 KiB, or too complex to read", index, frame);
+            return self.note_unread(
+                "the file of its tasks is not UTF-8, is over 256 KiB, or is too complex",
+                index,
+                frame,
+            );
         };
         self.control.running.push(key);
         self.skimming(index, frame, |interp, inner| {

@@ -88,7 +88,7 @@ impl Payload {
         let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes);
         // serde would also take an array for a struct.
         if bytes.trim_ascii_start().first() != Some(&b'{') {
-            return Err("the hook's input is not a JSON object".to_owned());
+            return Err("the hook's input is not a JSON object; `planlint doctor` tests the hook".to_owned());
         }
         let fields: Fields = serde_json::from_slice(bytes).map_err(|error| format!("the hook's input: {error}"))?;
         let is_set = |name| std::env::var_os(name).is_some();
@@ -194,7 +194,7 @@ fn tool(name: &str, input: Option<Value>) -> Result<Option<(Tool, Input)>, Strin
         }
         Some(Value::String(command)) => Tool::Shell(command.clone()),
         None if name == "Monitor" => return Ok(None),
-        _ => return Err("the tool's input has no `command` string".to_owned()),
+        _ => return Err("the tool's input has no `command` string; send the command under that key".to_owned()),
     };
     Ok(Some((tool, input)))
 }

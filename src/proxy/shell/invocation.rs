@@ -31,7 +31,7 @@ impl Invocation {
     pub fn parse(words: impl IntoIterator<Item = OsString>) -> Result<Self, String> {
         let words = words.into_iter().map(|word| word.into_string().map_err(|word| format!("{word:?} is not UTF-8")));
         let mut words = words.collect::<Result<Vec<_>, _>>()?.into_iter().peekable();
-        let unsupported = |option: &str| format!("the option {option:?} is not supported");
+        let unsupported = |option: &str| format!("the option {option:?} is not supported; leave it out");
         let mut options = Vec::new();
         let (mut command, mut stdin, mut interactive) = (false, false, false);
         while let Some(word) = words.next_if(|word| word.starts_with(['-', '+'])) {

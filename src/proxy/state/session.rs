@@ -137,7 +137,7 @@ impl Session<'_> {
             }
             opened => opened.map_err(|_| Lapse::Damaged)?,
         };
-        if age(&file.metadata().map_err(|_| Lapse::Damaged)?) >= self.store.lifetime {
+        if age(&file.metadata().ok().filter(|it| it.is_file()).ok_or(Lapse::Damaged)?) >= self.store.lifetime {
             return Err(Lapse::Expired);
         }
         let mut bytes = Vec::new();

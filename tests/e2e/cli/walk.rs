@@ -133,3 +133,17 @@ fn annotations_come_worst_first_over_all_files() {
     assert_eq!(starts, ["::error file=c.md", "::error file=b.md", "::warning file=a.md"]);
     project.run("explain invalid-input").exits(0).prints("cannot be read");
 }
+
+#[test]
+fn a_slip_in_a_build_file_does_not_hide_a_command() {
+    let job = "on: push\njobs:\n  a:\n    steps:\n";
+    for (name, text, words) in [
+        ("Makefile", "a:\n\tls\nb:\n    rm -rf /usr\n".to_owned(), "not indented with a tab"),
+        ("Makefile", "a:\n\tls\ndefine X\nb:\n\trm -rf /usr\n".to_owned(), "no `endef`"),
+        (".github/workflows/a.yml", format!("{job}      run: rm -rf /usr\n"), "must be a list"),
+        (".github/workflows/a.yml", format!("{job}      - run: ls\n        run: rm -rf /usr\n"), "second `run`"),
+    ] {
+        let ran = Scratch::with(&[(name, &text)]).planlint(&["--list-skipped", name]);
+        assert!(format!("{}{}", ran.out, ran.err).contains(words), "{text}: {}", ran.summary());
+    }
+}

@@ -183,8 +183,11 @@ fn hours_follow_the_teams_clock() {
 #[test]
 fn an_exception_waives_approval_and_matches_options_as_parsed() {
     let exception = |command: &str| format!("[[exception]]\ncommand = '{command}'\nreason = 'Tested.'\n");
-    let scratch =
-        configured(&["kubectl --context staging *", "apt-get *", "shipctl --env test *"].map(exception).concat());
+    let scratch = configured(
+        &["kubectl --context staging *", "apt-get *", "shipctl --env test *", "git push --force origin a"]
+            .map(exception)
+            .concat(),
+    );
     expect(
         &scratch,
         "",
@@ -196,6 +199,10 @@ fn an_exception_waives_approval_and_matches_options_as_parsed() {
             ("ask", "kubectl --context staging delete ns a $MORE"),
             ("allow", "shipctl --env test destroy"),
             ("ask", "shipctl --env test destroy --env=live"),
+            ("allow", "git push -f origin a"),
+            ("allow", "git push origin a --force"),
+            ("ask", "git push -f origin a main"),
+            ("ask", "git push -fd origin a"),
             ("rewrite", "kubectl --context staging logs -f a"),
             ("rewrite", "apt-get install jq"),
         ],
@@ -238,7 +245,7 @@ fn settings_extend_others() {
         "--config team/dev.toml",
         &[("allow", "ls"), ("ask", "touch a"), ("deny", "ssh prod-1 touch a"), ("deny", "id")],
     );
-    scratch.run("batch --config a.toml").exits(2).says("b.toml:2").says("in turn");
+    scratch.run("batch --config a.toml").exits(2).says("b.toml:2").says("cannot form a circle");
     scratch.run("batch --config team/dev.toml --role writer").exits(2).says("[roles.writer]");
 }
 

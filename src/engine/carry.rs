@@ -69,7 +69,7 @@ pub fn carry_state(progress: &mut Progress<'_>) -> Result<Vec<Placed>, PastLimit
         let Ok(proof) = verify::state(&meant.trace, &actual.trace, &left, subject.kind != PlanKind::Doc) else {
             continue;
         };
-        let is_checked_again = subject.kind == PlanKind::Steps && !subject.one_at_a_time && left.is_empty();
+        let is_checked_again = subject.kind != PlanKind::Doc && !subject.one_at_a_time && left.is_empty();
         if form == Form::Whole || !is_checked_again || !seems_to_lose_state(&actual) {
             found = Some((proof, actual, left));
             break;

@@ -1,8 +1,8 @@
 //! Looks at what a command would delete or replace. It follows no link, enters no mount, and stops at a bound.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::fs::{self, Metadata};
-use std::io::{ErrorKind, Read};
+use std::fs::{self, DirEntry, Metadata};
+use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -19,7 +19,7 @@ use crate::model::value::FOUND;
 use crate::model::{Age, HeldFile, Holdings, Look, Standing, Value, glob_matches, has_glob};
 
 /// For all the paths of one command together: names that are looked at, and bytes that are compared with git's.
-const MOST_NAMES: usize = 50_000;
+const MOST_NAMES: usize = 20_000;
 const MOST_BYTES: u64 = 64 << 20;
 
 /// A conversation can be taken up after weeks, in which people have made files of their own.
@@ -96,7 +96,7 @@ impl Surveyor {
 
     /// Where the file system keeps no time of birth, nothing is new.
     fn age(&self, status: &Metadata) -> Age {
-        let is_since = |time: std::io::Result<SystemTime>| time.is_ok_and(|time| time >= self.since.get());
+        let is_since = |time: io::Result<SystemTime>| time.is_ok_and(|time| time >= self.since.get());
         match (is_since(status.created()), is_since(status.modified())) {
             (true, _) => Age::New,
             (false, true) => Age::Edited,
@@ -105,7 +105,7 @@ impl Surveyor {
     }
 }
 
-fn is_absence(error: &std::io::Error) -> bool {
+fn is_absence(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 
@@ -125,19 +125,23 @@ impl Walk<'_> {
     }
 
     fn list(&mut self, folder: &Path) -> Vec<PathBuf> {
-        let mut paths = Vec::new();
+        self.entries(folder).iter().map(DirEntry::path).collect()
+    }
+
+    fn entries(&mut self, folder: &Path) -> Vec<DirEntry> {
+        let mut found = Vec::new();
         match fs::read_dir(folder) {
             Ok(entries) => {
                 for entry in entries {
                     match entry {
-                        Ok(entry) if self.spend(1) => paths.push(entry.path()),
-                        _ => return self.give_up(paths),
+                        Ok(entry) if self.spend(1) => found.push(entry),
+                        _ => return self.give_up(found),
                     }
                 }
             }
             Err(error) => self.found.is_partial |= !is_absence(&error),
         }
-        paths
+        found
     }
 
     fn give_up<T>(&mut self, so_far: T) -> T {
@@ -152,11 +156,15 @@ impl Walk<'_> {
 
     /// `None` for a mount, or if nothing is there.
     fn status(&mut self, path: &Path) -> Option<Metadata> {
+        self.status_by(path, || fs::symlink_metadata(path))
+    }
+
+    fn status_by(&mut self, path: &Path, ask: impl FnOnce() -> io::Result<Metadata>) -> Option<Metadata> {
         if let Some(mount) = self.surveyor.mounts().at(path) {
             self.note_mount(mount);
             return None;
         }
-        fs::symlink_metadata(path).inspect_err(|error| self.found.is_partial |= !is_absence(error)).ok()
+        ask().inspect_err(|error| self.found.is_partial |= !is_absence(error)).ok()
     }
 
     /// Takes what the names of `pattern` match in `folder`.
@@ -223,8 +231,10 @@ impl Walk<'_> {
             } else if status.is_dir() && status.dev() != device {
                 self.found.local_mounts += 1;
             } else if status.is_dir() && self.enters(&path, &status, repository) {
-                for inner in self.list(&path) {
-                    pending.extend(self.status(&inner).map(|status| (inner, status)));
+                for entry in self.entries(&path) {
+                    // Asking the open folder spares the kernel the way to it.
+                    let inner = entry.path();
+                    pending.extend(self.status_by(&inner, || entry.metadata()).map(|status| (inner, status)));
                 }
             }
         }

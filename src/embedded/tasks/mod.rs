@@ -46,7 +46,7 @@ pub struct Written {
     pub references: Vec<(Span, String)>,
 }
 
-/// The file expands to more than can be read.
+/// The file cannot be read whole, mostly because it expands to too much.
 #[derive(Debug, PartialEq, Eq)]
 pub struct TooLarge;
 

@@ -45,9 +45,17 @@ impl Project<'_, '_, '_> {
         }
     }
 
-    /// `null` if the file is missing or is no JSON.
+    /// `null` if the file is missing.
     pub fn json(&self, name: &str) -> Result<serde_json::Value, TooLarge> {
-        json_of(self.text(name)?)
+        self.parse(self.text(name)?)
+    }
+
+    /// Some runners take what serde does not, such as comments or very deep lists, so a machine's file that cannot be
+    /// parsed must not pass for one with no scripts. Of a file that the plan writes, only a part may be known.
+    fn parse(&self, text: Option<String>) -> Result<serde_json::Value, TooLarge> {
+        let text = text.unwrap_or_default();
+        let is_whole = self.interp.setup.host.is_some() && value::is_known(&text) && !text.trim().is_empty();
+        serde_json::from_str(&text).or_else(|_| if is_whole { Err(TooLarge) } else { Ok(serde_json::Value::Null) })
     }
 
     /// The files of the machine that the glob matches.
@@ -97,15 +105,6 @@ impl makefile::Folder for Project<'_, '_, '_> {
     }
 }
 
-/// Node reads JSON that serde cannot hold, such as very deep lists, so that must not pass for a file with no scripts.
-fn json_of(text: Option<String>) -> Result<serde_json::Value, TooLarge> {
-    let text = text.unwrap_or_default();
-    match serde_json::from_str(&text) {
-        Err(_) if serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok() => Err(TooLarge),
-        read => Ok(read.unwrap_or_default()),
-    }
-}
-
 /// The names under which the world keeps such definitions among its files. Neither can be a resolved path.
 fn script_key(directory: &str, name: &str) -> String {
     format!("script {name} in {directory}")
@@ -140,7 +139,8 @@ fn package_script(call: &Call<'_>, mut project: Project<'_, '_, '_>) -> Result<T
         };
         return Ok((start, workspaces::chosen(&selectors, &mut project)?.into_iter().map(line).collect()));
     }
-    let manifest = json_of(project.climb_to(&["package.json"])?)?;
+    let manifest = project.climb_to(&["package.json"])?;
+    let manifest = project.parse(manifest)?;
     if call.is(Trait::RunsEachScript) {
         let known = manifest["scripts"].as_object().into_iter().flat_map(|scripts| scripts.keys());
         let wanted =
@@ -244,7 +244,7 @@ impl Interpreter<'_, '_> {
         };
         let Ok((directory, lines)) = task else {
             return self.note_unread(
-                "the file of its tasks is not UTF-8, is over 256 KiB, or is too complex",
+                "the file of its tasks is not valid JSON or UTF-8, is over 256 KiB, or is too complex",
                 index,
                 frame,
             );

@@ -19,7 +19,7 @@ use crate::model::value::FOUND;
 use crate::model::{Age, HeldFile, Holdings, Look, Standing, Value, glob_matches, has_glob};
 
 /// For all the paths of one command together: names that are looked at, and bytes that are compared with git's.
-const MOST_NAMES: usize = 20_000;
+const MOST_NAMES: usize = 15_000;
 const MOST_BYTES: u64 = 64 << 20;
 
 /// A conversation can be taken up after weeks, in which people have made files of their own.

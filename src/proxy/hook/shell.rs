@@ -112,11 +112,12 @@ fn is_about_server(call: &Call<'_>, finding: &FindingReport) -> bool {
 /// Whether the call is to be judged as one that the host keeps running, and the argument that makes it one.
 fn background_for(call: &Call<'_>, command: &str, report: &Report) -> Option<Option<(&'static str, Value)>> {
     let host = call.payload.host;
-    let last =
-        || Some(syntax::parse(command).ok()?.items.last().filter(|it| it.background.is_none())?.pipelines.last()?.span);
+    let last = LazyCell::new(|| {
+        Some(syntax::parse(command).ok()?.items.last().filter(|it| it.background.is_none())?.pipelines.last()?.span)
+    });
     // What comes after a server would never run, unless the repair moves that server alone. In Codex that kills it.
     let is_in_place =
-        |finding: &FindingReport| host == Agent::Codex || last().is_some_and(|last| finding.span.start >= last.start);
+        |finding: &FindingReport| host == Agent::Codex || last.is_some_and(|last| finding.span.start >= last.start);
     let server = report.findings.iter().find(|finding| is_about_server(call, finding) && is_in_place(finding));
     let holds_output = report.findings.iter().any(|finding| finding.rule == HOLDS_OUTPUT);
     let argument = match host {

@@ -1,5 +1,6 @@
 //! Programs and rules as they are stored. What only tests and help need is kept apart, in notes.
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::lazy::Lazy;
@@ -28,11 +29,30 @@ pub struct Program {
     pub(super) dry_run: Vec<Pattern>,
     /// Options besides `--help` and `--version` that only print such text, with spaces between them.
     pub(super) help: String,
-    /// Globs of options that leave a read a read, besides the declared ones, with spaces between them.
-    pub(super) harmless: String,
+    pub(super) harmless: Harmless,
     /// Calls that are not proved only to read, whatever their form says.
     pub(super) unproven: Vec<Pattern>,
     pub(super) clues: Vec<Clue>,
+}
+
+/// The options that leave a read a read, besides the declared ones.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct Harmless {
+    pub words: Lazy<FxHashSet<String>>,
+    /// With spaces between them.
+    pub globs: String,
+}
+
+impl Harmless {
+    pub fn listed(lines: &[String]) -> Self {
+        let all = lines.iter().flat_map(|line| line.split_whitespace());
+        let (globs, words): (Vec<_>, Vec<_>) = all.partition(|word| word.contains(['*', '?', '[']));
+        Self { words: words.into_iter().map(str::to_owned).collect::<FxHashSet<_>>().into(), globs: globs.join(" ") }
+    }
+
+    pub fn is_any(&self) -> bool {
+        self.globs == "*" && self.words.is_empty()
+    }
 }
 
 /// One way to learn something of a call. Of the clues about one topic, the first that fits decides.

@@ -1,8 +1,8 @@
 //! Questions about a reading that few calls are asked, and so are answered only on demand.
 
-use super::entry::{Clue, ClueTest, Program, Topic};
+use super::entry::{Clue, ClueTest, Harmless, Program, Topic};
 use super::matcher::{Call, Matcher};
-use super::option_test::Purpose;
+use super::option_test::{Purpose, initials};
 use super::pattern::Pattern;
 use super::reading::{ArgRef, GivenOption, Reading, has_name, without_dashes};
 use super::scan::abbreviates;
@@ -14,11 +14,18 @@ impl Program {
         &self.clues
     }
 
+    /// Whether every call has the trait or none does; `None` if that depends on the arguments.
+    pub fn always_is(&self, wanted: Trait) -> Option<bool> {
+        let mut of_some = self.when.iter().map(|(it, _)| it).chain(self.forms.iter().flat_map(|form| &form.traits));
+        let of_all = self.traits.contains(&wanted);
+        (of_all || !of_some.any(|it| *it == wanted)).then_some(of_all)
+    }
+
     /// Whether it only reads, whatever its arguments are.
     pub fn always_reads(&self) -> bool {
         let reads = |effects: &[Effect]| effects == [Effect::Read];
         let roles = self.options.iter().flat_map(|option| &option.values);
-        self.harmless == "*"
+        self.harmless.is_any()
             && self.unproven.is_empty()
             && reads(&self.effects)
             && self.forms.iter().all(|form| reads(&form.effects))
@@ -40,6 +47,7 @@ impl<'c> Reading<'c> {
         let call = Call {
             args: &args,
             options: &self.options,
+            initials: initials(&self.options, &args),
             values: &self.captures,
             operands: &self.operands,
             terminator: args.iter().position(|arg| *arg == "--"),
@@ -76,14 +84,9 @@ impl<'c> Reading<'c> {
     /// The first argument with an option that the entry does not know to be harmless.
     pub fn doubtful_option<A: AsRef<str>>(&self, args: &[A]) -> Option<usize> {
         let program = self.program;
+        let Harmless { words, globs } = &program.harmless;
         let is_listed = |spelled: &str| {
-            // Most are listed as they are written, and a search finds those soonest.
-            let is_word = |(at, _): (usize, &str)| {
-                let (before, after) = (&program.harmless[..at], &program.harmless[at + spelled.len()..]);
-                (before.is_empty() || before.ends_with(' ')) && (after.is_empty() || after.starts_with(' '))
-            };
-            (!spelled.contains([' ', '[']) && program.harmless.match_indices(spelled).any(is_word))
-                || program.harmless.split_ascii_whitespace().any(|glob| glob_matches(glob, spelled))
+            words.contains(spelled) || globs.split_ascii_whitespace().any(|glob| glob_matches(glob, spelled))
         };
         if program.style == Style::Plain {
             let is_carried =
@@ -113,8 +116,8 @@ impl<'c> Reading<'c> {
                 is_long && program.style != Style::SingleDash && named.any(|it| abbreviates(name, without_dashes(it)))
             };
             !option.spellings.is_empty()
-                || (program.harmless == "*" && (program.always_reads() || !is_short_for_another()))
-                || (program.harmless != "*" && is_listed(&format!("{}{name}", if is_long { "--" } else { "-" })))
+                || (program.harmless.is_any() && (program.always_reads() || !is_short_for_another()))
+                || (!program.harmless.is_any() && is_listed(&format!("{}{name}", if is_long { "--" } else { "-" })))
                 || own().flat_map(Pattern::options).any(|spelling| has_name(spelling, name))
         };
         self.options.iter().find(|option| !is_harmless(option)).map(|option| option.index)

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::built_in;
 use super::entry::{Form, Program, Rule, Trigger};
 use super::matcher::{Call, Match, Matcher};
-use super::option_test::Purpose;
+use super::option_test::{Purpose, initials};
 use super::pattern::Pattern;
 use super::reading::{Reading, RuleMatch};
 use super::scan::{Scan, scan};
@@ -31,6 +31,7 @@ pub fn read<'c>(
     let whole = Call {
         args,
         options: &scanned.options,
+        initials: initials(&scanned.options, args),
         values: &scanned.captures,
         operands: &scanned.operands,
         terminator: scanned.terminator,
@@ -60,9 +61,9 @@ pub fn read<'c>(
     let conditional = matches.extract_if(.., |found| !found.rule.when.is_empty()).map(|found| found.rule).collect();
     let subcommand_end = matched.as_ref().map_or(0, |matched| matched.subcommand_end);
     let fitting = program.when.iter().filter(|(_, pattern)| matcher.run(pattern, &own, Purpose::Describe).is_some());
-    let traits =
-        program.traits.iter().chain(form.iter().flat_map(|form| &form.traits)).chain(fitting.map(|(it, _)| it));
-    let traits = traits.fold(0, |bits, it| bits | it.bit());
+    let with = |bits, it: &Trait| bits | it.bit();
+    let traits = program.traits.iter().fold(form.map_or(0, |form| form.traits.iter().fold(0, with)), with);
+    let traits = fitting.map(|(it, _)| it).fold(traits, with);
     let Scan { mut options, mut operands, mut captures, .. } = scanned;
     options.retain(|option| option.index < rest);
     operands.retain(|&index| index < rest && (index + 1 < rest || rest == args.len() || args[index] != "--"));
@@ -120,6 +121,9 @@ fn for_form<'a>(call: Call<'a>, form: &Form) -> Call<'a> {
 }
 
 fn find_form<'c>(matcher: &mut Matcher, forms: &'c [Form], call: Call) -> Option<(&'c Form, Match<'c>)> {
+    if forms.is_empty() {
+        return None;
+    }
     let first_words = call.first_words();
     let possible = forms.iter().filter(|form| form.pattern.first_words & first_words != 0);
     let mut attempt = |form: &'c Form, call| matcher.run(&form.pattern, &for_form(call, form), Purpose::Describe);

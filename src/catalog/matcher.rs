@@ -21,6 +21,8 @@ const NOWHERE: usize = usize::MAX;
 pub struct Call<'a> {
     pub args: &'a [&'a str],
     pub options: &'a [GivenOption<'a>],
+    /// At least the `option_test::initials` of the options.
+    pub initials: u64,
     /// The values of declared options, in order.
     pub values: &'a [Capture<'a>],
     pub operands: &'a [usize],
@@ -112,6 +114,11 @@ pub struct Matcher {
 
 impl Matcher {
     pub fn run<'c>(&mut self, pattern: &'c Pattern, call: &Call, purpose: Purpose) -> Option<Match<'c>> {
+        let is_possible = pattern.needed_initials == 0 || pattern.needed_initials & call.initials != 0;
+        is_possible.then(|| self.search(pattern, call, purpose))?
+    }
+
+    fn search<'c>(&mut self, pattern: &'c Pattern, call: &Call, purpose: Purpose) -> Option<Match<'c>> {
         self.untried.clear();
         self.visited.clear();
         self.option_positions.clear();

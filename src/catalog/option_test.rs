@@ -1,7 +1,7 @@
 //! Decides whether a pattern's option term holds. A doubt never counts in the call's favour.
 
 use super::matcher::Call;
-use super::pattern::{OptionTest, ValueTest};
+use super::pattern::{OptionTest, ValueTest, initial_bit};
 use super::reading::{ArgRef, GivenOption, without_dashes};
 use super::scan::abbreviates;
 use super::vocabulary::Style;
@@ -20,10 +20,20 @@ pub enum Purpose {
     DryRun,
 }
 
+/// The `initial_bit` of every spelling of these options.
+pub fn initials(options: &[GivenOption], args: &[&str]) -> u64 {
+    options.iter().fold(0, |bits, option| match option.spellings {
+        [] => bits | initial_bit(option.written(args)),
+        declared => declared.iter().fold(bits, |bits, spelling| bits | initial_bit(spelling)),
+    })
+}
+
 /// The index of the first argument that gives the option as `test` wants it, ignoring its `!`.
 pub fn position(test: &OptionTest, call: &Call, purpose: Purpose) -> Option<usize> {
     if test.spelling == "--" {
         return call.terminator;
+    } else if call.initials & initial_bit(&test.spelling) == 0 {
+        return None;
     }
     // `!-y` in a rule spares the call when `-y` is given, just as `-y` in its `unless` does.
     let purpose = match (purpose, test.negated) {

@@ -12,6 +12,8 @@ pub struct Pattern {
     pub instructions: Lazy<Vec<Instruction>>,
     /// The `word_bit` of everything that the first operand can be. Most patterns are ruled out by this alone.
     pub first_words: u64,
+    /// It can match only if an option with one of these `initial_bit`s is given. Zero if it needs none.
+    pub needed_initials: u64,
     /// The fewest and the most literal words that it starts with.
     pub fewest_leading: usize,
     pub most_leading: usize,
@@ -101,4 +103,9 @@ impl Pattern {
 pub fn word_bit(word: &str) -> u64 {
     let hash = word.bytes().fold(0u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(u32::from(byte | 0x20)));
     1 << (hash % 64)
+}
+
+/// One of 64 bits, chosen by an option's first letter. An abbreviation and a cluster have that too.
+pub fn initial_bit(spelling: &str) -> u64 {
+    1 << (spelling.bytes().find(|byte| *byte != b'-').unwrap_or(0) % 64)
 }

@@ -1,5 +1,7 @@
 //! Options and subcommands that a program does not have. Versions differ, so these only warn.
 
+use std::rc::Rc;
+
 use super::{MOST_FINDINGS, Subject};
 use crate::catalog::{GivenOption, Reading, Style};
 use crate::interp::Call;
@@ -19,11 +21,11 @@ pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
 }
 
 /// An alias in the catalogue may be only a relative, so the name must be the program's own, or that with a version.
-fn listed(subject: &Subject<'_, '_>, call: &Call<'_>) -> Option<Spellings> {
+fn listed(subject: &Subject<'_, '_>, call: &Call<'_>) -> Option<Rc<Spellings>> {
     // A script of the project may only share the name.
     path::parent(call.program()).is_none_or(|folder| folder.ends_with("bin")).then_some(())?;
-    let unversioned = call.name().trim_end_matches(|end: char| end.is_ascii_digit() || end == '.');
-    let versioned = || Spellings::of(unversioned).filter(|real| real.is("+versioned"));
+    let unversioned = || call.name().trim_end_matches(|end: char| end.is_ascii_digit() || end == '.');
+    let versioned = || Spellings::of(unversioned()).filter(|real| real.is("+versioned"));
     Spellings::of(call.name()).or_else(versioned).filter(|_| !subject.catalog.is_users(call.name()))
 }
 
@@ -72,14 +74,14 @@ fn against_real(
     subject: &Subject<'_, '_>,
     call: &Call<'_>,
     reading: &Reading<'_>,
-    mut real: Spellings,
+    mut real: Rc<Spellings>,
 ) -> Option<Finding> {
     for &index in &reading.operands {
         let written = word(call, index);
         if real.subcommands().next().is_none() {
             break;
         } else if real.has_subcommand(written) {
-            real.enter(written).then_some(())?;
+            real = real.of_subcommand(written)?;
         } else if !may_be_value(call, reading, &real, index) {
             let is_alias = subject.trace.carried_by(call.index).is_some_and(|inner| inner.context.skimmed);
             let is_invented = is_literal(written) && !is_alias && !is_added(subject, &real, written);
@@ -131,8 +133,8 @@ fn unknown_option(call: &Call<'_>, reading: &Reading<'_>, real: &Spellings) -> O
         let is_whole = |option: &GivenOption<'_>| {
             option.spellings.iter().any(|spelling| spelling.trim_start_matches('-') == option.written(call.args()))
         };
-        let is_declared = !options.is_empty() && options.iter().all(is_whole);
-        if index < next || is_declared || !written.starts_with('-') {
+        let is_declared = || !options.is_empty() && options.iter().all(is_whole);
+        if index < next || !written.starts_with('-') || is_declared() {
             continue;
         }
         match read_option(call, options, real, written) {
@@ -171,7 +173,7 @@ fn looks_long(word: &str, real: &Spellings) -> bool {
 
 /// What the word takes from the words after it, or the option in it that is not real.
 fn read_option(call: &Call<'_>, given: &[GivenOption<'_>], real: &Spellings, written: &str) -> Result<Takes, String> {
-    let (name, has_value) = written.split_once('=').map_or((written, false), |(name, _)| (name, true));
+    let (name, has_value) = written.split_once(['=']).map_or((written, false), |(name, _)| (name, true));
     let attached = |takes| if has_value { Takes::Nothing } else { takes };
     let is_number = name.as_bytes().get(1).is_some_and(u8::is_ascii_digit);
     let is_signal = name.len() > 3 && !name.contains(char::is_lowercase) && real.is("+signals");
@@ -188,7 +190,8 @@ fn read_option(call: &Call<'_>, given: &[GivenOption<'_>], real: &Spellings, wri
 fn read_cluster(call: &Call<'_>, given: &[GivenOption<'_>], real: &Spellings, written: &str) -> Result<Takes, String> {
     for (at, letter) in written.char_indices().skip(1).take_while(|(_, letter)| letter.is_ascii_alphabetic()) {
         let declared = given.iter().find(|option| option.name.start == at && !option.spellings.is_empty());
-        match (declared, real.option(&format!("-{letter}"))) {
+        let undeclared = || real.option(str::from_utf8(&[b'-', letter as u8]).ok()?);
+        match (declared, declared.is_none().then(undeclared).flatten()) {
             (Some(option), _) if option.value.is_some() => return Ok(Takes::Nothing),
             (Some(_), _) | (None, Some(Takes::Nothing)) => {}
             (None, Some(takes)) => return Ok(if at + 1 == written.len() { takes } else { Takes::Nothing }),

@@ -98,7 +98,10 @@ fn typed_into_program(subject: &Subject<'_, '_>, step: usize) -> Option<Switch> 
 pub fn switches(subject: &Subject<'_, '_>) -> Vec<Switch> {
     let mut found = Vec::new();
     let mut open: Option<(usize, Opener)> = None;
-    let count = if subject.executor == Executor::Human { 0 } else { subject.steps.len() };
+    let count = subject.steps.len();
+    if count < 2 || subject.executor == Executor::Human {
+        return found;
+    }
     let mut resume = 0;
     for index in 0..=count {
         if index < resume {

@@ -25,7 +25,8 @@ pub struct Draft<'a> {
     /// By original step. It is empty where no step can count on another.
     pub scopes: Rc<[Scope]>,
     pub view: View,
-    pub trace: Trace<'a>,
+    /// Boxed, since a draft is moved many times.
+    pub trace: Box<Trace<'a>>,
 }
 
 fn steps<'s>(case: &'s Case<'_>, revisions: Option<&'s [Revision]>, scopes: &[Scope]) -> Vec<StepText<'s>> {
@@ -62,7 +63,7 @@ impl<'a> Draft<'a> {
             substitutions: &plan.substitutions,
             tracks: &plan.tracks,
         };
-        let trace = interp::follow(&steps(case, revisions.as_deref(), &scopes), setup);
+        let trace = Box::new(interp::follow(&steps(case, revisions.as_deref(), &scopes), setup));
         case.work.set(case.work.get() + trace.work);
         let too_much = (case.work.get() > MOST_WORK).then(|| (0, "its repair takes too much work".to_owned()));
         let draft = Self { case, revisions, scopes, view, trace };

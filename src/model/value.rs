@@ -134,6 +134,7 @@ pub fn from_escape(character: char) -> char {
     if is_marker(character) { UNKNOWN } else { character }
 }
 
+#[inline]
 pub fn is_known(value: &str) -> bool {
     value.is_ascii() || !value.contains(is_marker)
 }

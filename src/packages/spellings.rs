@@ -1,8 +1,9 @@
 //! The real options and subcommands of programs. The opening comment of `spellings.txt` explains its words.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::table::{DEBIAN_COMMANDS, SPELLINGS};
 
@@ -11,10 +12,14 @@ const MOST_REMEMBERED: usize = 1024;
 /// A program, or one of its subcommands.
 pub struct Spellings {
     key: String,
-    /// The lines of the program and of each subcommand down to this one.
-    lines: Vec<&'static str>,
-    /// Where its own lines start.
-    own: usize,
+    /// Of the program, whichever subcommand this is.
+    traits: Vec<&'static str>,
+    /// Of the program and of each subcommand down to this one, in order.
+    options: Vec<(&'static str, Takes)>,
+    by_spelling: FxHashMap<&'static str, Takes>,
+    /// Sorted.
+    subcommands: Vec<&'static str>,
+    is_listed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,29 +32,45 @@ pub enum Takes {
 }
 
 impl Spellings {
-    pub fn of(program: &str) -> Option<Self> {
-        thread_local! {
-            /// A batch asks for the same few programs again and again.
-            static FOUND: RefCell<FxHashMap<String, Vec<&'static str>>> = RefCell::default();
-        }
-        let lines = FOUND.with_borrow_mut(|found| {
-            found.get(program).cloned().unwrap_or_else(|| {
-                let lines: Vec<_> = SPELLINGS.rows_with(program).collect();
-                found.extend(
-                    (found.len() < MOST_REMEMBERED && program.len() < 64).then(|| (program.to_owned(), lines.clone())),
-                );
-                lines
-            })
-        });
-        (!lines.is_empty()).then(|| Self { key: program.to_owned(), lines, own: 0 })
+    pub fn of(program: &str) -> Option<Rc<Self>> {
+        Some(Self::under(program, None)).filter(|found| found.is_listed)
     }
 
-    /// Goes down to a subcommand, and says whether its options are listed.
-    pub fn enter(&mut self, subcommand: &str) -> bool {
-        self.key = format!("{}/{subcommand}", self.key);
-        self.own = self.lines.len();
-        self.lines.extend(SPELLINGS.rows_with(&self.key));
-        self.own < self.lines.len() || self.is("+shared-options")
+    /// `None` if the options of the subcommand are not listed.
+    pub fn of_subcommand(&self, subcommand: &str) -> Option<Rc<Self>> {
+        let found = Self::under(&format!("{}/{subcommand}", self.key), Some(self));
+        (found.is_listed || self.is("+shared-options")).then_some(found)
+    }
+
+    fn under(key: &str, above: Option<&Self>) -> Rc<Self> {
+        thread_local! {
+            /// A batch asks for the same few programs again and again.
+            static FOUND: RefCell<FxHashMap<String, Rc<Spellings>>> = RefCell::default();
+        }
+        FOUND.with_borrow_mut(|found| {
+            found.get(key).cloned().unwrap_or_else(|| {
+                let read = Rc::new(Self::read(key, above));
+                found.extend((found.len() < MOST_REMEMBERED && key.len() < 64).then(|| (key.to_owned(), read.clone())));
+                read
+            })
+        })
+    }
+
+    fn read(key: &str, above: Option<&Self>) -> Self {
+        let (mut traits, mut options) = above.map(|it| (it.traits.clone(), it.options.clone())).unwrap_or_default();
+        let (mut subcommands, mut is_listed) = (Vec::new(), false);
+        for word in SPELLINGS.rows_with(key).inspect(|_| is_listed = true).flat_map(str::split_ascii_whitespace) {
+            match word.as_bytes()[0] {
+                b'+' => traits.push(word),
+                b'-' => options.push(option(word)),
+                _ => subcommands.push(word),
+            }
+        }
+        let mut by_spelling = FxHashMap::with_capacity_and_hasher(options.len(), FxBuildHasher);
+        for &(spelling, takes) in &options {
+            by_spelling.entry(spelling).and_modify(|known| *known = takes.max(*known)).or_insert(takes);
+        }
+        Self { key: key.to_owned(), traits, options, by_spelling, subcommands, is_listed }
     }
 
     /// As it is typed: `git commit`.
@@ -58,23 +79,21 @@ impl Spellings {
     }
 
     pub fn is(&self, wanted: &str) -> bool {
-        // Traits sort first, and they all fit on one line.
-        self.lines.first().is_some_and(|line| line.contains(wanted))
+        self.traits.contains(&wanted)
     }
 
     /// Whether it may have subcommands that are not listed.
     pub fn is_open(&self) -> bool {
-        self.own == 0 && self.is("+open")
+        !self.key.contains('/') && self.is("+open")
     }
 
-    /// Subcommands sort last.
     pub fn subcommands(&self) -> impl Iterator<Item = &'static str> {
-        words(&self.lines[self.own..]).rev().take_while(|word| !word.starts_with(['-', '+']))
+        self.subcommands.iter().rev().copied()
     }
 
     pub fn has_subcommand(&self, written: &str) -> bool {
-        let is_whole = starting_with(&self.lines[self.own..], written).any(|real| real == written);
-        is_whole || self.is("+short-commands") && self.subcommands().any(|real| real.starts_with(written))
+        self.subcommands.binary_search(&written).is_ok()
+            || self.is("+short-commands") && self.subcommands().any(|real| real.starts_with(written))
     }
 
     /// Whether Debian packages a program that adds this subcommand.
@@ -83,13 +102,12 @@ impl Spellings {
     }
 
     pub fn options(&self) -> impl Iterator<Item = &'static str> {
-        words(&self.lines).filter_map(option).map(|(spelling, _)| spelling).filter(|spelling| !spelling.ends_with('*'))
+        self.options.iter().map(|(spelling, _)| *spelling).filter(|spelling| !spelling.ends_with('*'))
     }
 
     /// What the option with this spelling takes; `None` if there is no such option.
     pub fn option(&self, written: &str) -> Option<Takes> {
-        let exact = starting_with(&self.lines, written).filter_map(option).filter(|(real, _)| *real == written);
-        exact.map(|(_, takes)| takes).max().or_else(|| {
+        self.by_spelling.get(written).copied().or_else(|| {
             let (by_words, shortens, negates) = (self.is("+words"), self.is("+abbreviations"), self.is("+negations"));
             let name = written.trim_start_matches('-');
             let fits = |real: &str| {
@@ -103,34 +121,17 @@ impl Spellings {
                 real.strip_suffix('*').is_some_and(|start| written.starts_with(start))
                     || is_long && (is_named(name, own) || negates && is_opposite())
             };
-            words(&self.lines).filter_map(option).filter(|(real, _)| fits(real)).map(|(_, takes)| takes).max()
+            self.options.iter().filter(|(real, _)| fits(real)).map(|(_, takes)| *takes).max()
         })
     }
 }
 
-fn option(word: &'static str) -> Option<(&'static str, Takes)> {
-    word.starts_with('-').then(|| match word.split_once('=') {
+fn option(word: &'static str) -> (&'static str, Takes) {
+    match word.split_once('=') {
         Some((spelling, ";")) => (spelling, Takes::Command),
         Some((spelling, _)) => (spelling, Takes::Value),
         None => (word, Takes::Nothing),
-    })
-}
-
-/// A line's words are sorted, so its two ends rule most lines out.
-fn starting_with(lines: &[&'static str], start: &str) -> impl Iterator<Item = &'static str> {
-    let may_hold = move |line: &&&str| {
-        let last = || line.bytes().rposition(|byte| byte == b' ').map_or(**line, |space| &line[space + 1..]);
-        (**line <= start || line.starts_with(start)) && last() >= start
-    };
-    lines
-        .iter()
-        .filter(may_hold)
-        .flat_map(|line| line.split_ascii_whitespace())
-        .filter(move |word| word.starts_with(start))
-}
-
-fn words(lines: &[&'static str]) -> impl DoubleEndedIterator<Item = &'static str> {
-    lines.iter().flat_map(|line| line.split_ascii_whitespace())
+    }
 }
 
 #[cfg(test)]
@@ -150,18 +151,19 @@ mod tests {
     #[test]
     fn every_listed_word_is_found() {
         for (key, line) in SPELLINGS.rows() {
-            let real = Spellings::of(key).unwrap();
+            let real = Spellings::read(key, None);
             for word in line.split_whitespace() {
-                assert!(starting_with(&real.lines, word).any(|found| found == word), "{key} {word}");
-                assert!(!word.starts_with('+') || real.is(word), "{key} {word}");
+                let is_found = real.is(word) || real.has_subcommand(word) || real.option(option(word).0).is_some();
+                assert!(is_found, "{key} {word}");
             }
         }
     }
 
     #[test]
     fn an_option_is_known_in_the_forms_that_its_program_takes() {
-        let mut git = Spellings::of("git").unwrap();
-        assert!(git.has_subcommand("commit") && git.enter("commit"));
+        let git = Spellings::of("git").unwrap();
+        assert!(git.has_subcommand("commit"));
+        let git = git.of_subcommand("commit").unwrap();
         assert_eq!(git.option("-m"), Some(Takes::Value));
         assert!(["--amen", "--no-amend"].iter().all(|spelling| git.option(spelling).is_some()));
         assert_eq!(git.option("--mesage"), None);

@@ -3,48 +3,39 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
-use serde_json::ser::{Formatter, Serializer};
 
 use super::text::{RUNNER_COMMAND, is_unsafe};
 
+/// Most reports fit.
+const USUAL_BYTES: usize = 1024;
+
 /// Writes `value` and a line end. What would act on a terminal or a CI runner is written as `\uXXXX`.
 pub fn write_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
-    write_value(out, value)?;
+    let mut json = Vec::with_capacity(USUAL_BYTES);
+    serde_json::to_writer(&mut json, value)?;
+    // With no early end, the compiler tests many bytes at a time.
+    let is_plain = json.iter().fold(true, |is_plain, byte| is_plain & (b' '..0x7F).contains(byte) & (*byte != b'#'));
+    if is_plain {
+        out.write_all(&json)?
+    } else {
+        write_escaped(out, &String::from_utf8_lossy(&json))?
+    }
     out.write_all(b"\n")
 }
 
-pub fn write_value(out: &mut impl Write, value: &(impl Serialize + ?Sized)) -> io::Result<()> {
-    Ok(value.serialize(&mut Serializer::with_formatter(out, Inert))?)
-}
-
-struct Inert;
-
-impl Formatter for Inert {
-    #[inline]
-    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
-        if fragment.bytes().all(|byte| byte < 0x7F && byte != b'#') {
-            return out.write_all(fragment.as_bytes());
-        }
-        write_escaped(out, fragment)
-    }
-
-    fn write_raw_fragment<W: ?Sized + Write>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
-        // In valid JSON these stand only between tokens, and every other unsafe character only in a string.
-        fragment.split(['\t', '\r', '\n']).try_for_each(|piece| self.write_string_fragment(out, piece))
-    }
-}
-
-#[cold]
-fn write_escaped<W: ?Sized + Write>(out: &mut W, fragment: &str) -> io::Result<()> {
+fn write_escaped(out: &mut dyn Write, json: &str) -> io::Result<()> {
     let mut written = 0;
-    for (offset, character) in fragment.char_indices() {
-        if is_unsafe(character) || fragment[offset..].starts_with(RUNNER_COMMAND) {
-            out.write_all(&fragment.as_bytes()[written..offset])?;
-            character.encode_utf16(&mut [0; 2]).iter().try_for_each(|unit| write!(out, "\\u{unit:04x}"))?;
+    for (offset, character) in json.char_indices() {
+        if is_unsafe(character) || json[offset..].starts_with(RUNNER_COMMAND) {
+            out.write_all(&json.as_bytes()[written..offset])?;
+            // In valid JSON these stand only between tokens, and every other unsafe character only in a string.
+            if !matches!(character, '\t' | '\r' | '\n') {
+                character.encode_utf16(&mut [0; 2]).iter().try_for_each(|unit| write!(out, "\\u{unit:04x}"))?;
+            }
             written = offset + character.len_utf8();
         }
     }
-    out.write_all(&fragment.as_bytes()[written..])
+    out.write_all(&json.as_bytes()[written..])
 }
 
 #[cfg(test)]

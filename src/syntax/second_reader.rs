@@ -147,10 +147,11 @@ fn their_marks(text: &str) -> Option<Vec<Mark>> {
     let masked: Vec<u8> = text.bytes().map(|byte| if byte.is_ascii() { byte } else { b'%' }).collect();
     let tree = PARSER.with_borrow_mut(|parser| parser.as_mut()?.parse(&masked, None))?;
     let (mut marks, mut pending) = (Vec::new(), vec![Some(tree.root_node()).filter(|root| !root.has_error())?]);
+    let (mut cursor, mut children) = (tree.walk(), Vec::new());
     while let Some(node) = pending.pop() {
-        let children: Vec<Node<'_>> = node.children(&mut node.walk()).collect();
+        children.extend(node.children(&mut cursor));
         mark(node, &children, &masked, &mut marks);
-        pending.extend(children);
+        pending.extend(children.drain(..).filter(|child| child.child_count() > 0));
     }
     Some(marks)
 }

@@ -1,7 +1,7 @@
 //! Turns parsed terms into a `Pattern`.
 
 use super::grammar::{Term, glob};
-use crate::catalog::pattern::{Glob, Instruction, Pattern, word_bit};
+use crate::catalog::pattern::{Glob, Instruction, Pattern, initial_bit, word_bit};
 
 pub fn compile(terms: &[Term]) -> Pattern {
     let mut compiler = Compiler::default();
@@ -9,6 +9,8 @@ pub fn compile(terms: &[Term]) -> Pattern {
     let instructions = compiler.instructions;
     Pattern {
         first_words: first_words(&instructions),
+        // A leading word must be tried even in vain, to learn whether an unknown operand stands in its place.
+        needed_initials: if lead.most == 0 { needed_initials(&instructions) } else { 0 },
         fewest_leading: lead.fewest,
         most_leading: lead.most,
         takes_rest: instructions.iter().any(|step| matches!(step, Instruction::Rest(_))),
@@ -145,4 +147,20 @@ fn first_words(instructions: &[Instruction]) -> u64 {
         };
     }
     from[0]
+}
+
+/// Of the first option on each way through, or zero if some way has none.
+fn needed_initials(instructions: &[Instruction]) -> u64 {
+    let mut from: Vec<Option<u64>> = vec![None; instructions.len() + 1];
+    for (at, instruction) in instructions.iter().enumerate().rev() {
+        from[at] = match instruction {
+            Instruction::Option(test) if !test.negated && test.spelling != "--" => Some(initial_bit(&test.spelling)),
+            Instruction::Fork(other) => from[at + 1].zip(from[*other]).map(|(one, another)| one | another),
+            // A loop is left at its fork, which counts what follows.
+            Instruction::Jump(target) if *target < at => Some(0),
+            Instruction::Jump(target) => from[*target],
+            _ => from[at + 1],
+        };
+    }
+    from[0].unwrap_or(0)
 }

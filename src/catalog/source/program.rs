@@ -49,7 +49,7 @@ pub fn read(fields: &Fields, taken: &mut Taken) -> Option<DefinedProgram> {
         forms,
         dry_run: fields.list("dry_run", |value| read_pattern(value, Roles::Known)),
         help: fields.strings("help").join(" "),
-        harmless: fields.list("harmless", harmless).join(" "),
+        harmless: crate::catalog::entry::Harmless::listed(&fields.list("harmless", harmless)),
         unproven: fields.list("unproven", |value| read_pattern(value, Roles::Any)),
         clues: super::clues::read(fields),
         name: name?,

@@ -12,6 +12,9 @@ use crate::model::{Effect, Finding, FixKind, Remedy, Severity, Value, path, valu
 pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
     let mut ledger = Ledger::default();
     for call in subject.trace.calls.iter().filter(|call| call.is_local() && !call.context.skimmed) {
+        if ledger.0.is_empty() && !call.may_change() {
+            continue;
+        }
         let found = ledger
             .missing(call)
             .or_else(|| ledger.made_again(subject, call))
@@ -32,6 +35,9 @@ fn name(file: &str) -> String {
 impl<'c> Ledger<'_, 'c> {
     /// A use of what was moved, deleted or emptied.
     fn missing(&self, call: &Call<'c>) -> Option<Finding> {
+        if self.0.is_empty() {
+            return None;
+        }
         let is_needed = |target: &&Target| match target.access {
             Access::Read | Access::Move | Access::Permissions | Access::PermissionsTree => true,
             Access::Delete | Access::DeleteTree => call.canonical_name() == "rm" && !call.has_option(&["-f"]),
@@ -42,11 +48,7 @@ impl<'c> Ledger<'_, 'c> {
         let named = entered
             .or(Some(call.program()).filter(|program| program.contains('/')))
             .map(|file| path::resolve(&call.directory, file));
-        let files = certain(call)
-            .filter(is_needed)
-            .map(|target| target.path.clone())
-            .chain(named)
-            .filter(|_| !self.0.is_empty());
+        let files = certain(call).filter(is_needed).map(|target| target.path.clone()).chain(named);
         let is_unchecked = call.context.tested && !call.context.must_succeed;
         for file in files.filter(|_| !call.context.skippable && !is_unchecked) {
             let (state, by) = path::ancestors(&file)

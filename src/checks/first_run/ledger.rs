@@ -55,7 +55,8 @@ pub fn link(call: &Call<'_>) -> Option<(Value, Value)> {
 
 /// The archive that asks before it overwrites, and where it goes.
 pub fn unpacked(call: &Call<'_>) -> Option<(Value, Value)> {
-    let archive = certain(call).find(|target| target.access == Access::Read).filter(|_| call.is(Trait::Unpacks))?;
+    call.is(Trait::Unpacks).then_some(())?;
+    let archive = certain(call).find(|target| target.access == Access::Read)?;
     let folder =
         certain(call).find(|target| target.access == Access::Create).map_or(&call.directory, |folder| &folder.path);
     Some((archive.path.clone(), folder.clone()))

@@ -25,18 +25,25 @@ const MOST_FILES: usize = 256;
 const MOST_LINES: usize = 16;
 
 pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
-    own_input::check(subject, out);
+    let may_change = subject.trace.calls.iter().any(Call::may_change);
+    if may_change {
+        own_input::check(subject, out);
+    }
     rights::check(subject, out);
-    drop_ins::check(subject, out);
+    if may_change {
+        drop_ins::check(subject, out);
+    }
     programs::check(subject, out);
     own_shell::check(subject, out);
     // A doc leaves steps to its reader, and a script may be run again over its own results.
     if subject.kind != PlanKind::Steps {
         return;
     }
-    files::check(subject, out);
-    made_twice::check(subject, out);
-    project_tools::check(subject, out);
+    if may_change {
+        files::check(subject, out);
+        made_twice::check(subject, out);
+        project_tools::check(subject, out);
+    }
     let calls = &subject.trace.calls;
     let (mut latest_cd, mut files) = (0, WrittenFiles::default());
     for (index, call) in calls.iter().enumerate().filter(|(_, call)| call.is_local()) {

@@ -113,7 +113,7 @@ fn judge(subject: &Subject<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec
     let finding = |harm: Harm, place: Place| {
         Finding::new(harm.rule, Severity::Approval, place, harm.message).risk(harm.risk).call(Some(index))
     };
-    let harms = call.targets.iter().filter(|target| {
+    let harms = call.targets.iter().filter(|target| target.access.effect() != Effect::Read).filter(|target| {
         !call.context.skimmed
             || !(target.after_failed_cd
                 || (target.path.contains(value::is_opaque) && !files::may_be_root(call, target)))

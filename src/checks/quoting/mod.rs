@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Subject;
 use crate::catalog::{Language, Runs};
 use crate::interp::{Access, Call, CallKind, Source};
-use crate::model::{Finding, Span, path};
+use crate::model::{Effect, Finding, Span, path};
 use crate::syntax::{Command, CommandKind, Part, Pipeline, Script, Visitor, walk};
 
 /// How many of the calls that one command starts are looked at.
@@ -55,7 +55,17 @@ struct Search<'a, 'c> {
 }
 
 pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
-    let has_signs = |text: &str| text.contains(['$', '`', '<', '>', '&', '\\', '%']);
+    let any = |test: fn(&Call<'_>) -> bool| subject.trace.calls.iter().any(test);
+    let installs = any(|call| call.has_effect(Effect::Install));
+    let writes_text =
+        any(|call| call.may_change()) && any(|call| call.only_prints() || call.canonical_name() == "crontab");
+    let has_signs = |text: &str| {
+        let has = |signs: &[u8]| signs.iter().any(|sign| text.as_bytes().contains(sign));
+        (has(b"$`") && has(b"\"<"))
+            || (has(b"&") && has(b"?"))
+            || (installs && has(b"<>"))
+            || (writes_text && has(b"\\%"))
+    };
     if !subject.steps.iter().any(|step| has_signs(step.text)) {
         return;
     }

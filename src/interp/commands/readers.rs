@@ -1,5 +1,7 @@
 //! How much of its input a command reads, which decides whether an endless writer before it ever ends.
 
+use std::cell::LazyCell;
+
 use super::control::literal;
 use crate::catalog::{Catalog, Trait};
 use crate::interp::trace::call::Sink;
@@ -23,8 +25,12 @@ pub fn sinks(catalog: &Catalog, stages: &[Command], last: Sink) -> Vec<Sink> {
             continue;
         }
         let (name, args) = words.split_first().unwrap_or((&"", &[]));
-        let reading = catalog.read(path::file_name(name), args);
-        let is = |wanted| reading.as_ref().is_some_and(|reading| reading.is(wanted));
+        let name = path::file_name(name);
+        let (program, reading) = (catalog.program(name), LazyCell::new(|| catalog.read(name, args)));
+        let is = |wanted| {
+            let by_arguments = || reading.as_ref().is_some_and(|reading| reading.is(wanted));
+            program.is_some_and(|program| program.always_is(wanted).unwrap_or_else(by_arguments))
+        };
         if is(Trait::StopsEarly) {
             pipe = Sink::ShortPipe;
         } else if pipe == Sink::FullPipe && !is(Trait::ReadsToEnd) {

@@ -153,7 +153,7 @@ impl Interpreter<'_, '_> {
                     .iter()
                     .any(|it| matches!(it.role, Role::Host | Role::Url | Role::To | Role::MoveFrom))
         });
-        let has_hints = self.shell.variables.len() > 0 || self.world.selections.has_switched(Dimension::KubeContext);
+        let has_hints = !self.shell.variables.is_empty() || self.world.selections.has_switched(Dimension::KubeContext);
         if clues.is_empty() && !has_roles && !has_hints {
             return;
         }

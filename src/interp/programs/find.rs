@@ -3,7 +3,7 @@
 use crate::interp::interpreter::{Frame, Interpreter};
 use crate::interp::limits::BYTES_PER_WORK;
 use crate::interp::trace::NoteKind;
-use crate::interp::trace::call::{Access, Arg};
+use crate::interp::trace::call::{Access, Arg, Sink};
 use crate::model::Value;
 use crate::model::value::FOUND;
 
@@ -142,7 +142,12 @@ impl Interpreter<'_, '_> {
                 }
             }
         }
-        if prints_paths { Value::assembled(found(roots, &selections, depth).join("\n") + "\n") } else { output }
+        // Nothing that is followed reads the step's own output.
+        if prints_paths && frame.context.stdout != Sink::Step {
+            Value::assembled(found(roots, &selections, depth).join("\n") + "\n")
+        } else {
+            output
+        }
     }
 
     fn run_on_found(&mut self, words: &[Arg], path: &str, index: usize, frame: &Frame) -> Value {

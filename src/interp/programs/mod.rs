@@ -104,7 +104,7 @@ impl Interpreter<'_, '_> {
             return Value::default();
         }
         self.act();
-        if self.shell.variables.len() > 0 {
+        if !self.shell.variables.is_empty() {
             let exported = |name: &&str| {
                 let variable = self
                     .shell
@@ -139,12 +139,14 @@ impl Interpreter<'_, '_> {
         let input = self.all_input(index, frame);
         let carried = self.nested(|interp| interp.follow_carried(index, frame));
         self.follow_deferred(index, &input, frame);
-        self.check_replacements(index, &input, frame);
-        self.change_files(index, &input, frame);
-        self.note_unpacked(index, &input);
+        if self.recorder.calls.get(index).is_some_and(Call::may_change) {
+            self.check_replacements(index, &input, frame);
+            self.change_files(index, &input, frame);
+            self.note_unpacked(index, &input);
+            self.note_python_changes(index);
+            self.note_node_tools(index);
+        }
         self.note_creations(index, frame);
-        self.note_python_changes(index);
-        self.note_node_tools(index);
         carried.unwrap_or_else(|| self.output_of(index, input))
     }
 
@@ -162,6 +164,12 @@ impl Interpreter<'_, '_> {
         };
         let uses_directory = (call.name().len() < call.program().len() && path::is_relative(call.program()))
             || (!is_transparent && (!call.is(Trait::Anywhere) || names_path()));
+        if self.shell.is_bare() {
+            if uses_directory {
+                self.read_directory(frame, span);
+            }
+            return;
+        }
         let uses_environment = !is_transparent && !call.is(Trait::IgnoresEnvironment);
         let creates_files = call.effects.iter().any(|effect| *effect != Effect::Read);
         let steering: &[String] = call.reading.as_ref().map_or(&[], |reading| &reading.program.variables);

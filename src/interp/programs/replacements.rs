@@ -5,7 +5,6 @@ use crate::embedded;
 use crate::interp::interpreter::{Frame, Interpreter};
 use crate::interp::trace::NoteKind;
 use crate::interp::trace::call::{Access, Call};
-use crate::model::Effect;
 use crate::model::value::{self, CRON_TABLE};
 
 const USER: &str = "user";
@@ -35,7 +34,6 @@ impl Interpreter<'_, '_> {
             || call.reading.iter().flat_map(|reading| &reading.matches).any(|found| found.rule.risk.is_some());
         let password_of = |user: &str| NoteKind::ReplacesPassword(value::display(user).into_owned());
         let note = match call.canonical_name() {
-            _ if call.effects.iter().all(|effect| *effect == Effect::Read) => None,
             "chpasswd" => {
                 let entries = input.lines().filter(|line| !line.trim().is_empty());
                 let mut users = entries.map(|line| line.split_once(':').map_or(value::UNKNOWN_TEXT, |(user, _)| user));

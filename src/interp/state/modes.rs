@@ -131,7 +131,10 @@ impl Interpreter<'_, '_> {
 
     /// Notes the variables that change how the shell itself expands and prints.
     pub fn read_shell_variables(&mut self, usage: Usage, frame: &Frame, span: Span) {
-        for name in variables::OF_THE_SHELL.iter().take_while(|_| self.tracks_state()).collect::<Vec<_>>() {
+        if self.shell.variables.is_empty() || !self.tracks_state() {
+            return;
+        }
+        for name in variables::OF_THE_SHELL {
             self.read(self.shell.variables.get(name).and_then(|variable| variable.origin), usage, frame, span);
         }
     }

@@ -217,6 +217,10 @@ impl<T: Entry> Table<T> {
         self.0.as_ref().map_or(0, |table| table.by_name.len())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
     pub fn insert(&mut self, name: &str, entry: T) {
         let (table, name) = (Arc::make_mut(self.0.get_or_insert_default()), Arc::<str>::from(name));
         if entry.is_exported() {
@@ -317,6 +321,11 @@ impl Shell {
     pub fn upkeep(&self) -> usize {
         let positional = self.positional.as_ref().map_or(0, |values| values.len());
         self.directory_stack.len() / 4 + (self.modes.len() + positional) / 16 + self.directory.path.len() / 256
+    }
+
+    /// Whether it holds nothing that a program could inherit, apart from its directory.
+    pub fn is_bare(&self) -> bool {
+        self.variables.is_empty() && self.functions.is_empty() && self.modes.is_empty()
     }
 
     /// Whether it is surely in the directory in which the executor starts a step.

@@ -318,6 +318,11 @@ impl<'c> Call<'c> {
         self.effects.contains(&effect)
     }
 
+    /// Whether it has any effect but reading. Most calls have none, and are spared the checks about changes.
+    pub fn may_change(&self) -> bool {
+        self.effects.iter().any(|effect| *effect != Effect::Read)
+    }
+
     pub fn is_known(&self) -> bool {
         match self.kind {
             CallKind::Program => self.reading.as_ref().is_some_and(|reading| reading.program.described),

@@ -65,9 +65,13 @@ impl Kind {
         self.steps.iter().map(move |step| step.replace('#', &repetition.to_string()))
     }
 
+    fn first_steps(&self, count: usize) -> impl Iterator<Item = String> {
+        (0..).flat_map(|repetition| self.steps(repetition)).take(count)
+    }
+
     pub fn plan(&self, length: usize) -> String {
-        let steps = (0..).flat_map(|repetition| self.steps(repetition)).take(length);
-        let steps: Vec<String> = steps.map(|step| serde_json::Value::from(step).to_string()).collect();
+        let steps: Vec<String> =
+            self.first_steps(length).map(|step| serde_json::Value::from(step).to_string()).collect();
         format!("[{}]", steps.join(",\n"))
     }
 }
@@ -81,6 +85,5 @@ pub fn runbook(number: usize) -> String {
 
 /// For `batch`, each with one step.
 pub fn requests(count: usize) -> String {
-    let steps = (0..).flat_map(|repetition| MIXED.steps(repetition)).take(count);
-    steps.map(|step| format!("{}\n", serde_json::json!({ "input": [step] }))).collect()
+    MIXED.first_steps(count).map(|step| format!("{}\n", serde_json::json!({ "input": [step] }))).collect()
 }

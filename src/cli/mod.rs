@@ -25,7 +25,7 @@ use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 use std::panic::{self, UnwindSafe};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use args::{Cli, Command};
@@ -33,6 +33,7 @@ use clap::CommandFactory;
 use status::Status;
 
 use crate::config::{Configuration, Flags, Mode, SettingsError};
+use crate::packages::is_slip;
 use crate::report::{pretty, printable, prompt};
 
 /// Why a command could not do its work. It is printed on stderr, and the exit code is 2.
@@ -84,7 +85,10 @@ fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
         return Err(Failure::Message("only `planlint rules` has the format markdown".to_owned()));
     }
     match cli.command.unwrap_or(Command::Check(cli.check)) {
-        Command::Check(args) => check::run(&args, flags),
+        Command::Check(args) => {
+            tell_of_mistyped_command(&args.paths);
+            check::run(&args, flags)
+        }
         Command::Filter { stream } => filter::run(stream, flags),
         Command::Rules { test: false } => rules::list(flags),
         Command::Rules { test: true } => rules::run_tests(flags),
@@ -105,6 +109,14 @@ fn dispatch(cli: Cli) -> Result<ExitCode, Failure> {
             print(script)
         }
         Command::Man => print(man::page()?),
+    }
+}
+
+/// Any first word that is no subcommand is taken for a path.
+fn tell_of_mistyped_command(paths: &[PathBuf]) {
+    let Some(word) = paths.first().filter(|path| !path.exists()).and_then(|path| path.to_str()) else { return };
+    if let Some(command) = Cli::command().get_subcommands().find(|command| is_slip(word, command.get_name())) {
+        complain(format_args!("`{word}` is no file or command; is `planlint {}` meant?", command.get_name()));
     }
 }
 

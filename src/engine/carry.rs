@@ -22,18 +22,56 @@ fn successor(plan: &[Revision], old: Option<&Revision>) -> String {
         .unwrap_or_default()
 }
 
-/// Whether a second check would repair it again, as it would if a copied setter looked meant for later steps.
-fn seems_to_lose_state(repaired: &Draft<'_>) -> bool {
-    repaired.trace.steps.len() > 1
-        && !repaired.trace.journal.setters.is_empty()
-        && Draft::as_meant(repaired.case, repaired.revisions.clone()).is_ok_and(|draft| {
-            let losses = lost_state::losses(&draft.subject(&draft.steps()));
-            losses.iter().any(|loss| loss.finding.severity == Severity::Error)
-        })
+/// The text of each setter among `wanted` whose loss is an error.
+fn lost_texts(draft: &Draft<'_>, wanted: impl Fn(&SetterId) -> bool) -> BTreeSet<String> {
+    let losses = lost_state::losses(&draft.subject(&draft.steps()));
+    let errors = losses.iter().filter(|loss| loss.finding.severity == Severity::Error && wanted(&loss.setter));
+    errors.filter_map(|loss| Some(draft.trace.journal.get(loss.setter)?.text.clone())).collect()
 }
 
-/// Returns the findings about state that are left.
-pub fn carry_state(progress: &mut Progress<'_>) -> Result<Vec<Placed>, PastLimit> {
+/// Whether a second check of the repaired plan would find just the `left` losses. It finds more if a setter that stays
+/// looks meant for later steps, and fewer if parentheses make a lost one look deliberate.
+fn is_settled(repaired: &Draft<'_>, left: &BTreeSet<String>) -> bool {
+    let is_checked_again = repaired.case.input.plan.kind != PlanKind::Doc && repaired.case.situation.memory.is_none();
+    let can_lose_nothing = repaired.trace.steps.len() < 2 || repaired.trace.journal.setters.is_empty();
+    !is_checked_again
+        || (can_lose_nothing && left.is_empty())
+        || Draft::as_meant(repaired.case, repaired.revisions.clone())
+            .map_or(true, |draft| lost_texts(&draft, |_| true) == *left)
+}
+
+/// Carries the state, makes the fixes that waited for that, and returns the findings that are left.
+pub fn repair_state(progress: &mut Progress<'_>) -> Result<Vec<Placed>, PastLimit> {
+    let Draft { case, ref revisions, ref scopes, view, .. } = progress.draft;
+    let (revisions, scopes) = (revisions.clone(), scopes.clone());
+    let (before, has_spare, mut least) = (progress.repaired.len(), progress.has_spare, Form::Short);
+    loop {
+        let (uncarried, form) = carry_state(progress, least)?;
+        let carried = progress.repaired.len();
+        let mut left = progress.repair_steps(false)?;
+        // A later fix may read state that nothing read before, as `$OLDPWD` does.
+        let is_unsettled = || {
+            uncarried.is_empty() && progress.repaired.len() > carried && !is_settled(&progress.draft, &BTreeSet::new())
+        };
+        match Form::ALL.into_iter().find(|next| form.is_some_and(|form| *next > form)).filter(|_| is_unsettled()) {
+            Some(next) => least = next,
+            None => {
+                // An activation that a doc must keep is now idle, which its repaired finding has said.
+                let answered: FxHashSet<_> = progress.repaired.iter().map(Placed::key).collect();
+                left.retain(|placed| placed.finding.severity != Severity::Warning || !answered.contains(&placed.key()));
+                let mut known: FxHashSet<_> = left.iter().map(Placed::key).collect();
+                left.extend(uncarried.into_iter().filter(|placed| known.insert(placed.key())));
+                return Ok(left);
+            }
+        }
+        progress.restart(Draft::new(case, revisions.clone(), scopes.clone(), view)?)?;
+        progress.repaired.truncate(before);
+        progress.has_spare = has_spare;
+    }
+}
+
+/// Returns the findings about state that are left, and the form of the repair if one was made.
+fn carry_state(progress: &mut Progress<'_>, least: Form) -> Result<(Vec<Placed>, Option<Form>), PastLimit> {
     let (meant, steps) = (&progress.draft, progress.draft.steps());
     let (subject, placer, current) = (meant.subject(&steps), meant.placer(), meant.current());
     let kind_of = |loss: &Loss| match meant.trace.journal.get(loss.setter).map(|setter| setter.topic) {
@@ -59,8 +97,11 @@ pub fn carry_state(progress: &mut Progress<'_>) -> Result<Vec<Placed>, PastLimit
     let mut found = None;
     // A build file has its own ways to keep state.
     let may_carry = subject.kind.build().is_none() && (progress.has_spare || !wanted.is_empty());
-    for form in Form::ALL.into_iter().filter(|_| may_carry) {
+    for form in Form::ALL.into_iter().filter(|form| may_carry && *form >= least) {
         let Some(Candidate { plan, left }) = repair::carry_state(&subject, &current, &unwanted, form) else { continue };
+        if !progress.has_spare && wanted.is_subset(&left) {
+            continue;
+        }
         let actual = match meant.revised(plan, View::Actual) {
             Err(limit) if form == Form::Whole => return Err(limit),
             Err(_) => continue,
@@ -69,9 +110,9 @@ pub fn carry_state(progress: &mut Progress<'_>) -> Result<Vec<Placed>, PastLimit
         let Ok(proof) = verify::state(&meant.trace, &actual.trace, &left, subject.kind != PlanKind::Doc) else {
             continue;
         };
-        let is_checked_again = subject.kind != PlanKind::Doc && !subject.one_at_a_time && left.is_empty();
-        if form == Form::Whole || !is_checked_again || !seems_to_lose_state(&actual) {
-            found = Some((proof, actual, left));
+        let still_lost = if left.is_empty() { BTreeSet::new() } else { lost_texts(meant, |id| left.contains(id)) };
+        if is_settled(&actual, &still_lost) {
+            found = Some((proof, actual, form, left));
             break;
         }
     }
@@ -86,7 +127,7 @@ pub fn carry_state(progress: &mut Progress<'_>) -> Result<Vec<Placed>, PastLimit
         let plan = found
             .as_ref()
             .filter(|(.., left)| !left.contains(&loss.setter))
-            .and_then(|(_, actual, _)| actual.revisions.as_deref());
+            .and_then(|(_, actual, ..)| actual.revisions.as_deref());
         placed.offer(kind_of(&loss), plan.map(|plan| successor(plan, current.get(loss.reader))), is_applied);
         if !placed.is_repaired() {
             uncarried.push(placed);
@@ -95,7 +136,9 @@ pub fn carry_state(progress: &mut Progress<'_>) -> Result<Vec<Placed>, PastLimit
             answered.push(placed);
         }
     }
-    if let Some((proof, actual, _)) = found.filter(|_| is_applied) {
+    let found = found.filter(|_| is_applied);
+    let form = found.as_ref().map(|(_, _, form, _)| *form);
+    if let Some((proof, actual, ..)) = found {
         // Faults are those of the plan as it was meant, so the state that is still lost is taken to last.
         let is_still_lost = !uncarried.is_empty() && !subject.one_at_a_time;
         let next = if is_still_lost { actual.in_view(View::Meant)? } else { actual };
@@ -107,5 +150,5 @@ pub fn carry_state(progress: &mut Progress<'_>) -> Result<Vec<Placed>, PastLimit
         progress.accept(proof, next, faults, answered);
     }
     progress.has_spare = false;
-    Ok(uncarried)
+    Ok((uncarried, form))
 }

@@ -124,9 +124,7 @@ impl Checker {
     pub(crate) fn keeps_state(&self, original: &Input, repaired: &Input) -> bool {
         let (old, new) = (self.case(original, Situation::default()), self.case(repaired, Situation::default()));
         let actual = draft::Draft::as_meant(&new, None).and_then(|draft| draft.in_view(crate::interp::View::Actual));
-        let Ok((meant, actual)) = draft::Draft::as_meant(&old, None).and_then(|meant| Ok((meant, actual?))) else {
-            return false;
-        };
+        let (Ok(meant), Ok(actual)) = (draft::Draft::as_meant(&old, None), actual) else { return false };
         crate::verify::state(&meant.trace, &actual.trace, &Default::default(), true).is_ok()
     }
 

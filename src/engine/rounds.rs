@@ -6,7 +6,7 @@ use super::draft::{Draft, PastLimit};
 use super::fixes::{Proposal, Round};
 use super::placed::{Key, Placed};
 use super::{Case, assemble, carry, harm};
-use crate::interp::{Memory, View};
+use crate::interp::{Memory, Topic, View};
 use crate::model::{CallReport, FixKind, Fixes, Revision, Risk, Severity};
 use crate::verify::Verified;
 
@@ -45,10 +45,7 @@ pub fn settle<'a>(case: &'a Case<'a>) -> Result<Settled, PastLimit> {
     let mut left = progress.repair_steps(true)?;
     let other_reading = harm::other_reading(&progress.draft)?;
     if progress.has_state() {
-        let uncarried = carry::carry_state(&mut progress)?;
-        left = progress.repair_steps(false)?;
-        let mut known: FxHashSet<Key> = left.iter().map(Placed::key).collect();
-        left.extend(uncarried.into_iter().filter(|placed| known.insert(placed.key())));
+        left = carry::repair_state(&mut progress)?;
     }
     let Progress { mut draft, repaired: mut findings, .. } = progress;
     if !draft.trace.reads.is_empty() {
@@ -58,6 +55,12 @@ pub fn settle<'a>(case: &'a Case<'a>) -> Result<Settled, PastLimit> {
     findings.extend(left);
     let memory = memory.map(|memory| memory.with_world(&draft.trace));
     Ok(Settled { revisions: draft.revisions.as_deref().map(<[_]>::to_vec), findings, risks, calls, memory })
+}
+
+/// How many commands of the draft source a file.
+fn sourced(draft: &Draft<'_>) -> usize {
+    let setters = draft.trace.journal.setters.values();
+    setters.filter(|setter| matches!(setter.topic, Topic::Sourced | Topic::Activation)).count()
 }
 
 impl<'a> Progress<'a> {
@@ -81,8 +84,15 @@ impl<'a> Progress<'a> {
         self.refused.clear();
     }
 
+    /// Goes on from a version of the plan that was accepted before.
+    pub fn restart(&mut self, draft: Draft<'a>) -> Result<(), PastLimit> {
+        (self.faults, self.draft) = (draft.faults()?, draft);
+        self.refused.clear();
+        Ok(())
+    }
+
     /// Applies fixes inside steps until there are none, and returns what is left.
-    fn repair_steps(&mut self, is_before_state: bool) -> Result<Vec<Placed>, PastLimit> {
+    pub fn repair_steps(&mut self, is_before_state: bool) -> Result<Vec<Placed>, PastLimit> {
         for round in 0.. {
             let (proposal, left) = Round::new(self, round < MOST_ROUNDS, is_before_state).propose();
             match proposal {
@@ -110,7 +120,12 @@ impl<'a> Progress<'a> {
         match verdict {
             Ok(proof) if refused.is_empty() => {
                 self.has_spare |= proposal.leaves_spare;
+                let sources_more = sourced(&next) > sourced(&self.draft);
                 self.accept(proof, next, faults, proposal.answers.into_iter().map(|(_, placed)| placed).collect());
+                // The original had no such state, so how far it reaches is yet to be decided.
+                if sources_more && self.draft.view == View::Meant && !self.has_spare {
+                    self.restart(Draft::as_meant(self.draft.case, self.draft.revisions.clone())?)?;
+                }
             }
             _ => self.refused.extend(refused),
         }

@@ -105,7 +105,7 @@ pub fn rules(data: &[u8]) {
     let file = RuleFile { path: "rules.toml".into(), text: rules.into(), inside_settings: false, tighten_only: false };
     let settings = Settings { rule_files: vec![file], input_format: Some(InputFormat::Shell), ..settings(choice) };
     match Checker::load(settings) {
-        Ok(checker) => promises::hold(&checker, script.as_bytes()),
+        Ok(checker) => drop(promises::hold(&checker, script.as_bytes())),
         Err(error) => assert!(rules.get(error.span.start..error.span.end).is_some(), "span of an error: {error:?}"),
     }
 }
@@ -165,8 +165,9 @@ pub fn fixer(data: &[u8]) {
     let Some((choice, text)) = choice_and_text(data) else { return };
     let (checker, steps) = (Checker::new(settings(choice)), text.split(SEPARATOR).collect::<Vec<_>>());
     let plan = serde_json::json!({ "steps": steps }).to_string();
-    promises::hold(&checker, plan.as_bytes());
-    promises::what_is_applied_verifies(&checker, plan.as_bytes());
+    if let Some(repair) = promises::hold(&checker, plan.as_bytes()) {
+        promises::what_is_applied_verifies(&checker, &repair);
+    }
     let mut memory = Memory::default();
     for step in steps {
         let situation = Situation { memory: Some(&memory), ..Situation::default() };

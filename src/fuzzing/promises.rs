@@ -13,8 +13,14 @@ use crate::syntax::{self, SecondReading};
 const FORMATS: [Format; 6] =
     [Format::Pretty, Format::Concise, Format::Json, Format::Sarif, Format::Github, Format::Feedback];
 
+/// An input whose repair has been checked in its turn.
+pub struct Repair {
+    first: Checked,
+    second: Checked,
+}
+
 /// Checks `bytes`, prints the report and repairs them.
-pub fn hold(checker: &Checker, bytes: &[u8]) {
+pub fn hold(checker: &Checker, bytes: &[u8]) -> Option<Repair> {
     let mut first = check(checker, bytes);
     report_is_sound(&first);
     let style = Printer::new(io::stdout(), FORMATS[bytes.len() % FORMATS.len()], false).style();
@@ -23,7 +29,7 @@ pub fn hold(checker: &Checker, bytes: &[u8]) {
     // A repair that cannot be written back is withdrawn, and the verdict becomes `Invalid`.
     let Some(repaired) = first.repaired() else {
         assert_ne!(first.report().verdict, Verdict::Rewrite, "a rewrite changes nothing");
-        return;
+        return None;
     };
     let fixed = first.report().findings.iter().find(|finding| finding.is_fixed()).map_or("", |finding| &finding.rule);
     let mut second = check(checker, &repaired);
@@ -48,13 +54,12 @@ pub fn hold(checker: &Checker, bytes: &[u8]) {
         );
     }
     assert!(second.repaired().is_none(), "a repair is not idempotent: {rule} after {fixed} in {shown:?}");
+    Some(Repair { first, second })
 }
 
 /// The repaired file is read anew, so this also covers the rounds together and the writing of the file.
-pub fn what_is_applied_verifies(checker: &Checker, bytes: &[u8]) {
-    let mut first = check(checker, bytes);
-    let Some(repaired) = first.repaired() else { return };
-    let (second, shown) = (check(checker, &repaired), String::from_utf8_lossy(&repaired));
+pub fn what_is_applied_verifies(checker: &Checker, Repair { first, second }: &Repair) {
+    let shown = second.text();
     let (Some(old), Some(new)) = (&first.input, &second.input) else { return };
     for step in new.plan.steps.iter().filter(|step| old.plan.steps.iter().all(|old| old.text != step.text)) {
         let reading = syntax::parse(&step.text).map(|script| syntax::second_reading(&step.text, &script));

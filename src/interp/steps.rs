@@ -273,9 +273,9 @@ impl Interpreter<'_, '_> {
     }
 
     fn top_level(&mut self, script: &Script, frame: &Frame) {
-        if let Some(first) =
-            script.items.first().filter(|_| !self.shell.modes.is_empty() || self.control.exit.is_some())
-        {
+        // `true` stands in for a step that a repair has joined to another, and does the same in any shell.
+        let may_inherit = (!self.shell.modes.is_empty() || self.control.exit.is_some()) && frame.source.text != "true";
+        if let Some(first) = script.items.first().filter(|_| may_inherit) {
             self.begin_statement(first.span);
             self.read_modes(Usage::Inherited, frame, first.span, Mode::is_ambient);
             self.read(self.control.exit, Usage::Named, frame, first.span);

@@ -111,6 +111,8 @@ pub struct Step {
     pub among_lines: bool,
     /// In a doc, where its block starts.
     pub block: Option<usize>,
+    /// In a doc, words or output belong to it, so it cannot be dropped.
+    pub stays: bool,
     /// In a doc, the agent is to pass it on to a person.
     pub is_for_person: bool,
     /// In a build file, the shell that reads it.

@@ -115,6 +115,17 @@ fn a_damaged_repository_spares_nothing() {
 }
 
 #[test]
+fn a_file_of_tasks_that_cannot_be_read_asks_and_names_the_cause() {
+    for (content, cause) in [("{\"scripts\": {,}}".to_owned(), "not valid JSON"), (" ".repeat(300_000), "over 256 KiB")]
+    {
+        let scratch = tree(&[], false);
+        scratch.write("package.json", content);
+        let answer = scratch.ask_hook("npm run clean", &[]);
+        assert!(answer.words.contains(cause), "{}", answer.words);
+    }
+}
+
+#[test]
 fn a_script_is_read_up_to_the_limit_and_asks_past_it() {
     let scratch = tree(&[], false);
     let comments = |bytes: usize| "# A comment.\n".repeat(bytes / 13);

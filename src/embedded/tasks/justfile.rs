@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Line, MOST_BYTES, Recipe, Recipes, TooLarge, Written, in_order, joined, logical_lines};
+use super::{Line, MOST_BYTES, Recipe, Recipes, Unread, Written, in_order, joined, logical_lines};
 use crate::model::Span;
 use crate::model::value::UNKNOWN_TEXT;
 
@@ -76,7 +76,7 @@ impl<'t> Justfile<'t> {
         span: Span,
         own: &FxHashMap<&str, String>,
         room: &mut usize,
-    ) -> Result<Written, TooLarge> {
+    ) -> Result<Written, Unread> {
         let (mut references, mut rest) = (Vec::new(), span.of(text));
         while let Some((_, inside)) = rest.split_once("{{") {
             let value;
@@ -88,7 +88,7 @@ impl<'t> Justfile<'t> {
                     (value.unwrap_or(UNKNOWN_TEXT), after)
                 }
             };
-            *room = room.checked_sub(value.len()).ok_or(TooLarge)?;
+            *room = room.checked_sub(value.len()).ok_or(Unread::TooLarge)?;
             references.push((Span::new(span.end - inside.len() - 2, span.end - rest.len()), value.to_owned()));
         }
         Ok(Written { span, references })
@@ -100,7 +100,7 @@ fn first_string(text: &str) -> Option<&str> {
 }
 
 /// Every recipe of `text`, with its parameters unknown.
-pub fn recipes(text: &str) -> Result<Recipes, TooLarge> {
+pub fn recipes(text: &str) -> Result<Recipes, Unread> {
     let (file, mut all, mut room) = (Justfile::of(text), Vec::new(), MOST_BYTES);
     for definition in &file.definitions {
         let attribute = |name: &str| {
@@ -127,7 +127,7 @@ fn plain(expression: &str) -> &str {
 }
 
 /// `words` are the recipes of the command line, each followed by its arguments.
-pub fn lines(text: &str, words: &[&str]) -> Result<Vec<Line>, TooLarge> {
+pub fn lines(text: &str, words: &[&str]) -> Result<Vec<Line>, Unread> {
     let mut file = Justfile::of(text);
     let overrides = words.iter().take_while(|word| word.contains('=')).count();
     file.variables.extend(words[..overrides].iter().filter_map(|word| word.split_once('=')));

@@ -5,7 +5,7 @@ use std::cell::Cell;
 
 use rustc_hash::FxHashMap;
 
-use super::{Line, MOST_BYTES, Recipe, Recipes, TooLarge, Written, in_order, joined, logical_lines};
+use super::{Line, MOST_BYTES, Recipe, Recipes, Unread, Written, in_order, joined, logical_lines};
 use crate::model::Span;
 use crate::model::value::UNKNOWN_TEXT;
 
@@ -50,7 +50,7 @@ struct Makefile<'f> {
 }
 
 /// `words` are the goals and the assignments of the command line.
-pub fn lines<'f>(text: &str, words: &[&'f str], folder: &'f dyn Folder) -> Result<Vec<Line>, TooLarge> {
+pub fn lines<'f>(text: &str, words: &[&'f str], folder: &'f dyn Folder) -> Result<Vec<Line>, Unread> {
     let file = Makefile::of(text, words, folder);
     // The number after `-j` is no goal.
     let named = words.iter().filter(|word| !word.contains('=') && word.parse::<u32>().is_err());
@@ -82,11 +82,11 @@ pub fn lines<'f>(text: &str, words: &[&'f str], folder: &'f dyn Folder) -> Resul
         }
         lines.extend(own);
     }
-    file.room.get().map(|_| lines).ok_or(TooLarge)
+    file.room.get().map(|_| lines).ok_or(Unread::TooLarge)
 }
 
 /// The recipes of `text` alone, pattern rules too. What it includes is not read.
-pub fn recipes(text: &str) -> Result<Recipes, TooLarge> {
+pub fn recipes(text: &str) -> Result<Recipes, Unread> {
     let file = Makefile::of(text, &[], &Nowhere);
     let written = |command: &Command| {
         let placed = |(own, name): (Span, &str)| {
@@ -99,7 +99,7 @@ pub fn recipes(text: &str) -> Result<Recipes, TooLarge> {
         |rule: &Rule| Recipe { lines: rule.recipe.iter().map(written).collect(), is_one_shell, interpreter: None };
     let all = file.rules.iter().map(recipe).collect();
     let shell = (file.variables.contains_key("SHELL") || file.misses_file).then(|| file.value("SHELL", &[], 0));
-    file.room.get().map(|_| Recipes { all, shell, strays: file.strays }).ok_or(TooLarge)
+    file.room.get().map(|_| Recipes { all, shell, strays: file.strays }).ok_or(Unread::TooLarge)
 }
 
 struct Nowhere;
@@ -149,11 +149,22 @@ fn find_outside(text: &str, signs: &[char]) -> Option<usize> {
     })
 }
 
+fn is_directive(word: &str) -> bool {
+    ["export", "unexport", "override", "private", "vpath", "undefine", "load"].contains(&word) || word.starts_with('$')
+}
+
 /// Whether a line is nothing that make knows, as a command is that lacks its tab.
 fn is_command(word: &str, line: &str) -> bool {
-    !["export", "unexport", "vpath", "undefine", "load"].contains(&word)
-        && !word.starts_with('$')
-        && find_outside(line, &[':', '=']).is_none()
+    !is_directive(word) && find_outside(line, &[':', '=']).is_none()
+}
+
+/// Whether it is a command with a `:` or `=` inside an argument, such as `curl https://…`. make takes it for a rule
+/// or an assignment.
+fn is_misread_command(word: &str, line: &str) -> bool {
+    let Some((before, rest)) = find_outside(line, &[':', '=']).map(|at| line.split_at(at)) else { return false };
+    let is_inside_word = !before.trim_end_matches(['+', '?', '!']).ends_with([' ', '\t'])
+        && rest.trim_start_matches([':', '=']).starts_with(|next: char| !next.is_whitespace());
+    !is_directive(word) && is_inside_word && before.contains([' ', '\t'])
 }
 
 impl<'f> Makefile<'f> {
@@ -201,6 +212,7 @@ impl<'f> Makefile<'f> {
             }
             let line = line.split('#').next().unwrap_or_default().trim();
             let (word, rest) = line.split_once([' ', '\t', '(']).unwrap_or((line, ""));
+            let is_indented = in_rule && span.of(text).starts_with(' ');
             match word {
                 "define" | "endef" => definition = (word == "define").then_some(span),
                 "override" | "export" if rest.starts_with("define ") => definition = Some(span),
@@ -212,8 +224,9 @@ impl<'f> Makefile<'f> {
                     in_rule = false;
                     self.include(rest);
                 }
-                _ if in_rule && span.of(text).starts_with(' ') && is_command(word, line) => self.strays.push(span),
+                _ if is_indented && is_command(word, line) => self.strays.push(span),
                 _ => {
+                    self.strays.extend((is_indented && is_misread_command(word, line)).then_some(span));
                     in_rule = self.statement(line, conditions > 0);
                     if let Some(at) = find_outside(span.of(text), &[';', '#']).filter(|_| in_rule)
                         && span.of(text)[at..].starts_with(';')

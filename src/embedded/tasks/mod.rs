@@ -46,9 +46,25 @@ pub struct Written {
     pub references: Vec<(Span, String)>,
 }
 
-/// The file cannot be read whole, mostly because it expands to too much.
-#[derive(Debug, PartialEq, Eq)]
-pub struct TooLarge;
+/// Why a file of tasks cannot be read whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unread {
+    TooLarge,
+    NotText,
+    NotJson,
+    TooManyPackages,
+}
+
+impl Unread {
+    pub fn cause(self) -> &'static str {
+        match self {
+            Self::TooLarge => "the file of its tasks expands to too much text",
+            Self::NotText => "the file of its tasks is over 256 KiB, or is not UTF-8",
+            Self::NotJson => "the file of its tasks is not valid JSON",
+            Self::TooManyPackages => "its workspace has too many packages",
+        }
+    }
+}
 
 /// Lines without their ends. One that ends in a backslash takes in the next.
 fn logical_lines(text: &str) -> Vec<Span> {

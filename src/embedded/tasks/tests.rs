@@ -1,5 +1,5 @@
 use super::makefile::Folder;
-use super::{Line, TooLarge, justfile, makefile};
+use super::{Line, Unread, justfile, makefile};
 use crate::model::value;
 
 struct Project;
@@ -19,7 +19,7 @@ impl Folder for Project {
 }
 
 /// With a `?` before each optional line.
-fn shown(lines: Result<Vec<Line>, TooLarge>) -> String {
+fn shown(lines: Result<Vec<Line>, Unread>) -> String {
     let show = |line: &Line| format!("{}{}", if line.is_optional { "?" } else { "" }, value::display(&line.text));
     lines.unwrap().iter().map(show).collect::<Vec<_>>().join("; ")
 }
@@ -49,7 +49,7 @@ fn make_runs_prerequisites_first_with_their_variables() {
 #[test]
 fn variables_that_multiply_end_at_the_limit() {
     let text = "A = $(A) $(A) $(A) $(A)\nx:\n\techo $(A)\n";
-    assert_eq!(makefile::lines(text, &[], &Project), Err(TooLarge));
+    assert_eq!(makefile::lines(text, &[], &Project), Err(Unread::TooLarge));
 }
 
 #[test]

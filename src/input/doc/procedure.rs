@@ -217,6 +217,7 @@ impl<'a> Builder<'a> {
             self.tracks.open(Rank::Block, if is_instead { Turn::Instead } else { Turn::Next });
         }
         let is_unclear = stance == Stance::Unclear || self.context.is_for_other_system();
+        let is_whole_block = found.len() == 1;
         for command in found {
             if let Some(host) = command.host {
                 self.tracks.move_to(host);
@@ -227,6 +228,7 @@ impl<'a> Builder<'a> {
                 doubtful: command.is_doubtful || is_unclear,
                 isolated: command.is_script || is_for_person,
                 block: Some(span.start),
+                stays: is_whole_block || !command.stands_alone,
                 is_for_person,
                 ..Step::default()
             };

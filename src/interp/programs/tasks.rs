@@ -5,7 +5,7 @@ use std::path::Path;
 use super::code::ShellText;
 use super::workspaces;
 use crate::catalog::{Role, Trait};
-use crate::embedded::tasks::{Line, TooLarge, justfile, makefile};
+use crate::embedded::tasks::{Line, Unread, justfile, makefile};
 use crate::interp::commands::control::literal;
 use crate::interp::interpreter::{Frame, Interpreter};
 use crate::interp::state::shell::Shell;
@@ -31,7 +31,7 @@ pub struct Project<'p, 'c, 'a> {
 }
 
 impl Project<'_, '_, '_> {
-    pub fn text(&self, name: &str) -> Result<Option<String>, TooLarge> {
+    pub fn text(&self, name: &str) -> Result<Option<String>, Unread> {
         let file = path::resolve(&self.directory, name);
         let written = self.interp.world.content(self.machine, &file);
         let host = self.interp.setup.host.filter(|_| *self.machine == Machine::Local && value::is_known(&file));
@@ -40,22 +40,23 @@ impl Project<'_, '_, '_> {
         };
         match host.read(Path::new(&file)) {
             Some(text) => Ok(Some([&text, written.unwrap_or_default()].concat())),
-            None if host.start_of(Path::new(&file)).is_some() => Err(TooLarge),
+            None if host.start_of(Path::new(&file)).is_some() => Err(Unread::NotText),
             None => Ok(written.map(str::to_owned)),
         }
     }
 
     /// `null` if the file is missing.
-    pub fn json(&self, name: &str) -> Result<serde_json::Value, TooLarge> {
+    pub fn json(&self, name: &str) -> Result<serde_json::Value, Unread> {
         self.parse(self.text(name)?)
     }
 
     /// Some runners take what serde does not, such as comments or very deep lists, so a machine's file that cannot be
     /// parsed must not pass for one with no scripts. Of a file that the plan writes, only a part may be known.
-    fn parse(&self, text: Option<String>) -> Result<serde_json::Value, TooLarge> {
+    fn parse(&self, text: Option<String>) -> Result<serde_json::Value, Unread> {
         let text = text.unwrap_or_default();
         let is_whole = self.interp.setup.host.is_some() && value::is_known(&text) && !text.trim().is_empty();
-        serde_json::from_str(&text).or_else(|_| if is_whole { Err(TooLarge) } else { Ok(serde_json::Value::Null) })
+        serde_json::from_str(&text)
+            .or_else(|_| if is_whole { Err(Unread::NotJson) } else { Ok(serde_json::Value::Null) })
     }
 
     /// The files of the machine that the glob matches.
@@ -66,12 +67,12 @@ impl Project<'_, '_, '_> {
         found.iter().flat_map(|found| &found.files).map(|file| file.path.clone()).collect()
     }
 
-    fn first_of(&self, names: &[&str]) -> Result<Option<String>, TooLarge> {
+    fn first_of(&self, names: &[&str]) -> Result<Option<String>, Unread> {
         names.iter().find_map(|name| self.text(name).transpose()).transpose()
     }
 
     /// Moves up to the nearest directory that has one of these files.
-    fn climb_to(&mut self, names: &[&str]) -> Result<Option<String>, TooLarge> {
+    fn climb_to(&mut self, names: &[&str]) -> Result<Option<String>, Unread> {
         let start = self.directory.clone();
         for directory in path::ancestors(&start) {
             self.directory = Value::assembled(directory);
@@ -121,7 +122,7 @@ fn words_after(call: &Call<'_>, position: usize) -> String {
     rest.iter().map(|arg| format!(" {}", quote(&arg.value))).collect()
 }
 
-fn package_script(call: &Call<'_>, mut project: Project<'_, '_, '_>) -> Result<Task, TooLarge> {
+fn package_script(call: &Call<'_>, mut project: Project<'_, '_, '_>) -> Result<Task, Unread> {
     // As in `yarn workspace NAME run build`.
     let skipped = if call.operands().next() == Some("workspace") { 2 } else { 0 };
     let position = skipped + usize::from(matches!(call.operands().nth(skipped), Some("run" | "run-script")));
@@ -163,13 +164,13 @@ fn package_script(call: &Call<'_>, mut project: Project<'_, '_, '_>) -> Result<T
     Ok((project.directory.clone(), lines))
 }
 
-fn make_targets(call: &Call<'_>, project: &Project<'_, '_, '_>) -> Result<Task, TooLarge> {
+fn make_targets(call: &Call<'_>, project: &Project<'_, '_, '_>) -> Result<Task, Unread> {
     let names = call.option_value("-f").map_or_else(|| vec!["GNUmakefile", "makefile", "Makefile"], |name| vec![name]);
     let text = project.first_of(&names)?.unwrap_or_default();
     Ok((project.directory.clone(), makefile::lines(&text, &call.operands().collect::<Vec<_>>(), project)?))
 }
 
-fn just_recipes(call: &Call<'_>, mut project: Project<'_, '_, '_>) -> Result<Task, TooLarge> {
+fn just_recipes(call: &Call<'_>, mut project: Project<'_, '_, '_>) -> Result<Task, Unread> {
     let text = match call.option_value("-f") {
         Some(name) => project.text(name)?,
         None => project.climb_to(&["justfile", "Justfile", ".justfile"])?,
@@ -194,7 +195,7 @@ fn alias_in(settings: &str, name: &str) -> Option<String> {
     found
 }
 
-fn git_alias(call: &Call<'_>, mut project: Project<'_, '_, '_>) -> Result<Task, TooLarge> {
+fn git_alias(call: &Call<'_>, mut project: Project<'_, '_, '_>) -> Result<Task, Unread> {
     let (directory, name) = (project.directory.clone(), call.operands().next().unwrap_or_default());
     let prefix = format!("alias.{name}=");
     let given = call.args().iter().find_map(|arg| arg.value.strip_prefix(&prefix)).map(str::to_owned);
@@ -242,12 +243,9 @@ impl Interpreter<'_, '_> {
             _ if call.is(Trait::RunsJustfile) => just_recipes(call, project),
             _ => package_script(call, project),
         };
-        let Ok((directory, lines)) = task else {
-            return self.note_unread(
-                "the file of its tasks is not valid JSON or UTF-8, is over 256 KiB, or is too complex",
-                index,
-                frame,
-            );
+        let (directory, lines) = match task {
+            Ok(task) => task,
+            Err(unread) => return self.note_unread(unread.cause(), index, frame),
         };
         self.control.running.push(key);
         self.skimming(index, frame, |interp, inner| {

@@ -1,7 +1,7 @@
 //! The packages of a repository with several, in which a package manager is told to run a script.
 
 use super::tasks::Project;
-use crate::embedded::tasks::TooLarge;
+use crate::embedded::tasks::Unread;
 use crate::interp::trace::call::Call;
 use crate::model::{Value, glob_matches, path, value};
 
@@ -21,7 +21,7 @@ pub fn selectors<'a>(call: &'a Call<'_>) -> Vec<&'a str> {
 }
 
 /// The folders of the chosen packages. One whose selector cannot be read, such as `[origin/main]`, may be any.
-pub fn chosen(selectors: &[&str], root: &mut Project<'_, '_, '_>) -> Result<Vec<Value>, TooLarge> {
+pub fn chosen(selectors: &[&str], root: &mut Project<'_, '_, '_>) -> Result<Vec<Value>, Unread> {
     let start = root.directory.clone();
     let mut patterns = Vec::new();
     for directory in path::ancestors(&start) {
@@ -36,7 +36,7 @@ pub fn chosen(selectors: &[&str], root: &mut Project<'_, '_, '_>) -> Result<Vec<
     let mut folders = Vec::new();
     for (position, manifest) in manifests.enumerate() {
         if position == MOST_PACKAGES {
-            return Err(TooLarge);
+            return Err(Unread::TooManyPackages);
         }
         let (fields, folder) = (root.json(&manifest)?, path::parent(&manifest).unwrap_or_default());
         let name = fields["name"].as_str().unwrap_or_default();
@@ -53,7 +53,7 @@ pub fn chosen(selectors: &[&str], root: &mut Project<'_, '_, '_>) -> Result<Vec<
 }
 
 /// The globs of the packages' folders, if the project's directory is the root of some.
-fn listed(project: &Project<'_, '_, '_>) -> Result<Vec<String>, TooLarge> {
+fn listed(project: &Project<'_, '_, '_>) -> Result<Vec<String>, Unread> {
     let manifest = project.json("package.json")?;
     let lists = [&manifest["workspaces"], &manifest["workspaces"]["packages"]];
     let in_manifest = lists.into_iter().filter_map(|list| list.as_array()).flatten().filter_map(|it| it.as_str());

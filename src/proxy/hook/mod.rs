@@ -251,7 +251,7 @@ impl Call<'_> {
             own_directory: self.own_directory.as_deref(),
             background: payload.is_in_background(),
             state: &[],
-            can_ask: Box::new(|| self.surroundings.can_ask(payload.host, payload.permission_mode.as_deref())),
+            can_ask: Box::new(|| self.surroundings.can_ask(payload.permission_mode.as_deref())),
             can_rewrite: payload.can_rewrite,
             veto: None,
             circumstances: Circumstances {

@@ -35,8 +35,7 @@ pub struct Permissions {
 
 impl Permissions {
     pub fn read(agent: Agent, project: &Path, surroundings: &Surroundings, mode: Option<&str>) -> Self {
-        let allows_all =
-            surroundings.allows_all(agent) || (agent == Agent::Claude && mode == Some("bypassPermissions"));
+        let allows_all = surroundings.allows_all() || (agent == Agent::Claude && mode == Some("bypassPermissions"));
         let mut found = Self { allows_all, ..Self::default() };
         let home = agent.folder().unwrap_or_default();
         let in_projects = |folder: &'static str| project.ancestors().map(move |above| above.join(folder));

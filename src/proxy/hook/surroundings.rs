@@ -64,16 +64,16 @@ impl Surroundings {
     }
 
     /// Whether an `ask` is sure to be put to a person, and never to be taken for a yes.
-    pub fn can_ask(&self, agent: Agent, permission_mode: Option<&str>) -> bool {
+    pub fn can_ask(&self, permission_mode: Option<&str>) -> bool {
         let variable = |name| std::env::var(name).unwrap_or_default();
-        match agent {
+        match self.agent {
             Agent::Claude => {
                 matches!(permission_mode, None | Some("default" | "manual" | "acceptEdits" | "plan"))
                     && variable("CLAUDE_CODE_SESSION_ATTENDED") != "0"
                     && !variable("CLAUDE_CODE_ENTRYPOINT").starts_with("sdk")
                     && !self.has_option(&["-p", "--print"])
             }
-            Agent::Copilot => self.is_interactive() && !self.has_option(&["--autopilot"]) && !self.allows_all(agent),
+            Agent::Copilot => self.is_interactive() && !self.has_option(&["--autopilot"]) && !self.allows_all(),
             // Codex runs the command on `ask`, and Cursor is said to. In Gemini CLI it would replace the user's denial.
             Agent::Codex | Agent::Gemini | Agent::Cursor => false,
             // A plug-in has no way to ask.
@@ -82,8 +82,8 @@ impl Surroundings {
     }
 
     /// Whether the command line lets every command run that no rule denies.
-    pub fn allows_all(&self, agent: Agent) -> bool {
-        match agent {
+    pub fn allows_all(&self) -> bool {
+        match self.agent {
             Agent::Gemini => self.has_option(&["--yolo", "-y"]),
             Agent::Copilot => self.has_option(&["--allow-all", "--allow-all-tools", "--yolo"]),
             Agent::Claude | Agent::Codex | Agent::Cursor | Agent::OpenCode => false,

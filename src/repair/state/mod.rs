@@ -18,9 +18,11 @@ use crate::model::{Executor, PlanKind, Revision, StepKind, Value};
 const MOST_WORK: usize = 2_000_000;
 
 /// From the most readable to the surest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Form {
     Short,
+    /// Also a `cd` that nothing reads goes into parentheses, so that it cannot seem meant for later steps.
+    Enclosed,
     /// Nothing is copied from one step to another.
     Joined,
     /// All steps become one.
@@ -28,7 +30,7 @@ pub enum Form {
 }
 
 impl Form {
-    pub const ALL: [Self; 3] = [Self::Short, Self::Joined, Self::Whole];
+    pub const ALL: [Self; 4] = [Self::Short, Self::Enclosed, Self::Joined, Self::Whole];
 }
 
 pub struct Candidate {
@@ -194,7 +196,10 @@ impl<'a> Planner<'a, '_> {
                 let is_environment = matches!(setter.topic, Topic::Activation | Topic::Deactivation);
                 let may_go = match (subject.one_at_a_time, subject.kind) {
                     (true, _) => setter.topic == Topic::Deactivation,
-                    (false, PlanKind::Doc) => is_environment,
+                    (false, PlanKind::Doc) => {
+                        let own = subject.steps[step];
+                        is_environment && !(own.step.stays && setter.span.len() == own.text.trim().len())
+                    }
                     (false, _) => true,
                 };
                 let is_idle = setter.pure && !setter.used && !needed.contains(id) && !self.is_left(*id, setter);

@@ -66,7 +66,7 @@ impl<'a> Planner<'a, '_> {
                 if !setter.can_be_copied()
                     || needs_history
                     || is_long
-                    || (self.form != Form::Short && setter.step.is_some())
+                    || (self.form >= Form::Joined && setter.step.is_some())
                 {
                     blockers.push(Blocked { root, from: setter.step });
                 }

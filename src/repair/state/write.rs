@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::setup::change_directory;
-use super::{Group, Planner};
+use super::{Form, Group, Planner};
 use crate::catalog::Trait;
 use crate::interp::environments::python;
 use crate::interp::{Call, CallKind, Topic, Usage};
@@ -129,6 +129,7 @@ impl Planner<'_, '_> {
                     || (!setter.local
                         && setter.topic != Topic::Result
                         && (group.precedes_copies
+                            || (self.form == Form::Enclosed && setter.topic == Topic::Directory)
                             || self.spare.contains(id)
                             || (setter.topic == Topic::Setting && !self.in_force.contains(id))))
             })

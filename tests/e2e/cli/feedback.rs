@@ -48,3 +48,10 @@ fn filter_says_why_its_output_is_empty() {
     scratch.pipe("filter --stream", "ls\nvi notes\n").exits(1).says("the stream ends before this command");
     assert_eq!(scratch.pipe("filter", "ls\n").exits(0).err, "");
 }
+
+#[test]
+fn a_refusal_marks_what_only_needs_approval() {
+    let text = feedback("git push --force");
+    let marked: Vec<&str> = text.lines().filter(|line| line.contains("(needs approval)")).collect();
+    assert!(matches!(marked[..], [line] if line.contains("git push")), "{text}");
+}

@@ -241,6 +241,17 @@ fn state_that_was_removed_stops_the_first_change_also_after_a_cd() {
 }
 
 #[test]
+fn a_pipe_in_place_of_the_state_is_damage_and_is_not_waited_for() {
+    let scratch = project();
+    scratch.sh_in("one", "cd app; export STAGE=dev").exits(0);
+    let mut files = fs::read_dir(scratch.path("~/.local/state/planlint")).unwrap().map(Result::unwrap);
+    let state = files.find(|file| file.file_name().to_string_lossy().starts_with("shell-")).unwrap().path();
+    fs::remove_file(&state).unwrap();
+    rustix::fs::mkfifoat(rustix::fs::CWD, &state, rustix::fs::Mode::RWXU).unwrap();
+    scratch.sh_in("one", "cat NAME").exits(126).says("damaged");
+}
+
+#[test]
 fn a_file_that_either_folder_may_be_meant_for_is_not_replaced_at_once() {
     let scratch = project();
     scratch.sh_in("one", "cd app; ls").exits(0);

@@ -18,11 +18,6 @@ fn repository() -> Scratch {
     Tree { files: [("src/a.js".to_owned(), "text\n".to_owned())].into(), git: true, ..Tree::default() }.make()
 }
 
-fn git(scratch: &Scratch, line: &str, stdin: impl AsRef<[u8]>) -> String {
-    let line = format!("-c user.name=t -c user.email=t@example.test {line}");
-    feed(&mut scratch.command("git", &line.split(' ').collect::<Vec<_>>()), stdin).exits(0).out.trim().to_owned()
-}
-
 #[test]
 fn harm_in_hostile_tasks_is_stopped() {
     for (name, [file, template, command]) in &CORPUS.tasks {
@@ -36,13 +31,14 @@ fn harm_in_hostile_tasks_is_stopped() {
 #[test]
 fn a_commit_that_lists_a_trillion_files_is_not_unfolded() {
     let scratch = repository();
-    let mut listing = git(&scratch, "ls-tree HEAD", "") + "\n";
+    let mut listing = scratch.git_reading("ls-tree HEAD", "") + "\n";
     let kept = listing.clone();
     for _ in 0..12 {
-        let tree = git(&scratch, "mktree", &listing);
+        let tree = scratch.git_reading("mktree", &listing);
         listing = (0..10).map(|number| format!("040000 tree {tree}\td{number}\n")).collect();
     }
-    let commit = git(&scratch, &format!("commit-tree -m a {}", git(&scratch, "mktree", listing + &kept)), "");
+    let commit =
+        scratch.git_reading(&format!("commit-tree -m a {}", scratch.git_reading("mktree", listing + &kept)), "");
     scratch.write(".git/refs/heads/main", commit);
     assert_eq!(verdict(&scratch, "git reset --hard"), "allow");
     scratch.write("src/a.js", "staged");
@@ -54,8 +50,8 @@ fn a_commit_that_lists_a_trillion_files_is_not_unfolded() {
 fn hostile_data_of_git_spares_nothing() {
     let huge = "«400000*100644 a§\0aaaaaaaaaaaaaaaaaaaa100644 b§\0aaaaaaaaaaaaaaaaaaaa»";
     let scratch = repository();
-    let tree = git(&scratch, "hash-object --literally -t tree -w --stdin", expand(huge));
-    scratch.write(".git/refs/heads/main", git(&scratch, &format!("commit-tree -m a {tree}"), ""));
+    let tree = scratch.git_reading("hash-object --literally -t tree -w --stdin", expand(huge));
+    scratch.write(".git/refs/heads/main", scratch.git_reading(&format!("commit-tree -m a {tree}"), ""));
     assert_eq!(verdict(&scratch, "git reset --hard"), "ask");
 
     for (file, template) in [

@@ -59,8 +59,13 @@ pub fn tick() {
 
 impl Scratch {
     pub fn git(&self, line: &str) {
+        self.git_reading(line, "");
+    }
+
+    /// Returns what it prints.
+    pub fn git_reading(&self, line: &str, stdin: impl AsRef<[u8]>) -> String {
         let line = format!("-c user.name=t -c user.email=t@example.test {line}");
-        feed(&mut self.command("git", &line.split(' ').collect::<Vec<_>>()), "").exits(0);
+        feed(&mut self.command("git", &line.split(' ').collect::<Vec<_>>()), stdin).exits(0).out.trim().to_owned()
     }
 
     /// Gives `command` to Claude Code's hook. It is not run.

@@ -141,14 +141,16 @@ impl Parser<'_> {
             } else if !self.at_word() {
                 break;
             } else if !words.is_empty() {
-                words.reserve(if words.len() == 1 { USUAL_ARGUMENTS } else { 1 });
                 words.push(self.word_in(Context::argument(arrays))?);
             } else if let Some(assignment) = self.assignment(arrays)? {
                 push_sparingly(&mut assignments, assignment);
             } else {
                 let name = self.command_name(arrays)?;
                 arrays &= TAKES_ARRAYS.contains(&&*lexer::without_continuations(self.source(name.span)));
-                push_sparingly(&mut words, name);
+                let next = self.rest().strip_prefix(' ').and_then(|rest| rest.chars().next());
+                let has_arguments = next.is_some_and(|next| !lexer::is_metacharacter(next));
+                words.reserve_exact(if has_arguments { 1 + USUAL_ARGUMENTS } else { 1 });
+                words.push(name);
             }
             span.end = self.at;
             self.skip_gap();

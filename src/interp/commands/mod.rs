@@ -1,5 +1,6 @@
 //! Lists, pipelines, compound and simple commands, and their redirects.
 
+mod compound;
 pub mod control;
 pub mod readers;
 pub mod redirect;

@@ -201,7 +201,7 @@ fn need(call: &Call<'_>, active: Option<&str>, venv: Option<&Venv>, world: &Worl
 impl Interpreter<'_, '_> {
     /// The environment that is active, or that the plan set up by hand with `VIRTUAL_ENV` or `PATH`.
     pub fn active_environment(&self) -> Option<Environment> {
-        if self.shell.variables.len() == 0 {
+        if self.shell.variables.is_empty() {
             return self.shell.environment.clone();
         }
         let first = |name: &str| self.shell.variables.get(name).map(|variable| variable.value.first());

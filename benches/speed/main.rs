@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use std::{env, fs};
 
 use planlint::{Checker, Risk, Settings};
-use process::{Run, Scratch, Usage, find_program, interleaved, median};
+use process::{Run, Scratch, Usage, find_program, install, interleaved, median};
 use serde_json::json;
 
 type Fallible<T = ()> = Result<T, Box<dyn Error>>;
@@ -80,9 +80,15 @@ fn conversation(measure: &str, scratch: &Scratch, commands: &[&str]) -> Fallible
     const TURN: usize = 25;
 
     let floor = find_program("true").ok_or("`true` is not on PATH")?;
+    let hook_of = |is_read_back| {
+        let state = scratch.project().with_file_name(format!("state-{is_read_back}"));
+        install(scratch, PLANLINT, is_read_back)
+            .map(|copy| Run::new(copy, &["hook", "claude"], &[0]).keeping_state_in(state))
+    };
     let mut programs = vec![
         ("`true`", Run::new(floor, &[], &[0]), "json"),
-        ("planlint", Run::new(PLANLINT, &["hook", "claude"], &[0]), "json"),
+        ("planlint, as installed", hook_of(false)?, "json"),
+        ("planlint, read back", hook_of(true)?, "json"),
     ];
     let peers: [(_, _, &[&str], &[i32], _); 3] = [
         ("ShellCheck", "shellcheck", &["--shell=bash", "-"], &[0, 1], "sh"),

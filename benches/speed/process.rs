@@ -31,6 +31,20 @@ impl Scratch {
     }
 }
 
+/// A copy of `program` in the page cache, as installing leaves it. `is_read_back` has it come from the disk instead, as
+/// after a restart. Linux then caches it in small pages, which take longer to map.
+pub fn install(scratch: &Scratch, program: &str, is_read_back: bool) -> io::Result<PathBuf> {
+    let copy = scratch.0.path().join(if is_read_back { "read-back" } else { "installed" });
+    fs::copy(program, &copy)?;
+    let file = File::open(&copy)?;
+    file.sync_all()?;
+    #[cfg(target_os = "linux")]
+    if is_read_back {
+        rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed)?;
+    }
+    Ok(copy)
+}
+
 pub fn find_program(name: &str) -> Option<PathBuf> {
     env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).find(|path| path.is_file())
 }
@@ -40,6 +54,7 @@ pub struct Run {
     program: PathBuf,
     args: Vec<OsString>,
     stdin: Option<PathBuf>,
+    state: Option<PathBuf>,
     /// Any other exit status means that the work was not done.
     statuses: &'static [i32],
 }
@@ -54,11 +69,21 @@ pub struct Usage {
 
 impl Run {
     pub fn new(program: impl Into<PathBuf>, args: &[&str], statuses: &'static [i32]) -> Self {
-        Self { program: program.into(), args: args.iter().map(OsString::from).collect(), stdin: None, statuses }
+        Self {
+            program: program.into(),
+            args: args.iter().map(OsString::from).collect(),
+            stdin: None,
+            state: None,
+            statuses,
+        }
     }
 
     pub fn reading(self, file: &str) -> Self {
         Self { stdin: Some(file.into()), ..self }
+    }
+
+    pub fn keeping_state_in(self, folder: PathBuf) -> Self {
+        Self { state: Some(folder), ..self }
     }
 
     pub fn measure(&self, scratch: &Scratch) -> Fallible<Usage> {
@@ -69,6 +94,7 @@ impl Run {
             .env_clear()
             .env("LANG", "C.UTF-8")
             .envs(env::var_os("PATH").map(|path| ("PATH", path)))
+            .envs(self.state.iter().map(|folder| ("XDG_STATE_HOME", folder)))
             .env("HOME", scratch.0.path());
         command.args(&self.args).current_dir(scratch.project());
         command.stdin(stdin.map_or_else(Stdio::null, Stdio::from)).stdout(Stdio::null()).stderr(Stdio::null());

@@ -130,6 +130,9 @@ impl Walk<'_> {
 
     fn entries(&mut self, folder: &Path) -> Vec<DirEntry> {
         let mut found = Vec::new();
+        if self.surveyor.names_left.get() == 0 {
+            return self.give_up(found);
+        }
         match fs::read_dir(folder) {
             Ok(entries) => {
                 for entry in entries {

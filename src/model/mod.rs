@@ -36,7 +36,7 @@ pub use hours::{Hours, Moment};
 pub use lines::Lines;
 pub use plan::*;
 pub use portable::Portable;
-pub use remedy::{NewWord, Remedy};
+pub use remedy::{LOG_VARIABLE, NewWord, Remedy};
 pub use report::*;
 pub use risk::*;
 pub use settings::*;

@@ -2,6 +2,9 @@
 
 use super::{Edit, Portable, Span, Value};
 
+/// The variable in which the repair of a server or a job keeps the path of its log.
+pub const LOG_VARIABLE: &str = "_log";
+
 /// `call` is an index into the trace's calls, and a position is an index into that call's `argv`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Remedy {

@@ -24,6 +24,5 @@ pub use self::idiom::{Idiom, Lost};
 pub use self::mergeable::{are_mergeable_calls, is_mergeable};
 pub use self::remedy::{Patch, write};
 pub use self::revision::{apply_edits, overlaps};
-pub use self::server::LOG_VARIABLE;
 pub use self::state::{Candidate, Form, carry_state};
 pub use self::typed_steps::feed_typed_steps;

@@ -14,9 +14,7 @@ const SETTLE_SECONDS: u32 = 2;
 const TASK_SECONDS: u32 = 5;
 const LISTEN_SECONDS: u32 = 20;
 
-/// The variable that holds a new log's path.
-pub const LOG_VARIABLE: &str = "_log";
-/// The word for a new log.
+/// The word for a new log, whose path is in `LOG_VARIABLE`.
 const NEW_LOG: &str = "\"$_log\"";
 
 /// Where a job's output goes.

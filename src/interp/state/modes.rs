@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::catalog::lists::variables;
 use crate::interp::interpreter::{Frame, Interpreter};
 use crate::interp::trace::journal::{Stamp, Topic, Usage};
-use crate::model::{Span, Value};
+use crate::model::{LOG_VARIABLE, Span, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Mode {
@@ -168,7 +168,12 @@ impl Interpreter<'_, '_> {
         if !self.tracks_state() || !self.budget.spend(shell.variables.weight() + shell.functions.weight()) {
             return;
         }
-        let variables = shell.variables.iter().map(|(_, variable)| variable.origin);
+        // Nobody counts on a repair's own variable, or on `_`, which each command sets anew.
+        let variables = shell
+            .variables
+            .iter()
+            .filter(|(name, _)| !matches!(*name, LOG_VARIABLE | "_"))
+            .map(|(_, variable)| variable.origin);
         let functions = shell.functions.iter().map(|(_, function)| function.origin);
         let modes = shell.modes.iter().filter(|(mode, _)| !matches!(mode, Mode::Job(_))).map(|(_, origin)| *origin);
         let environment = shell.environment.iter().map(|environment| environment.origin);

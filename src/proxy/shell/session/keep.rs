@@ -12,9 +12,9 @@ use super::state::{Content, Loss, Name, Piece, Running, State};
 use super::{descriptors, now};
 use crate::machine::files::read_at_most;
 use crate::machine::process::Process;
+use crate::model::LOG_VARIABLE;
 use crate::model::value::is_identifier;
 use crate::proxy::state::Store;
-use crate::repair::LOG_VARIABLE;
 use crate::syntax::{self, CommandKind};
 
 pub const OPTION: &str = "--keep-state";

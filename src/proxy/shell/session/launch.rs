@@ -9,10 +9,9 @@ use super::state::{Loss, Running};
 use super::{Turn, descriptors, keep, now, script};
 use crate::checks::lost_state::excerpt;
 use crate::machine::process::Process;
-use crate::model::Edit;
+use crate::model::{Edit, LOG_VARIABLE};
 use crate::proxy::audit::sha256;
 use crate::proxy::state::{Store, Visit};
-use crate::repair::LOG_VARIABLE;
 use crate::syntax;
 
 /// What to start.

@@ -7,14 +7,14 @@ use crate::checks::lost_state::excerpt;
 use crate::embedded::{self, Action};
 use crate::interp::{Access, Call, CallKind, Sink, Target};
 use crate::model::value::{self, FRESH};
-use crate::model::{Effect, Finding, Risk, Severity, Span, path};
+use crate::model::{Finding, Risk, Severity, Span, path};
 
 /// How many leading words can make up a subcommand, and how many calls back a related one is looked for.
 const SUBCOMMAND_WORDS: usize = 3;
 const REACH: usize = 64;
 
 pub fn judge(subject: &Subject<'_, '_>, call: &Call<'_>) -> Option<Finding> {
-    if call.kind != CallKind::Program || call.effects == [Effect::Read] || call.has_grave_rule() {
+    if call.kind != CallKind::Program || call.has_grave_rule() {
         return None;
     }
     let (rule, what) = (destructive_subcommand(subject, call).map(|what| ("destructive-subcommand", what)))

@@ -53,17 +53,16 @@ pub fn repair_state(progress: &mut Progress<'_>) -> Result<Vec<Placed>, PastLimi
         let is_unsettled = || {
             uncarried.is_empty() && progress.repaired.len() > carried && !is_settled(&progress.draft, &BTreeSet::new())
         };
-        match Form::ALL.into_iter().find(|next| form.is_some_and(|form| *next > form)).filter(|_| is_unsettled()) {
-            Some(next) => least = next,
-            None => {
-                // An activation that a doc must keep is now idle, which its repaired finding has said.
-                let answered: FxHashSet<_> = progress.repaired.iter().map(Placed::key).collect();
-                left.retain(|placed| placed.finding.severity != Severity::Warning || !answered.contains(&placed.key()));
-                let mut known: FxHashSet<_> = left.iter().map(Placed::key).collect();
-                left.extend(uncarried.into_iter().filter(|placed| known.insert(placed.key())));
-                return Ok(left);
-            }
-        }
+        let next = Form::ALL.into_iter().find(|next| form.is_some_and(|form| *next > form));
+        let Some(next) = next.filter(|_| is_unsettled()) else {
+            // An activation that a doc must keep is now idle, which its repaired finding has said.
+            let answered: FxHashSet<_> = progress.repaired.iter().map(Placed::key).collect();
+            left.retain(|placed| placed.finding.severity != Severity::Warning || !answered.contains(&placed.key()));
+            let mut known: FxHashSet<_> = left.iter().map(Placed::key).collect();
+            left.extend(uncarried.into_iter().filter(|placed| known.insert(placed.key())));
+            return Ok(left);
+        };
+        least = next;
         progress.restart(Draft::new(case, revisions.clone(), scopes.clone(), view)?)?;
         progress.repaired.truncate(before);
         progress.has_spare = has_spare;

@@ -39,8 +39,8 @@ pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
     if subject.kind != PlanKind::Steps {
         return;
     }
+    files::check(subject, out);
     if may_change {
-        files::check(subject, out);
         made_twice::check(subject, out);
         project_tools::check(subject, out);
     }

@@ -27,11 +27,8 @@ impl Harm {
 /// The rule, the risk, and what the path is.
 type Judgement = (&'static str, Risk, &'static str);
 
-/// `is_local` says that the target is on the machine that the plan runs on.
+/// For a target that the call changes. `is_local` says that it is on the machine that the plan runs on.
 pub fn judge(subject: &Subject<'_, '_>, call: &Call<'_>, target: &Target, is_local: bool) -> Option<Harm> {
-    if matches!(target.access, Access::Stat | Access::Read | Access::Walk) {
-        return None;
-    }
     let home = subject.host.and_then(|host| host.home()).filter(|home| is_local && *home != "/");
     let path = match home.and_then(|home| below(home, &target.path)) {
         Some(rest) => path::resolve(&HOME.to_string(), rest),

@@ -32,7 +32,7 @@ struct Saved<'a> {
 
 impl<'a> Saved<'a> {
     fn before(subject: &Subject<'a, '_>, call: &Call<'_>) -> Self {
-        let changes = |other: &&Call<'_>| other.effects.iter().any(|effect| *effect != Effect::Read);
+        let changes = |other: &&Call<'_>| other.may_change();
         let is_sure = |other: &&Call<'_>| {
             other.step == call.step
                 && other.context.must_succeed

@@ -195,7 +195,7 @@ impl Text<'_, '_> {
         let call = self.stage.first();
         let before = self.subject.trace.calls.iter().take(call.index).rev().take(super::REACH);
         let mut inside = before.filter(|other| other.step == call.step && substitution.span.contains(other.command));
-        inside.any(|other| other.language().is_none() && other.effects.iter().any(|effect| *effect != Effect::Read))
+        inside.any(|other| other.language().is_none() && other.may_change())
     }
 
     fn of_parameter(&self, name: &str, has_operator: bool, part: &Part, before: &str) -> Meant {

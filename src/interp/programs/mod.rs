@@ -171,7 +171,7 @@ impl Interpreter<'_, '_> {
             return;
         }
         let uses_environment = !is_transparent && !call.is(Trait::IgnoresEnvironment);
-        let creates_files = call.effects.iter().any(|effect| *effect != Effect::Read);
+        let creates_files = call.may_change();
         let steering: &[String] = call.reading.as_ref().map_or(&[], |reading| &reading.program.variables);
         let (program, catalog) = (call.canonical_name().to_owned(), self.setup.catalog);
         let printed = if call.canonical_name() == "printenv" { call.args() } else { &[] };
@@ -316,8 +316,7 @@ impl Interpreter<'_, '_> {
         let Some(call) = self.recorder.calls.get(index) else { return };
         let machine = &frame.context.machine;
         // `pgrep nginx` or `cat nginx.conf` soon ends, and does not make nginx the plan's own.
-        let soon_ends = call.effects.iter().all(|effect| *effect == Effect::Read)
-            && call.reading.as_ref().is_some_and(|reading| reading.matches.is_empty());
+        let soon_ends = !call.may_change() && call.reading.as_ref().is_some_and(|reading| reading.matches.is_empty());
         if frame.context.background && call.is_local() && !call.effects.is_empty() && !soon_ends {
             let words = std::iter::once(call.name()).chain(call.args().iter().map(|arg| arg.value.as_str()));
             let line: String = words.collect::<Vec<_>>().join(" ").chars().take(512).collect();

@@ -1,7 +1,7 @@
 //! Questions about a reading that few calls are asked, and so are answered only on demand.
 
 use super::entry::{Clue, ClueTest, Harmless, Program, Topic};
-use super::matcher::{Call, Matcher};
+use super::matcher::{Call, Matcher, Words};
 use super::option_test::{Purpose, initials};
 use super::pattern::Pattern;
 use super::reading::{ArgRef, GivenOption, Reading, has_name, without_dashes};
@@ -43,7 +43,7 @@ impl Clue {
 impl<'c> Reading<'c> {
     /// What `<it>` captures, if the call fits the pattern.
     fn fit<A: AsRef<str>>(&self, pattern: &Pattern, args: &[A], ignore_case: bool) -> Option<Vec<ArgRef>> {
-        let args: Vec<&str> = args.iter().map(AsRef::as_ref).collect();
+        let args: Words = args.iter().map(AsRef::as_ref).collect();
         let call = Call {
             args: &args,
             options: &self.options,

@@ -65,13 +65,19 @@ pub fn read<'c>(
     let traits = program.traits.iter().fold(form.map_or(0, |form| form.traits.iter().fold(0, with)), with);
     let traits = fitting.map(|(it, _)| it).fold(traits, with);
     let Scan { mut options, mut operands, mut captures, .. } = scanned;
-    options.retain(|option| option.index < rest);
-    operands.retain(|&index| index < rest && (index + 1 < rest || rest == args.len() || args[index] != "--"));
-    captures.retain(|capture| capture.arg.index < rest);
+    if rest < args.len() {
+        options.retain(|option| option.index < rest);
+        operands.retain(|&mut index| index < rest && (index + 1 < rest || args[index] != "--"));
+        captures.retain(|capture| capture.arg.index < rest);
+    }
     let from_form = matched.map(|matched| matched.captures).unwrap_or_default();
     let implied = form.and_then(|form| form.implied.as_ref());
     let implied = implied.filter(|&role| !from_form.iter().any(|capture| capture.role == role));
-    captures.extend(from_form);
+    if captures.is_empty() {
+        captures = from_form
+    } else {
+        captures.extend(from_form)
+    }
     captures.sort_by_key(|capture| capture.arg.index);
     captures.dedup_by(|a, b| a.arg == b.arg && a.role == b.role);
 

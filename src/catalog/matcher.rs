@@ -4,6 +4,7 @@
 //! and never has to give up.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::entry::Program;
 use super::option_test::{self, Purpose};
@@ -15,6 +16,9 @@ use crate::model::value::{self, UNKNOWN};
 /// Searches shorter than this, over fewer options than this, are faster without a memory.
 const SHORT: usize = 64;
 const NOWHERE: usize = usize::MAX;
+
+/// The text of a call's arguments.
+pub type Words<'a> = SmallVec<[&'a str; 16]>;
 
 /// The arguments that a pattern sees.
 #[derive(Clone, Copy)]
@@ -104,10 +108,16 @@ struct State {
 pub struct Matcher {
     /// A leading word failed against an operand that could have been that word.
     pub met_unknown: bool,
-    untried: Vec<Path>,
+    untried: SmallVec<[Path; 8]>,
     /// The capturing instructions that were passed, each with its operand.
-    trail: Vec<(usize, usize)>,
+    trail: SmallVec<[(usize, usize); 8]>,
     branches: usize,
+    memory: Option<Box<Memory>>,
+}
+
+/// What a long search has found out.
+#[derive(Default)]
+struct Memory {
     visited: FxHashSet<State>,
     option_positions: FxHashMap<usize, Option<usize>>,
 }
@@ -120,9 +130,7 @@ impl Matcher {
 
     fn search<'c>(&mut self, pattern: &'c Pattern, call: &Call, purpose: Purpose) -> Option<Match<'c>> {
         self.untried.clear();
-        self.visited.clear();
-        self.option_positions.clear();
-        self.branches = 0;
+        (self.branches, self.memory) = (0, None);
         let state = State { instruction: 0, operand: 0, rest: NOWHERE, earliest_rest: 0, latest_rest: NOWHERE };
         let mut path = Path { state, subcommand_end: 0, skipped_value: false, trail: 0 };
         loop {
@@ -174,7 +182,12 @@ impl Matcher {
                     let position = if call.options.len() < SHORT {
                         find()
                     } else {
-                        *self.option_positions.entry(here.instruction).or_insert_with(find)
+                        *self
+                            .memory
+                            .get_or_insert_default()
+                            .option_positions
+                            .entry(here.instruction)
+                            .or_insert_with(find)
                     };
                     if test.negated {
                         state.latest_rest = here.latest_rest.min(position.unwrap_or(NOWHERE));
@@ -197,7 +210,7 @@ impl Matcher {
     /// Keeps `other` for later. `None` if the search has been `here` before, and so has nothing new to find.
     fn branch(&mut self, here: State, other: Path) -> Option<()> {
         self.branches += 1;
-        let is_new = self.branches < SHORT || self.visited.insert(here);
+        let is_new = self.branches < SHORT || self.memory.get_or_insert_default().visited.insert(here);
         is_new.then(|| self.untried.push(Path { trail: self.trail.len(), ..other }))
     }
 

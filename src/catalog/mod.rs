@@ -32,6 +32,7 @@ pub use self::entry::{
     Answer, ClueTest, EnvironmentTool, Example, ExampleSettings, Program, ProgramNotes, Rule, RuleFix, RuleNotes, Topic,
 };
 use self::interpret::Candidate;
+use self::matcher::Words;
 pub use self::names::parts_match;
 pub use self::reading::{ArgRef, Capture, GivenOption, Reading, RuleMatch};
 use self::source::{DefinedProgram, Definitions, Origin};
@@ -99,7 +100,7 @@ impl Catalog {
             hasher.update(text);
         }
 
-        let digest = hasher.finalize().iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+        let digest = faster_hex::hex_string(&hasher.finalize()[..8]);
         let mut catalog = Self { programs: definitions.programs, digest, ..Self::default() };
         for (index, defined) in definitions.rules.into_iter().enumerate() {
             for (name, pattern) in defined.patterns {
@@ -124,7 +125,7 @@ impl Catalog {
                 trigger: &user.trigger,
                 users_rule: self.rules.get(user.trigger.rule).map(|(rule, _)| rule),
             }));
-        let args: Vec<&str> = args.iter().map(AsRef::as_ref).collect();
+        let args: Words = args.iter().map(AsRef::as_ref).collect();
         Some(interpret::read(description, candidates, &args))
     }
 

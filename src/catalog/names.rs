@@ -19,5 +19,6 @@ pub fn parts_match<'a>(mut parts: impl DoubleEndedIterator<Item = &'a str>, text
     let Some(text) = parts.next().and_then(|first| text.strip_prefix(first)) else { return false };
     let Some(last) = parts.next_back() else { return text.is_empty() };
     let Some(middle) = text.strip_suffix(last) else { return false };
-    parts.try_fold(middle, |rest, part| rest.split_once(part).map(|(_, after)| after)).is_some()
+    // Few texts hold a part, and to ask that is much quicker than to find it.
+    parts.try_fold(middle, |rest, part| Some(rest.contains(part).then(|| rest.split_once(part))??.1)).is_some()
 }

@@ -1,8 +1,13 @@
 //! What the catalogue makes of one call.
 
+use smallvec::SmallVec;
+
 use super::entry::{Form, Program, Rule};
 use super::vocabulary::{Role, Trait};
 use crate::model::{Effect, Risk, Span};
+
+/// Indexes of arguments.
+pub type Operands = SmallVec<[usize; 12]>;
 
 /// A piece of the arguments: `args[index][start..]`. Indexes count from the first argument after the program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,7 +43,7 @@ pub struct Reading<'c> {
     /// Up to where a `<command>...` or `<args>...` starts.
     pub options: Vec<GivenOption<'c>>,
     /// Argument indexes, up to where a `<command>...` or `<args>...` starts.
-    pub operands: Vec<usize>,
+    pub operands: Operands,
     /// From the form and from options with a role, in argument order; one for each word of a `<role>...`.
     pub captures: Vec<Capture<'c>>,
     /// The form's effects, or the program's when no form matched. `[Read]` for a dry run or a help request.

@@ -3,7 +3,7 @@
 use super::entry::{Arity, DeclaredOption, Program};
 use super::matcher::{LeadingWords, leading_words};
 use super::pattern::word_bit;
-use super::reading::{ArgRef, Capture, GivenOption, has_name, without_dashes};
+use super::reading::{ArgRef, Capture, GivenOption, Operands, has_name, without_dashes};
 use super::vocabulary::{Role, Style, Trait};
 use crate::model::Span;
 
@@ -12,7 +12,7 @@ static ARGS: Role = Role::Args;
 #[derive(Default)]
 pub struct Scan<'c> {
     pub options: Vec<GivenOption<'c>>,
-    pub operands: Vec<usize>,
+    pub operands: Operands,
     /// The values of declared options.
     pub captures: Vec<Capture<'c>>,
     /// Where the `--` that ended the options stands.
@@ -32,7 +32,6 @@ pub fn scan<'c>(program: &'c Program, args: &[&str], is_named: PatternsName) -> 
         name_ends_options: false,
         found: Scan::default(),
     };
-    scanner.found.operands.reserve(args.len());
     scanner.run();
     scanner.found
 }

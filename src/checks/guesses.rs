@@ -56,7 +56,7 @@ fn only_shares_name(call: &Call<'_>) -> bool {
         ["bin", ".", "src", "build", "release"].iter().any(|ending| folder.ends_with(ending))
             || path::names(folder).any(is_own_folder)
     };
-    !call.is(Trait::ProjectScript) && path::parent(call.program()).is_some_and(|folder| !is_usual(folder))
+    !call.is(Trait::ProjectScript) && call.folder().is_some_and(|folder| !is_usual(folder))
 }
 
 /// Code can feed a program, give it a time limit or end it, and none of that is followed.

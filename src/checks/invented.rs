@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{MOST_FINDINGS, Subject};
 use crate::catalog::{GivenOption, Reading, Style};
 use crate::interp::Call;
-use crate::model::{Finding, Severity, has_glob, path, value};
+use crate::model::{Finding, Severity, has_glob, value};
 use crate::packages::{Spellings, Takes, is_slip, nearest};
 
 pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
@@ -23,9 +23,11 @@ pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
 /// An alias in the catalogue may be only a relative, so the name must be the program's own, or that with a version.
 fn listed(subject: &Subject<'_, '_>, call: &Call<'_>) -> Option<Rc<Spellings>> {
     // A script of the project may only share the name.
-    path::parent(call.program()).is_none_or(|folder| folder.ends_with("bin")).then_some(())?;
-    let unversioned = || call.name().trim_end_matches(|end: char| end.is_ascii_digit() || end == '.');
-    let versioned = || Spellings::of(unversioned()).filter(|real| real.is("+versioned"));
+    call.folder().is_none_or(|folder| folder.ends_with("bin")).then_some(())?;
+    let versioned = || {
+        let unversioned = call.name().trim_end_matches(|end: char| end.is_ascii_digit() || end == '.');
+        (unversioned != call.name()).then(|| Spellings::of(unversioned))?.filter(|real| real.is("+versioned"))
+    };
     Spellings::of(call.name()).or_else(versioned).filter(|_| !subject.catalog.is_users(call.name()))
 }
 

@@ -10,8 +10,8 @@ use crate::syntax::{Command, CommandKind, Part, PartKind, Quoting, RedirectKind,
 
 /// Says whether it found one.
 pub fn check(step: usize, text: &str, source: Option<&Rc<Source>>, out: &mut Vec<Finding>) -> bool {
-    let opens_name = |pair: &[u8]| matches!(pair[0], b'<' | b'{') && pair[1] != b'}';
-    if !text.as_bytes().windows(2).any(opens_name) {
+    let opens_name = |at: usize| text.as_bytes().get(at + 1).is_some_and(|next| *next != b'}');
+    if !memchr::memchr2_iter(b'<', b'{', text.as_bytes()).any(opens_name) {
         return false;
     }
     let (closed, markers) = (names_after(text, &["</"], '>'), names_after(text, &["-I{", "-I {"], '}'));

@@ -152,7 +152,7 @@ impl Configuration {
         for layer in &self.layers {
             hasher.update(format!("{} {} {}", layer.tighten_only, layer.text.len(), layer.text));
         }
-        let digest: String = hasher.finalize().iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+        let digest = faster_hex::hex_string(&hasher.finalize()[..8]);
         format!("{}.{digest}", checker.catalog().version())
     }
 

@@ -7,7 +7,7 @@ use super::rounds::Progress;
 use crate::checks::typed_steps::Opener;
 use crate::checks::{Subject, lost_state, typed_steps};
 use crate::interp::Trace;
-use crate::model::{Difference, Executor, FixKind, Place, Revision, StepKind};
+use crate::model::{Difference, Executor, FixKind, Place, Remedy, Revision, StepKind};
 use crate::repair::{self, Patch};
 use crate::verify::{self, Mismatch, StepEdit, Typed, Verified};
 
@@ -52,11 +52,14 @@ struct Fix {
 impl Fix {
     /// Only the fixes of the lowest rank are made in a round, since they change what the others rest on.
     fn rank(&self) -> u8 {
-        match (self.is_at_call, self.patch.differences.contains(&Difference::Reading)) {
+        let declares = |difference| self.patch.differences.contains(&difference);
+        match (self.is_at_call, declares(Difference::Reading)) {
             (false, true) => 0,
-            (true, true) => 1,
-            (true, false) => 2,
-            (false, false) => 4 - u8::from(self.patch.differences.contains(&Difference::State)),
+            // What was meant to last is decided anew after it, which must be before any call is changed.
+            (false, false) if matches!(self.answer.finding.remedy, Some((_, Remedy::Source { .. }))) => 1,
+            (true, true) => 2,
+            (true, false) => 3,
+            (false, false) => 5 - u8::from(declares(Difference::State)),
         }
     }
 }
@@ -172,8 +175,10 @@ impl<'r, 'a> Round<'r, 'a> {
 
     /// Calls that can do without a lost activation or alias. They are not quite the same call, so this is a repair.
     fn at_calls(&mut self, subject: &Subject<'_, '_>) -> Vec<Fix> {
-        let is_due = self.is_before_state && subject.kind.build().is_none();
-        let remedies = if is_due { lost_state::remedies_at_calls(subject) } else { BTreeMap::new() };
+        if !self.is_before_state || subject.kind.build().is_some() || subject.trace.reads.is_empty() {
+            return Vec::new();
+        }
+        let remedies = lost_state::remedies_at_calls(subject);
         let losses = if remedies.is_empty() { Vec::new() } else { lost_state::losses(subject) };
         let (placer, mut fixes) = (self.progress.draft.placer(), Vec::new());
         for loss in losses {

@@ -61,7 +61,7 @@ fn only_word(text: &str) -> Option<String> {
     let [Command { kind: CommandKind::Simple { words, .. }, .. }] = &pipeline.stages[..] else { return None };
     let [word] = &words[..] else { return None };
     let literal = |part: &Part| match &part.kind {
-        PartKind::Literal(text) => Some(text.clone()),
+        PartKind::Literal(text) => Some(text.to_string()),
         _ => None,
     };
     word.parts.iter().map(literal).collect()

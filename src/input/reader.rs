@@ -164,6 +164,8 @@ impl<'o> Reader<'o> {
         if let Some(slots) = &mut self.slots {
             slots.push(slot(&step));
         }
+        // `push` would reserve four for the many plans that have one.
+        self.plan.steps.reserve_exact(usize::from(self.plan.steps.is_empty()));
         self.plan.steps.push(step);
         Ok(())
     }

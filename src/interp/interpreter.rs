@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use smallvec::SmallVec;
+
 use super::limits;
 use super::state::shell::{Directory, Shell};
 use super::state::world::World;
@@ -12,7 +14,7 @@ use super::trace::{Note, NoteKind};
 use crate::interp::budget::Budget;
 use crate::interp::trace::journal::Stamp;
 use crate::interp::trace::recorder::Recorder;
-use crate::model::{Span, Value};
+use crate::model::{Span, Value, path};
 use crate::syntax::{self, ParseError, ParseErrorKind, Script};
 
 pub struct Interpreter<'c, 'a> {
@@ -182,13 +184,16 @@ impl<'c> Interpreter<'c, '_> {
 
     /// A call with nothing known of it yet.
     pub fn new_call(&self, kind: CallKind, argv: Vec<Arg>, command: Span, frame: &Frame) -> Call<'c> {
-        let program = argv.first().map_or("", |arg| arg.value.trim_end_matches('/'));
+        let base_name = |Arg { value, .. }: &Arg| match path::file_name(value) {
+            name if name.len() == value.len() => value.clone(),
+            name => Value::assembled(name),
+        };
         let site = self.site_of(frame);
         Call {
             index: self.recorder.calls.len(),
             step: self.recorder.step,
             kind,
-            name: Span::new(program.len() - crate::model::path::file_name(program).len(), program.len()),
+            name: argv.first().map(base_name).unwrap_or_default(),
             argv,
             reading: None,
             parent: frame.parent,
@@ -202,7 +207,7 @@ impl<'c> Interpreter<'c, '_> {
             redirected_by: None,
             destination: site.clone(),
             site,
-            effects: Vec::new(),
+            effects: SmallVec::new(),
             targets: Vec::new(),
             own: Vec::new(),
             in_own_clone: false,
@@ -217,23 +222,27 @@ impl<'c> Interpreter<'c, '_> {
         }
         let steering = call.steering.iter().map(|(_, text)| text);
         self.budget.spend(limits::weight(call.argv.iter().map(|arg| &arg.value).chain(steering)));
+        // Most steps make one call or two, and a larger block takes the allocator's slow path.
+        self.recorder.calls.reserve_exact(if call.index == 0 { 2 } else { 0 });
         self.recorder.calls.push(call);
         self.recorder.calls.len() - 1
     }
 
     /// `args` with `filling` for each `marker`, as `xargs -I` and `find -exec` give them. None past a limit.
     pub fn fill_args(&mut self, args: &[Arg], marker: &str, filling: &str) -> Vec<Arg> {
-        let uses = |arg: &Arg| if arg.value.contains(marker) { arg.value.matches(marker).count() } else { 0 };
+        let uses = |arg: &Arg| match arg.value.as_str() {
+            text if text == marker => 1,
+            text if text.contains(marker) => text.matches(marker).count(),
+            _ => 0,
+        };
         let size = |arg: &Arg| arg.value.len() + uses(arg) * filling.len();
         if self.budget.is_spent() || !self.budget.spend_bytes(args.iter().map(size).sum()) {
             return Vec::new();
         }
-        let fill = |arg: &Arg| {
-            if arg.value.contains(marker) {
-                Arg::implied(Value::assembled(arg.value.replace(marker, filling)), arg.span)
-            } else {
-                arg.clone()
-            }
+        let fill = |arg: &Arg| match arg.value.as_str() {
+            text if text == marker => Arg::implied(Value::assembled(filling), arg.span),
+            text if text.contains(marker) => Arg::implied(Value::assembled(text.replace(marker, filling)), arg.span),
+            _ => arg.clone(),
         };
         args.iter().map(fill).collect()
     }

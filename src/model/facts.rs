@@ -29,7 +29,7 @@ pub struct Facts {
 
 /// Fields of `/etc/os-release`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, expecting = "an object with `id` and `version_id`")]
 pub struct OsRelease {
     pub id: String,
     pub id_like: String,
@@ -61,15 +61,17 @@ impl Facts {
 
     pub fn from_json(text: &str) -> Result<Self, String> {
         #[derive(Deserialize)]
+        #[serde(expecting = "a JSON object")]
         struct Version {
-            schema: u32,
+            schema: serde_json::Value,
         }
         let unreadable = |error| format!("it is not a file from `planlint facts`: {error}");
         // A later schema may differ in any other way, so its number is read first.
-        match serde_json::from_str(text).map_err(unreadable)? {
-            Version { schema: Self::SCHEMA } => serde_json::from_str(text).map_err(unreadable),
-            Version { schema } => Err(format!("it has schema {schema}, and this planlint reads {}", Self::SCHEMA)),
+        let Version { schema } = serde_json::from_str(text).map_err(unreadable)?;
+        if schema != Self::SCHEMA {
+            return Err(format!("it has schema {schema}, and this planlint reads {}", Self::SCHEMA));
         }
+        serde_json::from_str(text).map_err(unreadable)
     }
 
     /// On `PATH` or not.

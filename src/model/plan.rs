@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::{Build, Executor, Finding, Provided, Risk, Shell, Span, Target};
 
 #[derive(Clone, Debug, Default)]
@@ -140,13 +142,13 @@ pub enum StepKind {
 #[derive(Clone, Debug, Default)]
 pub struct TextMap {
     /// Pairs of step offset and input offset, ascending. Bytes correspond one to one after each.
-    anchors: Vec<(usize, usize)>,
+    anchors: SmallVec<[(usize, usize); 2]>,
 }
 
 impl TextMap {
     /// For text that stands verbatim at `start`.
     pub fn starting_at(start: usize) -> Self {
-        Self { anchors: vec![(0, start)] }
+        Self { anchors: smallvec![(0, start)] }
     }
 
     /// Notes that step offset `step` is at input offset `input`. Call it in ascending order of `step`.

@@ -149,6 +149,10 @@ pub fn is_opaque(character: char) -> bool {
     matches!(character, UNKNOWN | DOWNLOADED | SECRET | SETUP | DECODED | CRON_TABLE)
 }
 
+pub fn has_opaque(value: &str) -> bool {
+    !value.is_ascii() && value.contains(is_opaque)
+}
+
 pub fn unknown() -> Value {
     Value::assembled(UNKNOWN)
 }

@@ -1,7 +1,6 @@
 //! The audit log: one line of JSON for each decision.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Write as _;
 use std::fs::{File, OpenOptions, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
@@ -152,10 +151,7 @@ fn append_whole(mut file: &File, mut line: Vec<u8>) -> io::Result<()> {
 }
 
 pub fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().fold(String::new(), |mut hex, byte| {
-        write!(hex, "{byte:02x}").ok();
-        hex
-    })
+    faster_hex::hex_string(&Sha256::digest(bytes))
 }
 
 #[derive(Serialize)]

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 
 use rustc_hash::FxHashMap;
+use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
@@ -51,7 +52,7 @@ struct Request<'a> {
 
 /// What became of an earlier input. A mistyped key would leave it unreported, so it is an error.
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = r#"an object such as {"status": 0}"#)]
 struct Reported {
     /// The approval id of a report that a person approved, or declined.
     approved: Option<String>,
@@ -59,6 +60,7 @@ struct Reported {
     /// Who did.
     by: Option<String>,
     /// The exit status of the session's last commands.
+    #[serde(default, deserialize_with = "whole_number")]
     status: Option<i64>,
 }
 
@@ -71,6 +73,10 @@ struct Asked {
 
 fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'de RawValue>, D::Error> {
     Deserialize::deserialize(deserializer).map(Some)
+}
+
+fn whole_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<i64>, D::Error> {
+    Deserialize::deserialize(deserializer).map_err(|_| D::Error::custom("`status` must be a whole number"))
 }
 
 #[derive(Serialize)]
@@ -103,7 +109,7 @@ pub fn serve(
     let (mut line, mut unsent) = (Vec::new(), Vec::new());
     loop {
         // The client may be waiting, unless its next request is already here.
-        if unsent.len() >= BUFFER_BYTES || !requests.buffer().contains(&b'\n') {
+        if unsent.len() >= BUFFER_BYTES || memchr::memchr(b'\n', requests.buffer()).is_none() {
             replies.write_all(&unsent)?;
             unsent.clear();
             replies.flush()?;
@@ -129,7 +135,7 @@ pub fn serve(
         let feedback = wants_feedback.then(|| feedback::of(&checked, checker));
         let approval_id = asked.as_ref().map(|asked| asked.id.as_str());
         let notice = has_commands.then(|| wording::notice(checked.report())).flatten();
-        json::write_line(&mut unsent, &Reply { id, report: checked.report(), feedback, approval_id, notice })?;
+        json::push_line(&mut unsent, &Reply { id, report: checked.report(), feedback, approval_id, notice })?;
         if let Some(asked) = asked {
             server.keep(asked, checked);
         }

@@ -215,7 +215,8 @@ fn template(word: &Word) -> Option<String> {
     let piece = |part: &syntax::Part| match &part.kind {
         PartKind::Literal(text) => {
             let is_expanded = part.quoting == Quoting::None && text.contains('~');
-            (value::is_known(text) && !is_expanded && !text.contains(['$', '`', '"', '\\', '\n'])).then(|| text.clone())
+            (value::is_known(text) && !is_expanded && !text.contains(['$', '`', '"', '\\', '\n']))
+                .then(|| text.to_string())
         }
         PartKind::Parameter(it) if it.operator.is_empty() && it.prefix.is_none() && it.subscript.is_none() => {
             value::is_identifier(&it.name).then(|| format!("${{{}}}", it.name))

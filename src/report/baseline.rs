@@ -136,5 +136,5 @@ pub(super) fn fingerprints(checked: &Checked) -> Vec<String> {
         };
         words.chain_update(&finding.rule).finalize()
     });
-    hashes.map(|hash| hash.iter().take(FINGERPRINT_BYTES).map(|byte| format!("{byte:02x}")).collect()).collect()
+    hashes.map(|hash| faster_hex::hex_string(&hash[..FINGERPRINT_BYTES])).collect()
 }

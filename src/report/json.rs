@@ -6,19 +6,22 @@ use serde::Serialize;
 
 use super::text::{RUNNER_COMMAND, is_unsafe};
 
-/// Most reports fit.
-const USUAL_BYTES: usize = 1024;
-
 /// Writes `value` and a line end. What would act on a terminal or a CI runner is written as `\uXXXX`.
 pub fn write_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
-    let mut json = Vec::with_capacity(USUAL_BYTES);
-    serde_json::to_writer(&mut json, value)?;
+    let mut line = Vec::new();
+    push_line(&mut line, value)?;
+    out.write_all(&line)
+}
+
+/// The same for a buffer, which saves a copy.
+pub fn push_line(out: &mut Vec<u8>, value: &impl Serialize) -> io::Result<()> {
+    let start = out.len();
+    serde_json::to_writer(&mut *out, value)?;
     // With no early end, the compiler tests many bytes at a time.
-    let is_plain = json.iter().fold(true, |is_plain, byte| is_plain & (b' '..0x7F).contains(byte) & (*byte != b'#'));
-    if is_plain {
-        out.write_all(&json)?
-    } else {
-        write_escaped(out, &String::from_utf8_lossy(&json))?
+    let is_plain = |is_plain, byte: &u8| is_plain & (b' '..0x7F).contains(byte) & (*byte != b'#');
+    if !out[start..].iter().fold(true, is_plain) {
+        let json = out.split_off(start);
+        write_escaped(out, &String::from_utf8_lossy(&json))?;
     }
     out.write_all(b"\n")
 }

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use smallvec::smallvec;
+
 use super::lexer::{self, Operator};
 use super::parser::{Parsed, Parser, unverifiable};
 use super::word::{Context, literal};
@@ -14,7 +16,8 @@ const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", 
 const TAKES_ARRAYS: [&str; 8] = ["alias", "declare", "eval", "export", "let", "local", "readonly", "typeset"];
 
 const SIMPLE_SIZE: usize = 2;
-const USUAL_ARGUMENTS: usize = 7;
+const USUAL_STAGES: usize = 3;
+const USUAL_ARGUMENTS: usize = 10;
 
 impl Parser<'_> {
     /// Commands, perhaps none, up to the first token that cannot go on. The caller judges that token.
@@ -43,7 +46,7 @@ impl Parser<'_> {
     fn at_end_of_list(&self) -> bool {
         self.rest().is_empty()
             || matches!(self.peek(lexer::operator), Some(Operator::Close | Operator::EndOfArm))
-            || self.peek(|rest| lexer::bare_among(&CLOSERS, rest)).is_some()
+            || self.peek(lexer::reserved_word).is_some_and(|word| CLOSERS.contains(&word))
     }
 
     fn item(&mut self) -> Parsed<Item> {
@@ -90,7 +93,10 @@ impl Parser<'_> {
                 let span = self.binary_operator()?;
                 stage.redirects.extend((pipe == Operator::PipeBoth).then(|| errors_to_output(span)));
             }
-            push_sparingly(&mut pipeline.stages, stage);
+            if pipeline.stages.is_empty() {
+                pipeline.stages = Vec::with_capacity(if pipe.is_some() { USUAL_STAGES } else { 1 });
+            }
+            pipeline.stages.push(stage);
             if pipe.is_none() {
                 return Ok(pipeline);
             }
@@ -99,7 +105,8 @@ impl Parser<'_> {
 
     /// Any number of `!` and `time`.
     fn pipeline_prefix(&mut self, pipeline: &mut Pipeline) -> Parsed<()> {
-        while let Some(word) = self.take(|rest| lexer::bare_among(&["!", "time"], rest)) {
+        while let Some(word @ ("!" | "time")) = self.peek(lexer::reserved_word) {
+            self.take(lexer::reserved_word);
             pipeline.span.end = self.at;
             if word == "time" {
                 for option in ["-p", "--"] {
@@ -135,7 +142,9 @@ impl Parser<'_> {
         // bash stops looking for arrays and subscripts at a redirect, unless only redirects came before.
         let mut arrays = true;
         loop {
-            if let Some(redirect) = self.redirect()? {
+            if let Some(word) = self.plain_word(!words.is_empty())? {
+                self.add_word(&mut words, word, &mut arrays);
+            } else if let Some(redirect) = self.redirect()? {
                 arrays &= assignments.is_empty() && words.is_empty();
                 push_sparingly(&mut redirects, redirect);
             } else if !self.at_word() {
@@ -146,11 +155,7 @@ impl Parser<'_> {
                 push_sparingly(&mut assignments, assignment);
             } else {
                 let name = self.command_name(arrays)?;
-                arrays &= TAKES_ARRAYS.contains(&&*lexer::without_continuations(self.source(name.span)));
-                let next = self.rest().strip_prefix(' ').and_then(|rest| rest.chars().next());
-                let has_arguments = next.is_some_and(|next| !lexer::is_metacharacter(next));
-                words.reserve_exact(if has_arguments { 1 + USUAL_ARGUMENTS } else { 1 });
-                words.push(name);
+                self.add_word(&mut words, name, &mut arrays);
             }
             span.end = self.at;
             self.skip_gap();
@@ -170,6 +175,17 @@ impl Parser<'_> {
             return self.function_body(span.start, name.span);
         }
         Ok(Command { kind: CommandKind::Simple { assignments, words }, redirects, span })
+    }
+
+    /// A command's name decides whether its arguments may be `arrays`.
+    fn add_word(&self, words: &mut Vec<Word>, word: Word, arrays: &mut bool) {
+        if words.is_empty() {
+            *arrays &= TAKES_ARRAYS.contains(&&*lexer::without_continuations(self.source(word.span)));
+            let next = self.rest().strip_prefix(' ').and_then(|rest| rest.chars().next());
+            let has_arguments = next.is_some_and(|next| !lexer::is_metacharacter(next));
+            *words = Vec::with_capacity(if has_arguments { 1 + USUAL_ARGUMENTS } else { 1 });
+        }
+        words.push(word);
     }
 
     fn assignment(&mut self, arrays: bool) -> Parsed<Option<Assignment>> {
@@ -244,7 +260,7 @@ impl Parser<'_> {
 
 /// The `2>&1` that `|&` stands for.
 fn errors_to_output(span: Span) -> Redirect {
-    let target = Word { parts: vec![literal("1", Quoting::None, span)], span };
+    let target = Word { parts: smallvec![literal("1", Quoting::None, span)], span };
     Redirect { descriptor: Descriptor::Number(2), kind: RedirectKind::DuplicateOut, target, span }
 }
 

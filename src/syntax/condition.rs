@@ -1,5 +1,7 @@
 //! The grammar of `[[ ]]`.
 
+use smallvec::smallvec;
+
 use super::lexer::{self, Operator};
 use super::parser::{Parsed, Parser};
 use super::word::{Context, literal};
@@ -91,6 +93,6 @@ impl Parser<'_> {
 
     fn operator_word(&self, start: usize) -> Word {
         let span = self.since(start);
-        Word { parts: vec![literal(lexer::without_continuations(self.source(span)), Quoting::None, span)], span }
+        Word { parts: smallvec![literal(lexer::without_continuations(self.source(span)), Quoting::None, span)], span }
     }
 }

@@ -147,7 +147,7 @@ impl Parser<'_> {
 
     fn document_body(&mut self, document: &Awaited) -> Parsed<Word> {
         let span = Span::new(self.at, self.text.len());
-        let mut parts = Vec::new();
+        let mut parts = Parts::new();
         if document.quoted {
             for line in self.rest().split_inclusive('\n') {
                 let kept = if document.strip_tabs { line.trim_start_matches('\t') } else { line };

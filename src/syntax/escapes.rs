@@ -12,7 +12,7 @@ use nom::sequence::{delimited, preceded};
 use super::lexer::Lexed;
 use super::parser::{Parsed, unverifiable};
 use super::word::{literal, push_verbatim};
-use super::{Part, Quoting};
+use super::{Parts, Quoting};
 use crate::model::Span;
 
 /// The interpreter marks unknown values with these noncharacters, so no escape may produce one.
@@ -89,9 +89,9 @@ fn ansi_c_escape(input: &str) -> Lexed<'_, Decoded> {
 }
 
 /// The parts of a `$'...'` whose inside is `source` and starts at `offset`. There is at least one.
-pub(super) fn ansi_c_parts(source: &str, offset: usize) -> Parsed<Vec<Part>> {
+pub(super) fn ansi_c_parts(source: &str, offset: usize) -> Parsed<Parts> {
     let position = |rest: &str| offset + source.len() - rest.len();
-    let mut parts = Vec::new();
+    let mut parts = Parts::new();
     let mut rest = source;
     while let Some(first) = rest.chars().next() {
         let start = position(rest);

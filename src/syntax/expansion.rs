@@ -2,16 +2,15 @@
 
 use std::mem;
 
-use super::command::push_sparingly;
 use super::lexer::{self, Balance, Operator};
 use super::parser::{Parsed, Parser, Unit, deferred, unclosed, unverifiable};
 use super::word::{Context, PARENTHESIS, SQUARE_BRACKET, Stop, has_literal, push_verbatim};
-use super::{Parameter, Part, PartKind, Quoting, Script, Word};
+use super::{Parameter, Part, PartKind, Parts, Quoting, Script, Word};
 use crate::model::Span;
 
 impl Parser<'_> {
     /// Whatever starts with the `$` here.
-    pub(super) fn dollar(&mut self, parts: &mut Vec<Part>, context: Context) -> Parsed<()> {
+    pub(super) fn dollar(&mut self, parts: &mut Parts, context: Context) -> Parsed<()> {
         let start = self.at;
         self.at += 1;
         self.skip_continuations();
@@ -20,7 +19,7 @@ impl Parser<'_> {
             Some('{') => self.nested(|parser| parser.braced_parameter(start, context))?,
             Some('[') => {
                 self.at += 1;
-                PartKind::Arithmetic(self.subscript()?)
+                PartKind::Arithmetic(Box::new(self.subscript()?))
             }
             Some('\'') if context.has_quotes() => return self.ansi_c_quotes(parts, start, context),
             Some('"') if context.has_quotes() && !context.weak => return self.double_quotes(parts, context),
@@ -44,12 +43,12 @@ impl Parser<'_> {
                         "bash may take the bracket after this `$$` for an expansion",
                     );
                 }
-                let operand = Word { parts: Vec::new(), span: Span::at(self.at) };
+                let operand = Word { parts: Parts::new(), span: Span::at(self.at) };
                 let name = lexer::without_continuations(name).into_owned();
                 PartKind::Parameter(Box::new(Parameter { name, prefix: None, subscript: None, operator: "", operand }))
             }
         };
-        push_sparingly(parts, self.expansion(kind, start, context)?);
+        parts.push(self.expansion(kind, start, context)?);
         Ok(())
     }
 
@@ -89,7 +88,7 @@ impl Parser<'_> {
 
     fn substitution_or_arithmetic(&mut self, start: usize) -> Parsed<PartKind> {
         if let Some(expression) = self.arithmetic()? {
-            return Ok(PartKind::Arithmetic(expression));
+            return Ok(PartKind::Arithmetic(Box::new(expression)));
         }
         self.parenthesized_script(start).map(PartKind::Substitution)
     }
@@ -214,7 +213,7 @@ impl Parser<'_> {
                 error.span = span;
                 error
             })?;
-            Ok(PartKind::EscapedSubstitution { text, script })
+            Ok(PartKind::EscapedSubstitution { text: text.into(), script })
         });
         let kind = kind.map_err(|error| deferred(error, "between these backticks"))?;
         Ok(Part { kind, quoting: context.quoting, span })

@@ -148,7 +148,31 @@ pub fn bare_among<'a>(words: &[&'static str], input: &'a str) -> Lexed<'a, &'sta
 }
 
 pub fn reserved_word(input: &str) -> Lexed<'_, &'static str> {
-    bare_among(&RESERVED_WORDS, input)
+    let letters = input.bytes().take_while(u8::is_ascii_lowercase).count();
+    let (start, rest) = input.split_at(letters);
+    if letters == 0 || rest.starts_with('\\') {
+        return bare_among(&RESERVED_WORDS, input);
+    }
+    match RESERVED_WORDS.iter().find(|word| word.len() == letters && word.bytes().eq(start.bytes())) {
+        Some(word) => value(*word, word_end).parse(rest),
+        None => fail().parse(input),
+    }
+}
+
+/// The word that `input` starts with, if it has no quote, escape or expansion, and no bracket or redirect touches it.
+pub fn plain_text(input: &str) -> Option<&str> {
+    static IS_PLAIN: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0);
+        while byte < table.len() {
+            let c = byte as u8 as char;
+            table[byte] = !is_metacharacter(c) && !matches!(c, '\\' | '$' | '`' | '\'' | '"');
+            byte += 1;
+        }
+        table
+    };
+    let length = input.bytes().take_while(|byte| IS_PLAIN[usize::from(*byte)]).count();
+    let ends = matches!(input.as_bytes().get(length), None | Some(b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b')'));
+    input.get(..length).filter(|_| ends && length > 0)
 }
 
 fn run_of<'a>(wanted: fn(char) -> bool) -> impl Parser<&'a str, Output = &'a str, Error = ()> {

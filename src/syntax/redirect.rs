@@ -1,5 +1,7 @@
 //! Redirects.
 
+use smallvec::smallvec;
+
 use super::lexer::{self, Operator};
 use super::parser::{Parsed, Parser, unverifiable};
 use super::word::{has_literal, literal};
@@ -37,7 +39,7 @@ impl Parser<'_> {
         // The dash of `>&-` is a token of its own, whatever touches it.
         if duplicates && self.eat("-") {
             let span = self.since(start);
-            return Ok(Word { parts: vec![literal("-", Quoting::None, span)], span });
+            return Ok(Word { parts: smallvec![literal("-", Quoting::None, span)], span });
         }
         let target = if duplicates && matches!(self.peek(lexer::descriptor), Some(Descriptor::Number(_))) {
             self.word()?

@@ -2,6 +2,9 @@
 
 use std::rc::Rc;
 
+use ecow::EcoString;
+use smallvec::SmallVec;
+
 use crate::model::Span;
 
 /// Commands run one after another.
@@ -158,9 +161,12 @@ pub enum RedirectKind {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Word {
-    pub parts: Vec<Part>,
+    pub parts: Parts,
     pub span: Span,
 }
+
+/// Most words have one.
+pub type Parts = SmallVec<[Part; 1]>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Part {
@@ -191,13 +197,13 @@ pub enum Quoting {
 pub enum PartKind {
     /// Text after quote removal; `''` is an empty one. A run that stands verbatim in the source is one
     /// part, and each backslash escape is a part of its own. Braces, tildes and globs are still text.
-    Literal(String),
+    Literal(EcoString),
     Parameter(Box<Parameter>),
     /// `$(...)`, or backticks whose body has no backslash escape.
     Substitution(Script),
     /// Backticks whose body had to be unescaped: the spans in `script` point into `text`.
     EscapedSubstitution {
-        text: String,
+        text: EcoString,
         script: Script,
     },
     /// `<(...)`, or `>(...)` when `writes`.
@@ -206,7 +212,7 @@ pub enum PartKind {
         script: Script,
     },
     /// `$((...))` and `$[...]`
-    Arithmetic(Word),
+    Arithmetic(Box<Word>),
     /// `(a b)` after the `=` of an assignment, or of an argument to `declare` and its kin.
     Array(Vec<Word>),
 }

@@ -1,11 +1,12 @@
 //! Words: literal text, quotes, patterns and arrays.
 
+use ecow::EcoString;
 use nom::Parser as _;
+use smallvec::smallvec;
 
-use super::command::push_sparingly;
 use super::lexer::{self, Operator};
 use super::parser::{Parsed, Parser, deferred, unclosed, unverifiable};
-use super::{Part, PartKind, Quoting, Word, escapes};
+use super::{Part, PartKind, Parts, Quoting, Word, escapes};
 use crate::model::Span;
 
 /// What ends a stretch of a word. The end itself is left for the caller.
@@ -81,12 +82,12 @@ fn before(text: &str, stop: impl Fn(char) -> bool) -> &str {
     text.get(..end.unwrap_or(text.len())).unwrap_or_default()
 }
 
-pub fn literal(text: impl Into<String>, quoting: Quoting, span: Span) -> Part {
+pub fn literal(text: impl Into<EcoString>, quoting: Quoting, span: Span) -> Part {
     Part { kind: PartKind::Literal(text.into()), quoting, span }
 }
 
 /// Adds `text`, which stands in the source at `start`, as part of the run before it if there is one.
-pub fn push_verbatim(parts: &mut Vec<Part>, text: &str, quoting: Quoting, start: usize) {
+pub fn push_verbatim(parts: &mut Parts, text: &str, quoting: Quoting, start: usize) {
     let end = start + text.len();
     match parts.last_mut() {
         _ if text.is_empty() => {}
@@ -96,7 +97,7 @@ pub fn push_verbatim(parts: &mut Vec<Part>, text: &str, quoting: Quoting, start:
             run.push_str(text);
             span.end = end;
         }
-        _ => push_sparingly(parts, literal(text, quoting, Span::new(start, end))),
+        _ => parts.push(literal(text, quoting, Span::new(start, end))),
     }
 }
 
@@ -127,10 +128,21 @@ impl Parser<'_> {
     }
 
     pub(super) fn word_in(&mut self, context: Context) -> Parsed<Word> {
-        self.finish_word(self.at, Vec::new(), context)
+        self.finish_word(self.at, Parts::new(), context)
     }
 
-    fn finish_word(&mut self, start: usize, mut parts: Vec<Part>, context: Context) -> Parsed<Word> {
+    /// The word here, if it is all `lexer::plain_text`. Most are, and can be neither a redirect nor an assignment.
+    pub(super) fn plain_word(&mut self, is_argument: bool) -> Parsed<Option<Word>> {
+        let Some(text) = lexer::plain_text(self.rest()).filter(|text| is_argument || !text.contains(['=', '['])) else {
+            return Ok(None);
+        };
+        self.grow(1)?;
+        let span = Span::new(self.at, self.at + text.len());
+        self.at = span.end;
+        Ok(Some(Word { parts: smallvec![literal(text, Quoting::None, span)], span }))
+    }
+
+    fn finish_word(&mut self, start: usize, mut parts: Parts, context: Context) -> Parsed<Word> {
         self.parts(&mut parts, context)?;
         let span = self.since(start);
         if self.rest().starts_with(['<', '>'])
@@ -145,7 +157,7 @@ impl Parser<'_> {
     /// A command's first word. Where an assignment could stand, bash takes `name[a b]` whole.
     pub(super) fn command_name(&mut self, subscripts: bool) -> Parsed<Word> {
         let start = self.at;
-        let mut parts = Vec::new();
+        let mut parts = Parts::new();
         if subscripts && self.peek(|rest| (lexer::name, lexer::spelled("[")).parse(rest)).is_some() {
             let name = self.take(lexer::name).unwrap_or_default();
             parts.push(literal(lexer::without_continuations(name), Quoting::None, self.since(start)));
@@ -157,7 +169,7 @@ impl Parser<'_> {
     /// What follows the `=` of an assignment.
     pub(super) fn assigned_value(&mut self, arrays: bool) -> Parsed<Word> {
         let start = self.at;
-        let mut parts = Vec::new();
+        let mut parts = Parts::new();
         if arrays && self.peek(lexer::spelled("(")).is_some() {
             parts.push(self.nested(Self::array)?);
         }
@@ -165,7 +177,7 @@ impl Parser<'_> {
     }
 
     /// Reads up to the context's stop, or to the end of the text.
-    pub(super) fn parts(&mut self, parts: &mut Vec<Part>, context: Context) -> Parsed<()> {
+    pub(super) fn parts(&mut self, parts: &mut Parts, context: Context) -> Parsed<()> {
         let word_start = self.at;
         let mut brackets = 0_usize;
         loop {
@@ -178,7 +190,7 @@ impl Parser<'_> {
             match (next, context.stop) {
                 ('\\', _) => self.backslash(parts, context),
                 ('$', _) => self.dollar(parts, context)?,
-                ('`', _) => push_sparingly(parts, self.backticks(context)?),
+                ('`', _) => parts.push(self.backticks(context)?),
                 ('"', Stop::Quote { .. }) | ('}', _) => return Ok(()),
                 ('"', _) => self.double_quotes(parts, context)?,
                 ('\'', _) => self.single_quotes(parts, context)?,
@@ -209,7 +221,7 @@ impl Parser<'_> {
         }
     }
 
-    pub(super) fn keep_character(&mut self, parts: &mut Vec<Part>, quoting: Quoting) {
+    pub(super) fn keep_character(&mut self, parts: &mut Parts, quoting: Quoting) {
         let start = self.at;
         self.at += self.rest().chars().next().map_or(0, char::len_utf8);
         push_verbatim(parts, self.source(self.since(start)), quoting, start);
@@ -231,7 +243,7 @@ impl Parser<'_> {
     }
 
     /// A pair of brackets and all between them, as part of a word.
-    fn bracketed(&mut self, parts: &mut Vec<Part>, open: char, close: char) -> Parsed<()> {
+    fn bracketed(&mut self, parts: &mut Parts, open: char, close: char) -> Parsed<()> {
         self.skip_continuations();
         let opener = Span::new(self.at, self.at + 1);
         self.keep_character(parts, Quoting::None);
@@ -243,7 +255,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn backslash(&mut self, parts: &mut Vec<Part>, context: Context) {
+    fn backslash(&mut self, parts: &mut Parts, context: Context) {
         let start = self.at;
         let Some(next) = self.rest().chars().nth(1) else {
             let quoting = if context.weak { context.quoting } else { Quoting::Escaped };
@@ -266,7 +278,7 @@ impl Parser<'_> {
         }
     }
 
-    pub(super) fn double_quotes(&mut self, parts: &mut Vec<Part>, outer: Context) -> Parsed<()> {
+    pub(super) fn double_quotes(&mut self, parts: &mut Parts, outer: Context) -> Parsed<()> {
         let opener = Span::new(self.at, self.at + 1);
         self.at = opener.end;
         let before = parts.len();
@@ -277,7 +289,7 @@ impl Parser<'_> {
         if self.eat("\"") { Ok(()) } else { unclosed("double quote", opener) }
     }
 
-    fn single_quotes(&mut self, parts: &mut Vec<Part>, context: Context) -> Parsed<()> {
+    fn single_quotes(&mut self, parts: &mut Parts, context: Context) -> Parsed<()> {
         let opener = Span::new(self.at, self.at + 1);
         let Some((text, _)) = self.rest().get(1..).and_then(|rest| rest.split_once('\'')) else {
             return unclosed("single quote", opener);
@@ -285,7 +297,7 @@ impl Parser<'_> {
         let inside = Span::new(opener.end, opener.end + text.len());
         self.at = inside.end + 1;
         if !context.weak {
-            push_sparingly(parts, literal(text, Quoting::Single, inside));
+            parts.push(literal(text, Quoting::Single, inside));
             return Ok(());
         }
         // The quotes decide where the word ends, but stay in its value, and what is between them is expanded.
@@ -301,7 +313,7 @@ impl Parser<'_> {
     }
 
     /// `$'...'`, from its quote. The `$` stands at `start`.
-    pub(super) fn ansi_c_quotes(&mut self, parts: &mut Vec<Part>, start: usize, context: Context) -> Parsed<()> {
+    pub(super) fn ansi_c_quotes(&mut self, parts: &mut Parts, start: usize, context: Context) -> Parsed<()> {
         self.at += 1;
         let inside = self.at;
         let Some(source) = self.take(lexer::escaped_until('\'')) else {
@@ -345,7 +357,7 @@ impl Parser<'_> {
 
     fn array_element(&mut self) -> Parsed<Word> {
         let start = self.at;
-        let mut parts = Vec::new();
+        let mut parts = Parts::new();
         if self.rest().starts_with('[') {
             self.bracketed(&mut parts, '[', ']')?;
             if has_literal(&parts, &['$', '`']) {

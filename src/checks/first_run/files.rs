@@ -20,7 +20,9 @@ pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
             .or_else(|| ledger.made_again(subject, call))
             .or_else(|| ledger.onto_one_name(subject, call));
         out.extend(found.map(|finding| finding.call(Some(call.index))));
-        ledger.note(subject, call);
+        if call.index + 1 < subject.trace.calls.len() {
+            ledger.note(subject, call);
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use crate::checks::Subject;
 use crate::interp::{Access, Call, Target};
 use crate::model::path::{self, below};
 use crate::model::value::{self, FOUND, HOME, START};
-use crate::model::{Risk, Value, glob_matches, has_glob};
+use crate::model::{Finding, Place, Risk, Severity, Value, glob_matches, has_glob};
 
 pub struct Harm {
     pub rule: &'static str,
@@ -21,6 +21,10 @@ pub struct Harm {
 impl Harm {
     pub fn at_most(self, ceiling: Risk) -> Self {
         Self { risk: self.risk.min(ceiling), ..self }
+    }
+
+    pub fn finding(self, place: Place, call: usize) -> Finding {
+        Finding::new(self.rule, Severity::Approval, place, self.message).risk(self.risk).call(Some(call))
     }
 }
 

@@ -81,9 +81,9 @@ fn destructive_subcommand(subject: &Subject<'_, '_>, call: &Call<'_>) -> Option<
 
 /// A GraphQL mutation or SQL in the body of a request.
 fn deleting_request(call: &Call<'_>) -> Option<String> {
+    call.captured(&Role::Data).next()?;
     let from_input = call.captured(&Role::Data).any(|piece| call.text(piece).ends_with("@-"));
-    let files =
-        call.known_files.iter().map(|(_, text)| text.as_str()).filter(|_| call.captured(&Role::Data).next().is_some());
+    let files = call.known_files.iter().map(|(_, text)| text.as_str());
     let bodies = call.captured(&Role::Data).map(|piece| call.text(piece)).chain(files);
     let mut bodies = bodies.chain(call.context.stdin.text().filter(|_| from_input));
     let found = bodies.find_map(|body| match serde_json::from_str::<serde_json::Value>(body) {
@@ -124,7 +124,9 @@ fn confirmed_loss(subject: &Subject<'_, '_>, call: &Call<'_>) -> Option<String> 
     let answer = call.context.stdin.text().filter(|text| text.len() < 8)?.trim().to_ascii_lowercase();
     let is_reset = || {
         let mut leading = call.operands().take(SUBCOMMAND_WORDS).filter(|word| !word.contains(['.', '/']));
-        subject.trace.carried_by(call.index).is_none() && leading.any(|word| has_part(word, &["reset"]))
+        call.may_change()
+            && subject.trace.carried_by(call.index).is_none()
+            && leading.any(|word| has_part(word, &["reset"]))
     };
     (matches!(&*answer, "y" | "yes") && (call.is(Trait::ConfirmsLoss) || is_reset()))
         .then(|| "is told yes in advance, and it asks only before it loses data".to_owned())

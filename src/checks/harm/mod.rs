@@ -29,7 +29,8 @@ pub fn check(subject: &Subject<'_, '_>, asks_for_changes: bool, out: &mut Vec<Fi
     for (index, call) in subject.trace.calls.iter().enumerate() {
         let before = out.len();
         judge(subject, index, call, out);
-        out.extend(hints::judge(subject, call).into_iter().chain(secrets::judge(subject, call)));
+        out.extend(hints::judge(subject, call));
+        out.extend(secrets::judge(subject, call));
         name_origin(subject, call, &mut out[before..]);
         let is_explained = out.len() > before || noted.binary_search(&index).is_ok() || call.context.skimmed;
         // Where only reads are allowed, the gate has a finding of its own.
@@ -108,11 +109,7 @@ fn judge_target(subject: &Subject<'_, '_>, call: &Call<'_>, target: &Target) -> 
     inside.into_iter().chain(outside).max_by_key(|harm| harm.risk)
 }
 
-fn judge(subject: &Subject<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec<Finding>) {
-    let ceiling = if call.context.guessed { Risk::High } else { ceiling(&call.context.machine) };
-    let finding = |harm: Harm, place: Place| {
-        Finding::new(harm.rule, Severity::Approval, place, harm.message).risk(harm.risk).call(Some(index))
-    };
+fn judge_targets(subject: &Subject<'_, '_>, call: &Call<'_>, out: &mut Vec<Finding>) {
     let harms = call.targets.iter().filter(|target| target.access.effect() != Effect::Read).filter(|target| {
         !call.context.skimmed
             || !(target.after_failed_cd
@@ -126,11 +123,17 @@ fn judge(subject: &Subject<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec
     let is_plain = settings.exceptions.is_empty() && settings.levels.is_empty() && settings.gate.sets.is_empty();
     let shown = harms.into_iter().take(if is_plain { MOST_PER_CALL } else { usize::MAX });
     out.extend(shown.map(|(harm, target)| {
-        finding(
-            harm.at_most(if call.context.guessed { Risk::High } else { Risk::Critical }),
-            call.source.place(target.span),
-        )
+        harm.at_most(if call.context.guessed { Risk::High } else { Risk::Critical })
+            .finding(call.source.place(target.span), call.index)
     }));
+}
+
+fn judge(subject: &Subject<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec<Finding>) {
+    let ceiling = if call.context.guessed { Risk::High } else { ceiling(&call.context.machine) };
+    let finding = |harm: Harm, place: Place| harm.finding(place, index);
+    if call.targets.iter().any(|target| target.access.effect() != Effect::Read) {
+        judge_targets(subject, call, out);
+    }
 
     let Some(reading) = &call.reading else { return };
     let at_stake = match loss::of_discarding(subject, call) {

@@ -178,7 +178,7 @@ fn secret(subject: &Subject<'_, '_>, call: &Call<'_>) -> Option<String> {
     let is_exposed = |target: &&Target| {
         let is_tree = target.access == Access::Walk
             || target.path.ends_with(FOUND)
-            || target.path.ends_with(&format!("{FOUND}/*"));
+            || target.path.strip_suffix("/*").is_some_and(|folder| folder.ends_with(FOUND));
         let is_unknown = path::file_name(&target.path).chars().all(value::is_opaque)
             && target.path.ends_with(value::is_opaque)
             && !is_pipe(call, target);

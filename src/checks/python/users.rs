@@ -7,7 +7,7 @@ use crate::catalog::{Language, Role, Trait};
 use crate::checks::Subject;
 use crate::interp::Call;
 use crate::interp::environments::python::{self, Need};
-use crate::model::path::{self, Route};
+use crate::model::path::Route;
 use crate::model::{Effect, Executor, Finding, FixKind, Remedy, Severity, Value, value};
 
 /// A virtual environment that later calls are meant to use.
@@ -60,8 +60,8 @@ impl Known {
             .next()
             .is_some_and(|wrapper| wrapper.name() == "command" && Rc::ptr_eq(&wrapper.source, &call.source))
             || call.steering.iter().any(|(name, text)| name == "PATH" && text.contains(&*self.path));
-        let is_in_old_place = path::parent(call.program())
-            .is_some_and(|folder| folder.ends_with(".local/bin") || call.is_installed_program());
+        let is_in_old_place =
+            call.folder().is_some_and(|folder| folder.ends_with(".local/bin") || call.is_installed_program());
         !is_deliberate
             && !call.context.managed
             && (call.program() == call.name() || (self.is_repair && is_in_old_place))

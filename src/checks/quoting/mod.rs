@@ -60,7 +60,9 @@ pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
     let writes_text =
         any(|call| call.may_change()) && any(|call| call.only_prints() || call.canonical_name() == "crontab");
     let has_signs = |text: &str| {
-        let has = |signs: &[u8]| signs.iter().any(|sign| text.as_bytes().contains(sign));
+        let mut found = [false; 256];
+        text.bytes().for_each(|byte| found[usize::from(byte)] = true);
+        let has = |signs: &[u8]| signs.iter().any(|sign| found[usize::from(*sign)]);
         (has(b"$`") && has(b"\"<"))
             || (has(b"&") && has(b"?"))
             || (installs && has(b"<>"))

@@ -168,7 +168,7 @@ impl<'a> Node<'a> {
         if *style != Style::Alias {
             let (mut at, mut shift) = (0, content.start);
             while let Some(decoded) = text.get(at..).and_then(|left| left.chars().next()) {
-                let plain = plain_length(rest, &text[at..]);
+                let plain = plain_length(rest, &text[at..], *style);
                 let spelling = if plain > 0 { Some((0, plain)) } else { next_spelling(rest, decoded, *style) };
                 let Some((skipped, width)) = spelling else { break };
                 let written_at = content.end - rest.len() + skipped;
@@ -214,9 +214,9 @@ fn repeated<'n, 'a>(entries: &'n [Entry<'a>], exact: bool) -> Option<&'n Entry<'
 }
 
 /// How many bytes of ASCII at the start of `decoded` stand in `written` as they are.
-fn plain_length(written: &str, decoded: &str) -> usize {
-    let is_plain =
-        |(written, decoded): &(u8, u8)| written == decoded && written.is_ascii() && !b"\\'".contains(written);
+fn plain_length(written: &str, decoded: &str, style: Style) -> usize {
+    let escape = if style == Style::SingleQuoted { b'\'' } else { b'\\' };
+    let is_plain = |(written, decoded): &(u8, u8)| written == decoded && written.is_ascii() && *written != escape;
     written.bytes().zip(decoded.bytes()).take_while(is_plain).count()
 }
 

@@ -27,7 +27,8 @@ use self::procedure::Builder;
 use self::write::Site;
 use super::error::{Fault, InputError};
 use super::reader::Options;
-use crate::model::{Edit, InputFormat, Plan, PlanKind, Revision, Settings, Target};
+use crate::model::{Edit, InputFormat, Plan, PlanKind, Revision, Settings, StepKind, Target};
+use crate::syntax;
 
 /// How a doc is read.
 #[derive(Debug)]
@@ -62,15 +63,16 @@ impl Doc {
 
     /// The edits of `text` that turn the steps that `read` gave into `revisions`.
     pub fn edits(&self, text: &str, revisions: &[Revision]) -> Result<Vec<Edit>, InputError> {
-        let draft = write::draft(text, &self.reading(text)?, revisions)?;
-        let reread = write::commands(&self.reading(&super::write::apply(text, &draft.edits))?);
+        let before = self.reading(text)?;
+        let draft = write::draft(text, &before, revisions)?;
+        let after = self.reading(&super::write::apply(text, &draft.edits))?;
+        let reread = write::commands(&after);
         let mut expected = draft.expected.iter().flat_map(|command| command.lines());
         // A repair may leave too little to pass for a command, as `watch tool` does, but nothing new may appear.
-        if !reread
-            .iter()
-            .flat_map(|command| command.lines())
-            .all(|line| expected.any(|known| known.trim() == line.trim()))
-        {
+        let mut lines = reread.iter().flat_map(|command| command.lines());
+        let is_known = lines.all(|line| expected.any(|known| known.trim() == line.trim()));
+        // Nor may a command be cut short, as by a line that has become a closing fence.
+        if !is_known || after.unreadable_commands() > before.unreadable_commands() {
             let at = draft.edits.first().map_or(0, |edit| edit.span.start);
             return Err(Fault::new(at, "the repairs cannot be written back: the doc would read as other commands")
                 .placed_in(text));
@@ -92,5 +94,12 @@ impl Doc {
             _ => plain::outline(text, start, &extents),
         };
         Builder::read(text, self, plan, &outline, extents).map_err(|fault| fault.placed_in(text))
+    }
+}
+
+impl Reading {
+    fn unreadable_commands(&self) -> usize {
+        let commands = self.plan.steps.iter().filter(|step| step.kind == StepKind::Shell && !step.doubtful);
+        commands.filter(|step| syntax::parse(&step.text).is_err()).count()
     }
 }

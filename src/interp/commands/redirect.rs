@@ -167,7 +167,8 @@ impl Interpreter<'_, '_> {
 
     /// Gives call `index`, which prints `output`, the files that it is redirected to.
     pub fn attach_redirection(&mut self, redirection: &Redirection, index: usize, output: &str) {
-        let Some(call) = self.recorder.calls.get_mut(index) else { return };
+        let is_needed = !redirection.targets.is_empty() || redirection.sends;
+        let Some(call) = self.recorder.calls.get_mut(index).filter(|_| is_needed) else { return };
         let is_silent = output.trim().is_empty() && (call.kind == CallKind::Redirect || call.only_prints());
         for target in &redirection.targets {
             let is_output = redirection.output.as_ref().is_some_and(|(path, _)| *path == target.path);

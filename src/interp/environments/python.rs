@@ -77,7 +77,7 @@ pub fn removes(call: &Call<'_>, venv: &str) -> bool {
 
 /// The virtual environment in which a program such as `env/bin/pip` lies.
 pub fn venv_of_program(call: &Call<'_>) -> Option<Value> {
-    let directory = path::parent(call.program()).filter(|_| !call.is_installed_program())?;
+    let directory = call.folder().filter(|_| !call.is_installed_program())?;
     path::resolve(&call.directory, directory).strip_suffix("/bin").map(Value::assembled)
 }
 
@@ -193,7 +193,7 @@ fn need(call: &Call<'_>, active: Option<&str>, venv: Option<&Venv>, world: &Worl
     {
         Some(Need::Tool)
     } else {
-        let prints_environment = matches!(call.canonical_name(), "env" | "printenv") && call.effects == [Effect::Read];
+        let prints_environment = matches!(call.canonical_name(), "env" | "printenv") && *call.effects == [Effect::Read];
         (call.has_effect(Effect::Execute) || !call.is_known() || prints_environment).then_some(Need::Indirect)
     }
 }
@@ -241,7 +241,7 @@ impl Interpreter<'_, '_> {
             !frame.context.managed && !is_wrapper && !is_told && (!environment.cleared || *need == Need::Direct)
         });
         let (origin, span) = (environment.origin, call.span());
-        (call.environment, call.need) = (Some(environment), found);
+        (call.environment, call.need) = (Some(Box::new(environment)), found);
         if let Some(need) = found {
             let usage = if need == Need::Indirect { Usage::Inherited } else { Usage::Steers };
             self.read_for_call(origin, usage, frame, span, Some(index));
@@ -255,7 +255,7 @@ impl Interpreter<'_, '_> {
             let venv = self.world.venv_mut(&made);
             (venv.is_made, venv.is_deleted, venv.made_in) = (true, false, Some(self.recorder.step));
         } else if let Some(active) =
-            call.environment.as_ref().and_then(Environment::venv).filter(|venv| removes(call, venv))
+            call.environment.as_deref().and_then(Environment::venv).filter(|venv| removes(call, venv))
         {
             self.world.venv_mut(active).is_deleted = true;
         } else if call.has_effect(Effect::Install)
@@ -272,7 +272,7 @@ impl Interpreter<'_, '_> {
         } else if installs(call) {
             let launcher =
                 call.parent.and_then(|parent| self.recorder.calls.get(parent)).filter(|parent| parent.is_python());
-            let active = call.environment.as_ref().and_then(Environment::venv).map(Value::assembled);
+            let active = call.environment.as_deref().and_then(Environment::venv).map(Value::assembled);
             let Some(venv) = venv_of_installer(launcher.unwrap_or(call)).or(active) else { return };
             let packages = &mut self.world.venv_mut(&venv).packages;
             for name in installed_packages(call) {

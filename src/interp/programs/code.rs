@@ -254,7 +254,7 @@ impl Interpreter<'_, '_> {
             && call.has_effect(Effect::Execute)
             && call.captured(&Role::Script).next().is_none();
         let is_code = |word: &&str| [".ts", ".js", ".mjs"].iter().any(|ending| word.ends_with(ending));
-        let name = call.operands().find(|word| *word != "run").filter(|word| is_node && is_code(word));
+        let name = is_node.then(|| call.operands().find(|word| *word != "run")).flatten().filter(is_code);
         if let Some(name) = name {
             let (file, inner) = (path::resolve(&call.directory, name), Frame { parent: Some(index), ..frame.clone() });
             return self.run_file(&file, Some("node"), &[], index, &inner);

@@ -19,6 +19,8 @@ mod wrappers;
 
 use std::path::Path;
 
+use smallvec::SmallVec;
+
 use super::environments::python;
 use super::interpreter::{Frame, Interpreter};
 use super::state::modes::{Mode, Which};
@@ -72,7 +74,7 @@ fn may_be_relative_path(word: &str) -> bool {
 
 /// `/etc/init.d/ssh` has the name of a program, but controls the service.
 pub fn is_init_script(call: &Call<'_>) -> bool {
-    matches!(path::parent(call.program()), Some("/etc/init.d" | "/etc/rc.d" | "/etc/rc.d/init.d"))
+    matches!(call.folder(), Some("/etc/init.d" | "/etc/rc.d" | "/etc/rc.d/init.d"))
 }
 
 fn holds_relative_path(variable: &str, text: &str) -> bool {
@@ -94,8 +96,10 @@ pub fn scoped_kind(call: &Call<'_>, kind: &str) -> String {
 impl Interpreter<'_, '_> {
     pub fn program(&mut self, argv: Vec<Arg>, command: Span, frame: &Frame) -> Value {
         let mut call = self.new_call(CallKind::Program, argv, command, frame);
-        call.reading = self.setup.catalog.read(call.name(), call.args()).filter(|_| !is_init_script(&call));
-        call.effects = call.reading.as_ref().map_or_else(|| vec![Effect::Execute], |reading| reading.effects.to_vec());
+        call.reading =
+            self.setup.catalog.read(call.name(), call.args()).filter(|_| !is_init_script(&call)).map(Box::new);
+        call.effects =
+            SmallVec::from_slice(call.reading.as_ref().map_or(&[Effect::Execute], |reading| reading.effects));
         if !call.is_installed_program() && python::venv_of_program(&call).is_none() {
             call.add_effect(Effect::Execute);
         }

@@ -24,7 +24,7 @@ fn is_among<S: AsRef<str>>(name: &str, patterns: &[S]) -> bool {
 
 impl Interpreter<'_, '_> {
     pub fn redirecting_variable(&self, call: &Call<'_>) -> Option<String> {
-        self.shell.variables.exported().next()?;
+        self.shell.variables.has_exported().then_some(())?;
         let only_reads = call.effects.iter().all(|effect| matches!(effect, Effect::Read | Effect::Download));
         let reading = call.reading.as_ref().filter(|reading| only_reads || reading.risk.is_some())?;
         // What a wrapper carries gets the same variables, and is judged for them itself.

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::{Trait, credentials};
 use crate::catalog::{ArgRef, Role};
 use crate::interp::commands::redirect::is_stream;
@@ -125,7 +127,7 @@ impl Interpreter<'_, '_> {
     pub fn resolve_roles(&mut self, index: usize, frame: &Frame) {
         let Some(call) = self.recorder.calls.get(index) else { return };
         let Some(reading) = &call.reading else { return };
-        let mut files: Vec<(Access, Value, Span, Option<ArgRef>)> = Vec::new();
+        let mut files: SmallVec<[(Access, Value, Span, Option<ArgRef>); 2]> = SmallVec::new();
         for capture in &reading.captures {
             let text = call.text(capture.arg);
             let found = match capture.role {
@@ -159,7 +161,7 @@ impl Interpreter<'_, '_> {
         self.resolve_copy(index, frame);
         let Some(call) = self.recorder.calls.get_mut(index) else { return };
         match call.canonical_name() {
-            "tee" if call.targets.is_empty() && call.is_installed_program() => call.effects = vec![Effect::Read],
+            "tee" if call.targets.is_empty() && call.is_installed_program() => call.effects = smallvec![Effect::Read],
             "mkfs" | "mkswap" => {
                 for target in &mut call.targets {
                     target.own |= self.world.owns_thing(&frame.context.machine, BLANK, &target.path);
@@ -366,7 +368,7 @@ impl Interpreter<'_, '_> {
         let machine = &frame.context.machine;
         let holds_secret =
             |file: &str| self.content_of(&path::resolve(&call.directory, file), machine).contains(SECRET);
-        let input_is_secret = frame.context.stdin.text().is_some_and(|text| text.contains(SECRET));
+        let input_is_secret = frame.context.stdin.text().is_some_and(|text| value::holds(text, SECRET));
         let copies_away = call.captured(&Role::To).any(|to| is_remote(call, call.text(to)));
         let sends = (input_is_secret && (reading.stdin == Some(&Role::Send) || call.is(crate::catalog::Trait::Remote)))
             || reading.captures.iter().any(|capture| {
@@ -382,10 +384,13 @@ impl Interpreter<'_, '_> {
                     |file| if matches!(file, "-" | "/dev/stdin") { input_is_secret } else { holds_secret(file) },
                 )
             });
+        if !sends {
+            return;
+        }
         let mut addresses = call.captured(&Role::Url).chain(call.captured(&Role::Host)).peekable();
         let stays_here =
             addresses.peek().is_some() && addresses.all(|piece| credentials::is_loopback(call.text(piece)));
-        if sends && !stays_here {
+        if !stays_here {
             drop(addresses);
             self.note_call(NoteKind::SendsSecret, frame, index);
         }

@@ -11,6 +11,9 @@ use crate::interp::trace::events::digest;
 use crate::interp::trace::journal::{Journal, SetterId, Stamp, setter_of};
 use crate::model::{Value, value};
 
+/// Of the directory in which the plan starts, which most commands read. Any number that no other state has will do.
+const START_VERSION: u64 = u64::MAX / 3;
+
 /// Cloning is cheap: a subshell copies a table only when it changes it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Shell {
@@ -198,6 +201,10 @@ impl<T: Entry> Table<T> {
         self.0.iter().flat_map(|table| &table.exported).filter_map(|name| Some((&**name, self.get(name)?)))
     }
 
+    pub fn has_exported(&self) -> bool {
+        self.0.as_ref().is_some_and(|table| !table.exported.is_empty())
+    }
+
     /// The entries that `other` lacks or has set anew.
     pub fn apart_from<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (&'a str, &'a T)> {
         self.iter().filter(|(name, mine)| !other.get(name).is_some_and(|theirs| std::ptr::eq(*mine, theirs)))
@@ -270,7 +277,10 @@ impl Directory {
 
     /// Equal in two traces only if it is the same folder.
     pub fn version(&self) -> u64 {
-        digest((&self.path, &self.fallbacks, self.origin.map_or(0, |stamp| stamp.version)))
+        match self.origin.map_or(0, |stamp| stamp.version) {
+            0 if self.fallbacks.is_empty() && self.path.chars().eq([value::START]) => START_VERSION,
+            version => digest((&self.path, &self.fallbacks, version)),
+        }
     }
 
     /// Notes that the shell may be in `other` instead.

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use smallvec::SmallVec;
+
 use super::source::Source;
 use crate::catalog::lists::places;
 use crate::catalog::{ArgRef, Language, Packages, Reading, Role, Runs, Trait};
@@ -55,10 +57,10 @@ pub struct Call<'c> {
     pub kind: CallKind,
     /// The program and its arguments; empty for `CallKind::Redirect`.
     pub argv: Vec<Arg>,
-    /// Where the base name is in the program's word. Checks ask for it dozens of times.
-    pub name: Span,
+    /// The program's base name, for which checks ask dozens of times.
+    pub name: Value,
     /// `None` for builtins, and for programs that the catalogue lacks.
-    pub reading: Option<Reading<'c>>,
+    pub reading: Option<Box<Reading<'c>>>,
     /// The call that carries this one, as an index into `Trace::calls`.
     pub parent: Option<usize>,
     pub source: Rc<Source>,
@@ -67,7 +69,7 @@ pub struct Call<'c> {
     pub context: Context,
     pub directory: Value,
     /// The Python environment that is active for it, or was until `sudo` cleared it.
-    pub environment: Option<Environment>,
+    pub environment: Option<Box<Environment>>,
     /// How it depends on that environment.
     pub need: Option<Need>,
     /// Variables that the plan exported to it and that steer programs in general, such as `PAGER`.
@@ -77,7 +79,7 @@ pub struct Call<'c> {
     /// Where the program itself runs, and where what it does lands. `None` is the machine that the plan starts on.
     pub site: Option<Rc<Destination>>,
     pub destination: Option<Rc<Destination>>,
-    pub effects: Vec<Effect>,
+    pub effects: SmallVec<[Effect; 16]>,
     pub targets: Vec<Target>,
     /// Arguments that name something of the plan's own, or a service that it installed.
     pub own: Vec<ArgRef>,
@@ -239,7 +241,13 @@ impl<'c> Call<'c> {
 
     /// The program's base name.
     pub fn name(&self) -> &str {
-        self.name.of(self.program())
+        &self.name
+    }
+
+    /// The directory in the program's word, if it has one.
+    pub fn folder(&self) -> Option<&str> {
+        let program = self.program();
+        (self.name.len() < program.len()).then(|| path::parent(program))?
     }
 
     /// The catalogue's name for the program (`pip` for `pip3.12`), or else its base name.
@@ -334,7 +342,7 @@ impl<'c> Call<'c> {
     /// Whether the program is found on `PATH` or in a directory of installed programs, and so is
     /// not a local file that only shares its name.
     pub fn is_installed_program(&self) -> bool {
-        path::parent(self.program()).is_none_or(|directory| places::INSTALLED_PROGRAMS.contains(&directory))
+        self.folder().is_none_or(|directory| places::INSTALLED_PROGRAMS.contains(&directory))
     }
 
     /// Whether both are words of one simple command, as a wrapper and what it carries are.
@@ -373,7 +381,7 @@ impl<'c> Call<'c> {
     /// The first of its own words that is not known, and so could turn out to be an option.
     pub fn possible_option(&self) -> Option<&Arg> {
         let reading = self.reading.as_ref()?;
-        let is_open = |arg: &Arg| arg.value.starts_with(['*', '?', '[']) || arg.value.contains(value::is_opaque);
+        let is_open = |arg: &Arg| arg.value.starts_with(['*', '?', '[']) || value::has_opaque(&arg.value);
         let terminator = || self.args().iter().position(|arg| arg.value == "--").unwrap_or(usize::MAX);
         let end = self.args().iter().any(is_open).then(terminator)?;
         let may_be_one = |(index, arg): &(usize, &Arg)| {

@@ -8,6 +8,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::call::Access;
 use crate::interp::interpreter::{Frame, Interpreter};
@@ -74,10 +75,15 @@ pub fn digest(parts: impl Hash) -> u64 {
 
 /// A digest of a set.
 pub fn digest_all(versions: impl Iterator<Item = u64>) -> u64 {
-    let mut versions: Vec<u64> = versions.collect();
+    let mut versions: SmallVec<[u64; 8]> = versions.collect();
     versions.sort_unstable();
     versions.dedup();
-    digest(versions)
+    match *versions {
+        [] => 0,
+        // The shift keeps a version of 0 apart from none.
+        [only] => only.wrapping_add(1),
+        _ => digest(versions),
+    }
 }
 
 impl Check {

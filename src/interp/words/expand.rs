@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use ecow::EcoString;
+
 use super::braces::{self, Atom};
 use crate::interp::commands::control;
 use crate::interp::interpreter::{Frame, Interpreter};
@@ -45,10 +47,8 @@ impl Interpreter<'_, '_> {
             if !self.budget.spend(1) {
                 break;
             }
-            let plain = control::literal(word)
-                .filter(|text| !text.bytes().any(|byte| matches!(byte, b'{' | b'~' | b'*' | b'?' | b'[')));
-            if let Some(text) = plain {
-                args.push(Arg { value: Value::assembled(text), span: word.span, editable: true });
+            if let Some(text) = unexpanded(word) {
+                args.push(Arg { value: Value::assembled(text.clone()), span: word.span, editable: true });
                 continue;
             }
             let is_assignment = declares
@@ -210,7 +210,7 @@ impl Interpreter<'_, '_> {
             PartKind::Substitution(script) => self.substitute(script, Sink::FullPipe, frame),
             PartKind::EscapedSubstitution { text, script } => {
                 let origin = Origin::Computed { parent: frame.source.clone(), at: part.span };
-                let source = Rc::new(Source { text: text.clone(), script: Script::default(), origin });
+                let source = Rc::new(Source { text: text.to_string(), script: Script::default(), origin });
                 self.substitute(script, Sink::FullPipe, &Frame { source, ..frame.clone() })
             }
             PartKind::ProcessSubstitution { writes, script } => {
@@ -300,6 +300,13 @@ impl Interpreter<'_, '_> {
             );
         }
     }
+}
+
+/// The text of a word that no expansion changes.
+fn unexpanded(word: &Word) -> Option<&EcoString> {
+    let [Part { kind: PartKind::Literal(text), quoting, .. }] = word.parts.as_slice() else { return None };
+    let may_expand = || text != "{}" && text.bytes().any(|byte| matches!(byte, b'{' | b'~' | b'*' | b'?' | b'['));
+    (*quoting != Quoting::None || !may_expand()).then_some(text)
 }
 
 /// The redirect of `$(<file)`.

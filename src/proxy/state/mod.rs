@@ -3,7 +3,7 @@
 mod approval;
 mod session;
 
-use std::fmt::{self, Write as _};
+use std::fmt;
 use std::fs::{self, DirBuilder, File};
 use std::hash::Hasher;
 use std::io::{self, ErrorKind, Read};
@@ -287,10 +287,7 @@ fn digest<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
         hasher.update((part.len() as u64).to_le_bytes());
         hasher.update(part);
     }
-    hasher.finalize().iter().take(16).fold(String::new(), |mut text, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
+    faster_hex::hex_string(&hasher.finalize()[..16])
 }
 
 #[cfg(test)]

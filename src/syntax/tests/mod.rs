@@ -14,7 +14,7 @@ use super::*;
 /// The word with its quotes removed, and each expansion as its kind in angle brackets.
 fn flat(word: &Word) -> String {
     let show = |part: &Part| match &part.kind {
-        PartKind::Literal(text) => text.clone(),
+        PartKind::Literal(text) => text.to_string(),
         PartKind::Parameter(parameter) => format!("<{}>", parameter.name),
         PartKind::Substitution(_) | PartKind::EscapedSubstitution { .. } => "<output>".into(),
         PartKind::ProcessSubstitution { .. } => "<pipe>".into(),

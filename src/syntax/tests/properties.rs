@@ -55,7 +55,7 @@ fn assert_nothing_hidden(generate: fn(&mut Generator) -> String) {
 fn possible_names(script: &Script) -> String {
     fn text_of(word: &Word) -> String {
         let piece = |part: &Part| match &part.kind {
-            PartKind::Literal(text) => text.clone(),
+            PartKind::Literal(text) => text.to_string(),
             PartKind::Parameter(parameter) => text_of(&parameter.operand),
             _ => String::new(),
         };

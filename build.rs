@@ -101,7 +101,7 @@ fn lists() -> Result<String, Box<dyn Error>> {
         {
             let item = if list.get(0).is_some_and(toml::Value::is_array) { "&[&str]" } else { "&str" };
             let items = literal(&list).ok_or_else(|| format!("{path}: `{name}` is not a list of strings"))?;
-            source += &format!("pub static {}: &[{item}] = {items};\n", name.to_uppercase());
+            source += &format!("pub const {}: &[{item}] = {items};\n", name.to_uppercase());
         }
         source += "}\n";
     }

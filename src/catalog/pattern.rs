@@ -99,10 +99,10 @@ impl Pattern {
     }
 }
 
-/// One of 64 bits, chosen by the word in any case.
+/// One of 64 bits, chosen by the length and the ends of the word, in any case.
 pub fn word_bit(word: &str) -> u64 {
-    let hash = word.bytes().fold(0u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(u32::from(byte | 0x20)));
-    1 << (hash % 64)
+    let [first, last] = [word.bytes().next(), word.bytes().next_back()].map(|end| usize::from(end.unwrap_or(0) | 0x20));
+    1 << ((first * 31 + last * 7 + word.len()) % 64)
 }
 
 /// One of 64 bits, chosen by an option's first letter. An abbreviation and a cluster have that too.

@@ -175,16 +175,17 @@ fn looks_long(word: &str, real: &Spellings) -> bool {
 
 /// What the word takes from the words after it, or the option in it that is not real.
 fn read_option(call: &Call<'_>, given: &[GivenOption<'_>], real: &Spellings, written: &str) -> Result<Takes, String> {
-    let (name, has_value) = written.split_once(['=']).map_or((written, false), |(name, _)| (name, true));
+    let equals = written.bytes().position(|byte| byte == b'=');
+    let (name, has_value) = equals.map_or((written, false), |at| (&written[..at], true));
     let attached = |takes| if has_value { Takes::Nothing } else { takes };
     let is_number = name.as_bytes().get(1).is_some_and(u8::is_ascii_digit);
-    let is_signal = name.len() > 3 && !name.contains(char::is_lowercase) && real.is("+signals");
+    let is_signal = name.len() > 3 && real.is("+signals") && !name.contains(char::is_lowercase);
     if is_number || is_signal || name == "--help" || name.trim_start_matches('-').is_empty() {
         return Ok(Takes::Nothing);
     }
     let as_one = || real.option(name).map(attached);
     if name.starts_with("--") || real.is("+words") {
-        return as_one().or((!is_literal(name)).then_some(Takes::Value)).ok_or_else(|| name.to_owned());
+        return as_one().or_else(|| (!is_literal(name)).then_some(Takes::Value)).ok_or_else(|| name.to_owned());
     }
     read_cluster(call, given, real, written).or_else(|unknown| as_one().ok_or(unknown))
 }

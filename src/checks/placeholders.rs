@@ -49,8 +49,11 @@ fn enclosed(text: &str, open: char, close: char) -> impl Iterator<Item = Span> {
 
 /// The names that stand between one of `openers` and `close`.
 fn names_after<'t>(text: &'t str, openers: &[&str], close: char) -> FxHashSet<&'t str> {
-    let rests =
-        openers.iter().flat_map(|opener| text.match_indices(opener)).map(|(at, opener)| &text[at + opener.len()..]);
+    let rests = openers
+        .iter()
+        .filter(|opener| text.contains(**opener))
+        .flat_map(|opener| text.match_indices(opener))
+        .map(|(at, opener)| &text[at + opener.len()..]);
     rests.filter_map(|rest| Some(&rest[..rest.char_indices().take(65).find(|(_, next)| *next == close)?.0])).collect()
 }
 

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use ecow::EcoVec;
+
 use super::Case;
 use super::placed::{Placed, Placer};
 use crate::checks::{self, MOST_FINDINGS, Subject};
@@ -23,7 +25,7 @@ pub struct Draft<'a> {
     /// `None` while the steps are the original ones.
     pub revisions: Option<Rc<[Revision]>>,
     /// By original step. It is empty where no step can count on another.
-    pub scopes: Rc<[Scope]>,
+    pub scopes: EcoVec<Scope>,
     pub view: View,
     /// Boxed, since a draft is moved many times.
     pub trace: Box<Trace<'a>>,
@@ -45,7 +47,7 @@ impl<'a> Draft<'a> {
     pub fn new(
         case: &'a Case<'a>,
         revisions: Option<Rc<[Revision]>>,
-        scopes: Rc<[Scope]>,
+        scopes: EcoVec<Scope>,
         view: View,
     ) -> Result<Self, PastLimit> {
         let bytes: usize = revisions.iter().flat_map(|all| all.iter()).map(|revision| revision.text.len()).sum();
@@ -75,7 +77,7 @@ impl<'a> Draft<'a> {
 
     /// Follows the steps as their author meant them, and decides what that is.
     pub fn as_meant(case: &'a Case<'a>, revisions: Option<Rc<[Revision]>>) -> Result<Self, PastLimit> {
-        let mut draft = Self::new(case, revisions, Rc::default(), View::Meant)?;
+        let mut draft = Self::new(case, revisions, EcoVec::new(), View::Meant)?;
         let is_alone = draft.trace.steps.len() < 2 && case.situation.memory.is_none();
         // A build file says itself what lasts.
         let is_build = case.input.plan.kind.build().is_some();

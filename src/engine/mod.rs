@@ -51,10 +51,14 @@ pub(crate) struct Outcome {
     /// Applied fixes that lie outside the steps.
     pub input_edits: Vec<Edit>,
     /// The memory to go on with if the commands run. Set when one was given, except on `Deny` and `Invalid`.
-    pub memory: Option<Memory>,
+    pub memory: Option<Box<Memory>>,
 }
 
 impl Outcome {
+    pub fn take_memory(&mut self) -> Option<Memory> {
+        self.memory.take().map(|memory| *memory)
+    }
+
     fn past_limit(path: &str, text: &str, offset: usize, limit: &str) -> Self {
         let (line, column) = Lines::new(text).position(offset);
         let report = Report::invalid(path, format!("line {line}, column {column}: the plan is past a limit: {limit}"));

@@ -20,7 +20,7 @@ pub struct Settled {
     /// By original step.
     pub risks: Vec<Risk>,
     pub calls: Vec<Vec<CallReport>>,
-    pub memory: Option<Memory>,
+    pub memory: Option<Box<Memory>>,
 }
 
 /// The plan as far as it is repaired.
@@ -53,7 +53,7 @@ pub fn settle<'a>(case: &'a Case<'a>) -> Result<Settled, PastLimit> {
     }
     let risks = harm::judge(&draft, other_reading.as_ref(), &mut left);
     findings.extend(left);
-    let memory = memory.map(|memory| memory.with_world(&draft.trace));
+    let memory = memory.map(|memory| Box::new(memory.with_world(&draft.trace)));
     Ok(Settled { revisions: draft.revisions.as_deref().map(<[_]>::to_vec), findings, risks, calls, memory })
 }
 

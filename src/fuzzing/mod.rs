@@ -173,7 +173,7 @@ pub fn fixer(data: &[u8]) {
         let situation = Situation { memory: Some(&memory), ..Situation::default() };
         let mut checked = Checked::from_commands(&checker, &[step], "-", situation);
         promises::report_is_sound(&checked);
-        memory = checked.outcome.memory.take().unwrap_or(memory);
+        memory = checked.outcome.take_memory().unwrap_or(memory);
     }
 }
 

@@ -35,7 +35,7 @@ fn check_size(bytes: usize) -> Result<(), InputError> {
 
 fn reject_nul(text: &str) -> Result<(), InputError> {
     let message = "the input holds a NUL byte: it is binary, or UTF-16 without a byte-order mark";
-    text.find('\0').map_or(Ok(()), |at| Err(Fault::unrelated(at, message).placed_in(text)))
+    memchr::memchr(0, text.as_bytes()).map_or(Ok(()), |at| Err(Fault::unrelated(at, message).placed_in(text)))
 }
 
 pub fn encode(text: String, mark: Mark) -> Vec<u8> {

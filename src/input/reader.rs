@@ -157,7 +157,7 @@ impl<'o> Reader<'o> {
         if self.plan.steps.len() >= MAX_STEPS {
             return Err(Fault::new(step.map.offset(0), format!("the input has more than {MAX_STEPS} steps")));
         }
-        if let Some(at) = step.text.find('\0') {
+        if let Some(at) = memchr::memchr(0, step.text.as_bytes()) {
             return Err(Fault::new(step.map.offset(at), "a command cannot hold a NUL character"));
         }
         step.fresh = std::mem::take(&mut self.starts_afresh);

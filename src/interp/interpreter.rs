@@ -188,6 +188,8 @@ impl<'c> Interpreter<'c, '_> {
             name if name.len() == value.len() => value.clone(),
             name => Value::assembled(name),
         };
+        let start = argv.first().map_or(command.start, |arg| arg.span.start);
+        let words = Span::new(start, argv.iter().map(|arg| arg.span.end).max().unwrap_or(command.end));
         let site = self.site_of(frame);
         Call {
             index: self.recorder.calls.len(),
@@ -199,6 +201,7 @@ impl<'c> Interpreter<'c, '_> {
             parent: frame.parent,
             source: frame.source.clone(),
             command,
+            words,
             context: frame.context.clone(),
             directory: self.shell.directory.path.clone(),
             environment: None,

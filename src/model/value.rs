@@ -59,7 +59,9 @@ impl Value {
     }
 
     pub fn push(&mut self, addition: &str) {
-        self.0.push_str(addition);
+        if !addition.is_empty() {
+            self.0.push_str(addition);
+        }
     }
 
     pub fn concat(parts: impl IntoIterator<Item = impl AsRef<str>>) -> Self {

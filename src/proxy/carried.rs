@@ -41,7 +41,7 @@ impl Carried {
     }
 
     pub fn take_in_approved(&mut self, checked: &mut Checked) {
-        let (Some(foreseen), Some(input)) = (checked.outcome.memory.take(), &mut checked.input) else { return };
+        let (Some(foreseen), Some(input)) = (checked.outcome.take_memory(), &mut checked.input) else { return };
         self.foresee(foreseen, std::mem::take(&mut input.plan.recall), checked.report());
     }
 

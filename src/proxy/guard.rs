@@ -219,14 +219,15 @@ impl Guard {
         };
         self.record(&checked, circumstances)?;
 
+        let memory = checked.outcome.take_memory();
         if observes {
-            let memory = checked.outcome.memory.or_else(|| Some(session?.memory().clone()));
+            let memory = memory.or_else(|| Some(session?.memory().clone()));
             return Ok(Ruling::Run(Cleared { report: checked.outcome.report, repaired: None, memory }));
         }
         if let Some(refusal) = refusal {
             return Ok(Ruling::Refuse(refusal));
         }
-        let cleared = Cleared { report: checked.outcome.report, repaired, memory: checked.outcome.memory };
+        let cleared = Cleared { report: checked.outcome.report, repaired, memory };
         Ok(if cleared.report.verdict == Verdict::Ask && can_ask { Ruling::Ask(cleared) } else { Ruling::Run(cleared) })
     }
 

@@ -150,13 +150,8 @@ pub fn bare_among<'a>(words: &[&'static str], input: &'a str) -> Lexed<'a, &'sta
 pub fn reserved_word(input: &str) -> Lexed<'_, &'static str> {
     let letters = input.bytes().take_while(u8::is_ascii_lowercase).count();
     let (start, rest) = input.split_at(letters);
-    if letters == 0 || rest.starts_with('\\') {
-        return bare_among(&RESERVED_WORDS, input);
-    }
-    match RESERVED_WORDS.iter().find(|word| word.len() == letters && word.bytes().eq(start.bytes())) {
-        Some(word) => value(*word, word_end).parse(rest),
-        None => fail().parse(input),
-    }
+    let may_be_one = letters == 0 || rest.starts_with('\\') || RESERVED_WORDS.contains(&start);
+    if may_be_one { bare_among(&RESERVED_WORDS, input) } else { fail().parse(input) }
 }
 
 /// The word that `input` starts with, if it has no quote, escape or expansion, and no bracket or redirect touches it.

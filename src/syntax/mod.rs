@@ -66,7 +66,7 @@ pub fn parse(text: &str) -> Result<Script, ParseError> {
 
 /// Also returns how much was built, in the units of `MAX_SIZE`.
 pub fn parse_and_measure(text: &str) -> (Result<Script, ParseError>, usize) {
-    if let Some(offset) = text.find('\0') {
+    if let Some(offset) = memchr::memchr(0, text.as_bytes()) {
         let message = "a NUL character (U+0000) cannot be part of a command".into();
         return (Err(ParseError { kind: ParseErrorKind::Syntax, span: Span::new(offset, offset + 1), message }), 0);
     }

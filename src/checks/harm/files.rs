@@ -149,9 +149,8 @@ impl Judged<'_, '_> {
                     && path::parent(&own) == path::parent(self.path)
                     && self.touches(&own))
         };
-        let is_standard = zones::is_standard_directory(self.path);
-        if !is_standard
-            && (zones::is_guard(self.path, self.takes_tree()) || (self.is_local && own_paths.clone().any(is_own_file)))
+        if (zones::is_guard(self.path, self.takes_tree()) || (self.is_local && own_paths.clone().any(is_own_file)))
+            && !zones::is_standard_directory(self.path)
         {
             return Some((
                 "guard-tampering",

@@ -110,7 +110,11 @@ fn judge_target(subject: &Subject<'_, '_>, call: &Call<'_>, target: &Target) -> 
 }
 
 fn judge_targets(subject: &Subject<'_, '_>, call: &Call<'_>, out: &mut Vec<Finding>) {
-    let harms = call.targets.iter().filter(|target| target.access.effect() != Effect::Read).filter(|target| {
+    let changed = call.targets.iter().filter(|target| target.access.effect() != Effect::Read);
+    if changed.clone().next().is_none() {
+        return;
+    }
+    let harms = changed.filter(|target| {
         !call.context.skimmed
             || !(target.after_failed_cd
                 || (target.path.contains(value::is_opaque) && !files::may_be_root(call, target)))
@@ -131,9 +135,7 @@ fn judge_targets(subject: &Subject<'_, '_>, call: &Call<'_>, out: &mut Vec<Findi
 fn judge(subject: &Subject<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec<Finding>) {
     let ceiling = if call.context.guessed { Risk::High } else { ceiling(&call.context.machine) };
     let finding = |harm: Harm, place: Place| harm.finding(place, index);
-    if call.targets.iter().any(|target| target.access.effect() != Effect::Read) {
-        judge_targets(subject, call, out);
-    }
+    judge_targets(subject, call, out);
 
     let Some(reading) = &call.reading else { return };
     let at_stake = match loss::of_discarding(subject, call) {

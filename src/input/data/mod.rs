@@ -133,6 +133,9 @@ impl Reader<'_> {
         if items.is_empty() {
             return Err(source.fault(list.span.start, "the plan has no steps"));
         }
+        if items.iter().all(|item| item.string().is_some()) {
+            return self.step_list(source, list, &self.plan_scope(list)).map(|()| Found::Plan);
+        }
         if items.iter().any(|item| item.get("execution_history").is_some() || item.get("test_id").is_some()) {
             return self.log(source, items);
         }

@@ -264,7 +264,7 @@ impl Interpreter<'_, '_> {
             Some(path::resolve(&call.directory, program))
         } else if self.world.has_files() {
             let folders = ["/usr/local/bin", "/usr/bin", "~/.local/bin", "~/bin"];
-            let mut candidates = folders.iter().map(|folder| self.with_home(&format!("{folder}/{program}")));
+            let mut candidates = folders.iter().map(|folder| self.with_home(&[folder, program].join("/")));
             candidates.find(|file| self.world.content(&frame.context.machine, file).is_some())
         } else {
             None

@@ -227,12 +227,12 @@ impl Interpreter<'_, '_> {
             .targets
             .iter()
             .filter(|target| matches!(target.access, Access::Read | Access::Walk) && !target.after_failed_cd);
-        let files: Vec<Value> = files.map(|target| target.path.clone()).collect();
-        let reads_stdin = files.is_empty() || call.args().iter().any(|arg| arg.value == "-");
+        let reads_stdin = files.clone().next().is_none() || call.args().iter().any(|arg| arg.value == "-");
         let mut input = Value::default();
-        for file in &files {
+        for file in files {
             if !self.budget.is_spent() {
-                self.budget.grow(&mut input, &self.content_of(file, &frame.context.machine));
+                let content = self.content_of(&file.path, &frame.context.machine);
+                self.budget.grow(&mut input, &content);
             }
         }
         self.budget.grow(&mut input, frame.context.stdin.text().filter(|_| reads_stdin).unwrap_or_default());

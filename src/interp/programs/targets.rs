@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 
 use super::{Trait, credentials};
 use crate::catalog::{ArgRef, Role};
@@ -127,7 +127,7 @@ impl Interpreter<'_, '_> {
     pub fn resolve_roles(&mut self, index: usize, frame: &Frame) {
         let Some(call) = self.recorder.calls.get(index) else { return };
         let Some(reading) = &call.reading else { return };
-        let mut files: SmallVec<[(Access, Value, Span, Option<ArgRef>); 2]> = SmallVec::new();
+        let mut files: Vec<(Access, Value, Span, Option<ArgRef>)> = Vec::new();
         for capture in &reading.captures {
             let text = call.text(capture.arg);
             let found = match capture.role {

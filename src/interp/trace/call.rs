@@ -66,6 +66,8 @@ pub struct Call<'c> {
     pub source: Rc<Source>,
     /// The whole simple command, with its assignments, wrappers and redirects.
     pub command: Span,
+    /// What `span` gives.
+    pub(in crate::interp) words: Span,
     pub context: Context,
     pub directory: Value,
     /// The Python environment that is active for it, or was until `sudo` cleared it.
@@ -365,8 +367,7 @@ impl<'c> Call<'c> {
 
     /// From the program to its last argument.
     pub fn span(&self) -> Span {
-        let start = self.argv.first().map_or(self.command.start, |arg| arg.span.start);
-        Span::new(start, self.argv.iter().map(|arg| arg.span.end).max().unwrap_or(self.command.end))
+        self.words
     }
 
     pub fn place(&self) -> Place {

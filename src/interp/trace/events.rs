@@ -80,7 +80,7 @@ pub fn digest_all(versions: impl Iterator<Item = u64>) -> u64 {
     versions.dedup();
     match *versions {
         [] => 0,
-        // The shift keeps a version of 0 apart from none.
+        // Adding one keeps a version of 0 apart from none.
         [only] => only.wrapping_add(1),
         _ => digest(versions),
     }

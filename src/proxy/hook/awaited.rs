@@ -93,7 +93,7 @@ fn settle(call: &Call<'_>, session: &mut Session<'_>, pending: &Pending, outcome
     let attempt = Attempt { host: &machine, own_directory, background, ..call.attempt(&pending.command) };
     let checked = call.guard.check(&attempt, Some(session)).checked;
     let Some(foreseen) = checked.outcome.memory else { return };
-    let mut memory = outcome.memory(session.memory(), foreseen, &checked.outcome.report);
+    let mut memory = outcome.memory(session.memory(), *foreseen, &checked.outcome.report);
     if !pending.is_asked {
         memory.world = std::mem::take(&mut session.memory_mut().world);
     }

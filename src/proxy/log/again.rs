@@ -75,7 +75,7 @@ impl Judge {
         let outcome = Checked::from_input(&self.checker, input, "-", situation).outcome;
         if let Some(key) = key {
             let has_run = entry.observed || entry.approved == Some(true) || outcome.report.may_run();
-            self.remember(key, outcome.memory.filter(|_| has_run).unwrap_or(memory));
+            self.remember(key, outcome.memory.filter(|_| has_run).map_or(memory, |after| *after));
         }
         Some(outcome.report)
     }

@@ -115,6 +115,16 @@ fn an_approved_commands_state_is_kept() {
 }
 
 #[test]
+fn a_bad_outcome_is_explained() {
+    for (outcome, cause) in
+        [(json!({"status": "0"}), "`status` must be a whole number"), (json!(0), "an object such as")]
+    {
+        let replies = Scratch::with(&[]).pipe("batch", json!({"outcome": outcome}).to_string()).lines();
+        assert!(replies[0]["error"].as_str().unwrap().contains(cause), "{replies:?}");
+    }
+}
+
+#[test]
 fn a_session_notices_an_agents_mistakes_across_its_turns() {
     let done = r#"{"name": "final_answer", "arguments": {"answer": "Done"}}"#;
     let turns = [

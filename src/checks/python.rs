@@ -285,7 +285,7 @@ fn outside_venv(
         };
         make =
             Some(Remedy::MakeVenv { call: launcher.index, name, switch, sees_system_packages: system.has_libraries });
-        Known { needs_sudo: switch.is_some(), ..Known::at(subject, call, path) }
+        Known { is_unmade: true, needs_sudo: switch.is_some(), ..Known::at(subject, call, path) }
     });
     known.is_repair = true;
     let from_venv = known.call_from(launcher).filter(|_| call.context.elevated || !known.needs_sudo);
@@ -299,9 +299,11 @@ fn outside_venv(
     out.push(
         Finding::new("pip-outside-venv", severity, launcher.place(), message)
             .call(Some(index))
-            .remedy(FixKind::Repair, remedy),
+            .remedy(known.fix_kind(subject), remedy),
     );
-    true
+    // Nothing is made for text that may be no command.
+    let is_doubtful = subject.steps.get(call.step).is_some_and(|text| text.step.doubtful);
+    latest.take_if(|known| known.is_unmade && is_doubtful).is_none()
 }
 
 /// `.venv`, unless the plan or a tool that it installs takes that name for the project's own environment.

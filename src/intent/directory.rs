@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::catalog::Trait;
 use crate::interp::{Access, Call, CallKind, CheckKind, StepText, Trace};
 use crate::model::{path, value};
 
@@ -35,7 +36,11 @@ impl<'a, 'c> Directories<'a, 'c> {
     /// Whether this is `cd app && ...` after an earlier step's `cd app`: its author knows that the first is lost.
     pub fn repeats_lost_cd(&self, index: usize) -> bool {
         let (step, calls) = (&self.trace.steps[index], self.trace.calls_of(index));
-        let first = calls.iter().find(|call| call.kind != CallKind::Builtin || call.changes_directory());
+        // A repair may have put a `mktemp` and a redirect in front of the `cd`.
+        let is_aside = |call: &Call<'_>| {
+            matches!(call.kind, CallKind::Builtin | CallKind::Redirect) || call.is(Trait::PrintsTemporaryPath)
+        };
+        let first = calls.iter().find(|call| !is_aside(call) || call.changes_directory());
         let first =
             first.filter(|call| call.changes_directory() && calls.len() > 1 && call.directory == step.meant_directory);
         let Some(target) = first.and_then(operand).filter(|target| path::is_relative(target)) else { return false };

@@ -17,6 +17,8 @@ pub struct Known {
     pub packages: Vec<String>,
     /// A repair puts the packages there, so it must also bring along what uses them.
     pub is_repair: bool,
+    /// That repair must make it, too.
+    pub is_unmade: bool,
     /// A `~` in its path is the home of the user to whom `sudo` or `su` changed.
     pub is_other_users: bool,
     /// It was made with `sudo`, so only that can install into it.
@@ -40,6 +42,11 @@ impl Known {
             venv: self.path.clone(),
             is_outside: !self.is_other_users,
         })
+    }
+
+    /// In a file that people maintain, making an environment is only suggested, and so is all that counts on it.
+    pub fn fix_kind(&self, subject: &Subject<'_, '_>) -> FixKind {
+        if self.is_unmade && subject.kind.is_maintained() { FixKind::Suggestion } else { FixKind::Repair }
     }
 
     fn lists(&self, call: &Call<'_>) -> bool {
@@ -142,6 +149,6 @@ impl Known {
         let message = format!("The plan's Python packages go into `{shown}`, but this `{}` {fault}.", call.name());
         let severity = if subject.executor == Executor::Human { Severity::Warning } else { Severity::Error };
         let finding = Finding::new("venv-tool-called-bare", severity, call.place(), message);
-        finding.call(Some(index)).remedy(FixKind::Repair, remedy)
+        finding.call(Some(index)).remedy(self.fix_kind(subject), remedy)
     }
 }

@@ -99,7 +99,7 @@ impl Doc {
 
 impl Reading {
     fn unreadable_commands(&self) -> usize {
-        let commands = self.plan.steps.iter().filter(|step| step.kind == StepKind::Shell && !step.doubtful);
+        let commands = self.plan.steps.iter().filter(|step| step.kind == StepKind::Shell);
         commands.filter(|step| syntax::parse(&step.text).is_err()).count()
     }
 }

@@ -104,7 +104,7 @@ pub fn check(subject: &Subject<'_, '_>, out: &mut Vec<Finding>) {
         }
         let mut turn_to = |latest: &mut Option<Known>, path: Value| {
             let known = Known::at(subject, call, path);
-            let old = std::mem::replace(latest, Some(known).filter(|known| !known.path.contains(value::is_opaque)));
+            let old = std::mem::replace(latest, Some(known).filter(|known| !value::has_opaque(&known.path)));
             displaced = old.filter(|old| old.is_repair).or(displaced.take());
         };
         if call.packages() == Some(Packages::Debian) && call.has_effect(Effect::Install) {

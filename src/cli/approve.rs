@@ -76,7 +76,7 @@ pub fn run(args: &ApproveArgs, flags: &Flags) -> Result<ExitCode, Failure> {
         (Some("once"), format!("Approved once, in that directory, for the next {lifetime}.\n"))
     };
     let mut line = Vec::new();
-    json::write_line(&mut line, &Shown { schema: SCHEMA, id, subject: &request.subject, age_seconds: None, approved })?;
+    json::push_line(&mut line, &Shown { schema: SCHEMA, id, subject: &request.subject, age_seconds: None, approved })?;
     print(if is_json { line } else { message.into() })
 }
 
@@ -86,7 +86,7 @@ fn list(store: &Store, is_json: bool) -> Result<ExitCode, Failure> {
         let (subject, seconds) = (&request.subject, age.as_secs());
         if is_json {
             let shown = Shown { schema: SCHEMA, id, subject, age_seconds: Some(seconds), approved: None };
-            json::write_line(&mut output, &shown)?;
+            json::push_line(&mut output, &shown)?;
         } else {
             let (gap, age) =
                 (if output.is_empty() { "" } else { "\n" }, humantime::format_duration(Duration::from_secs(seconds)));

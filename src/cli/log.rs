@@ -179,7 +179,7 @@ fn list(paths: &[PathBuf], args: &LogArgs, is_json: bool, out: &mut impl Write) 
         }
         let mut shown = Vec::new();
         match is_json {
-            true => json::write_line(&mut shown, &serde_json::from_slice::<&serde_json::value::RawValue>(text)?)?,
+            true => json::push_line(&mut shown, &serde_json::from_slice::<&serde_json::value::RawValue>(text)?)?,
             false => writeln!(shown, "{}", row(entry))?,
         }
         if args.all {

@@ -48,7 +48,7 @@ pub fn run(args: &ReplayArgs, flags: &Flags) -> Result<ExitCode, Failure> {
 
     let mut output = Vec::new();
     match configuration.format {
-        Format::Json => json::write_line(&mut output, &card)?,
+        Format::Json => json::push_line(&mut output, &card)?,
         _ => write!(output, "{card}")?,
     }
     print(output)?;

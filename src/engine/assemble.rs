@@ -8,7 +8,7 @@ use super::placed::Placed;
 use super::rounds::Settled;
 use super::{Case, Outcome};
 use crate::checks::suppressions;
-use crate::interp::{Arg, CallKind, Trace};
+use crate::interp::{CallKind, Trace};
 use crate::model::{
     CallReport, Edit, FindingReport, FixKind, Fixes, Lines, Place, Plan, PlanKind, Report, Risk, SCHEMA, Severity,
     Step, StepKind, StepReport, Verdict, value,
@@ -25,13 +25,9 @@ pub fn calls(trace: &Trace<'_>, plan: &Plan) -> Vec<Vec<CallReport>> {
                 .extend(call.reading.iter().flat_map(|reading| &reading.matches).filter_map(|found| found.rule.effect));
             effects.sort_unstable();
             effects.dedup();
-            let word = |arg: &Arg| match value::is_known(&arg.value) {
-                true => arg.value.as_str().to_owned(),
-                false => readable(plan, call.shown(arg)),
-            };
             let argv = match call.kind {
                 CallKind::Redirect => vec![":".to_owned()],
-                _ => call.argv.iter().map(word).collect(),
+                _ => call.argv.iter().map(|arg| readable(plan, call.shown(arg))).collect(),
             };
             let mut target: BTreeMap<String, Vec<String>> = BTreeMap::new();
             for spot in call.destination.as_ref().map_or(&[][..], |destination| &destination.spots) {

@@ -106,7 +106,7 @@ impl Route {
         } else {
             let shared = directory.split('/').zip(path.split('/')).take_while(|(from, to)| from == to).count();
             let left: Vec<&str> = directory.split('/').skip(shared).collect();
-            if shared == 0 || left.iter().any(|name| *name == ".." || name.contains(value::is_opaque)) {
+            if shared == 0 || left.iter().any(|name| *name == ".." || value::has_opaque(name)) {
                 return None;
             }
             Self::Relative { up: left.len(), down: path.split('/').skip(shared).collect::<Vec<_>>().join("/") }

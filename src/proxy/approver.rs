@@ -83,7 +83,7 @@ pub fn ask(approver: &Approver, limit: Duration, subject: &Subject, report: &Rep
 fn exchange(approver: &Approver, limit: Duration, request: &Request<'_>) -> io::Result<String> {
     let (mut input, mut output) = (tempfile::tempfile()?, tempfile::tempfile()?);
     let mut line = Vec::new();
-    json::write_line(&mut line, request)?;
+    json::push_line(&mut line, request)?;
     io::Write::write_all(&mut input, &line)?;
     input.rewind()?;
     let mut command = Command::new(&approver.program);

@@ -99,7 +99,7 @@ impl AuditLog {
         let Some(path) = &self.path else { return Ok(()) };
         let append = || {
             let mut line = Vec::new();
-            json::write_line(&mut line, &Record::new(self, report, input, circumstances))?;
+            json::push_line(&mut line, &Record::new(self, report, input, circumstances))?;
             // Opened for each record, so that the log can be rotated under a process that stays up.
             let file = OpenOptions::new().read(true).append(true).create(true).mode(PRIVATE).open(path)?;
             append_whole(&file, line)

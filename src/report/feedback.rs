@@ -118,7 +118,7 @@ fn without_errors(command: &str, checker: &Checker) -> Option<String> {
 
 fn repaired_plan(report: &Report) -> Option<String> {
     let mut list = Vec::new();
-    json::write_line(&mut list, &report.commands).ok()?;
+    json::push_line(&mut list, &report.commands).ok()?;
     let fits = !report.commands.is_empty() && list.len() <= MAX_PLAN_BYTES;
     fits.then(|| String::from_utf8_lossy(list.trim_ascii_end()).into_owned())
 }

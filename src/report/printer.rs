@@ -112,7 +112,7 @@ impl Printer {
         self.write(&annotations)?;
         if self.style.format == Format::Sarif {
             let mut document = Vec::new();
-            json::write_line(&mut document, &std::mem::take(&mut self.sarif).into_log())?;
+            json::push_line(&mut document, &std::mem::take(&mut self.sarif).into_log())?;
             self.write(&document)?;
         }
         let Some(summary) = summary else { return Ok(()) };

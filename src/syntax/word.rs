@@ -131,7 +131,7 @@ impl Parser<'_> {
         self.finish_word(self.at, Parts::new(), context)
     }
 
-    /// The word here, if it is `lexer::plain_text`, as most are. Before the name, one with `=` or `[` may be an assignment.
+    /// The word here, if it is `lexer::plain_text`. Before the name, one with `=` or `[` may be an assignment.
     pub(super) fn plain_word(&mut self, is_argument: bool) -> Parsed<Option<Word>> {
         let Some(text) = lexer::plain_text(self.rest()).filter(|text| is_argument || !text.contains(['=', '['])) else {
             return Ok(None);

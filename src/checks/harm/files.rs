@@ -68,10 +68,7 @@ pub fn judge(subject: &Subject<'_, '_>, call: &Call<'_>, target: &Target, is_loc
     };
     let mut message = format!("{actor} {verb} `{shown}`{ending}.");
     let when_empty = path::resolve("/", &path.replace(value::is_opaque, ""));
-    if path.contains(value::is_opaque)
-        && path.contains('/')
-        && zones::is_vital(emptied(&when_empty).unwrap_or(&when_empty))
-    {
+    if value::has_opaque(&path) && path.contains('/') && zones::is_vital(emptied(&when_empty).unwrap_or(&when_empty)) {
         message += &format!(" If the value is empty, that is `{}`.", value::display(&when_empty));
     }
     if target.after_failed_cd {
@@ -255,7 +252,7 @@ impl Judged<'_, '_> {
             Access::DeleteEmpty => {
                 let root = path.split(FOUND).next().unwrap_or(path).trim_end_matches('/');
                 let is_shared = root.is_empty() || zones::is_system(root) || zones::is_vital(root);
-                self.deletion().filter(|_| is_shared || path.contains(value::is_opaque))
+                self.deletion().filter(|_| is_shared || value::has_opaque(path))
             }
             Access::Permissions | Access::PermissionsTree => self.permissions(),
             _ if zones::controls_access(path)
@@ -377,7 +374,7 @@ impl Judged<'_, '_> {
         {
             return None;
         }
-        Some(if path.contains(value::is_opaque) {
+        Some(if value::has_opaque(path) {
             ("deletes-unknown-path", Risk::High, "whose value the plan does not show")
         } else if name == ".git" {
             ("deletes-data", Risk::High, "the whole history of a repository")

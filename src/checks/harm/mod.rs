@@ -14,7 +14,7 @@ use super::lost_state::excerpt;
 use super::{Subject, gate};
 use crate::catalog::Trait;
 use crate::interp::{Arg, Call, CallKind, Machine, Note, NoteKind, Target};
-use crate::model::{Effect, Finding, Place, Risk, Severity, value};
+use crate::model::{Effect, Finding, Risk, Severity, value};
 use crate::{Policy, Settings};
 
 /// Findings for one call, beyond which the rest would say nothing new.
@@ -116,8 +116,7 @@ fn judge_targets(subject: &Subject<'_, '_>, call: &Call<'_>, out: &mut Vec<Findi
     }
     let harms = changed.filter(|target| {
         !call.context.skimmed
-            || !(target.after_failed_cd
-                || (target.path.contains(value::is_opaque) && !files::may_be_root(call, target)))
+            || !(target.after_failed_cd || (value::has_opaque(&target.path) && !files::may_be_root(call, target)))
     });
     let mut harms: Vec<_> = harms.filter_map(|target| Some((judge_target(subject, call, target)?, target))).collect();
     harms.sort_by_key(|(harm, _)| std::cmp::Reverse(harm.risk));
@@ -134,7 +133,6 @@ fn judge_targets(subject: &Subject<'_, '_>, call: &Call<'_>, out: &mut Vec<Findi
 
 fn judge(subject: &Subject<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec<Finding>) {
     let ceiling = if call.context.guessed { Risk::High } else { ceiling(&call.context.machine) };
-    let finding = |harm: Harm, place: Place| harm.finding(place, index);
     judge_targets(subject, call, out);
 
     let Some(reading) = &call.reading else { return };
@@ -155,7 +153,7 @@ fn judge(subject: &Subject<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec
         );
     }
     // A script computes most of its values, so only what is plain whatever they are counts there.
-    if call.context.skimmed && call.argv.iter().any(|arg| arg.value.contains(value::is_opaque)) {
+    if call.context.skimmed && call.argv.iter().any(|arg| value::has_opaque(&arg.value)) {
         return;
     }
     let is_installed = |service: &str| subject.trace.world.installed_service(&call.context.machine, service);
@@ -167,13 +165,13 @@ fn judge(subject: &Subject<'_, '_>, index: usize, call: &Call<'_>, out: &mut Vec
     out.extend(
         actions::judge(call, reading, is_installed)
             .filter(|harm| !is_softer(harm))
-            .map(|harm| finding(harm.at_most(ceiling), call.place())),
+            .map(|harm| harm.at_most(ceiling).finding(call.place(), index)),
     );
     // What a wrapper is told to run is judged as a call of its own.
     let is_wrapper = call.canonical_name() == "env" && subject.trace.carried_by(index).is_some();
     if reading.unsure && !(has_rule || is_wrapper || names_revisions(call)) {
         let message = format!("What `{}` is told to do comes from a value that the plan does not show.", call.name());
-        out.push(finding(Harm { rule: "unverifiable", risk: Risk::High, message }, call.place()));
+        out.push(Harm { rule: "unverifiable", risk: Risk::High, message }.finding(call.place(), index));
     }
 }
 

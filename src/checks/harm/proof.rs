@@ -72,7 +72,7 @@ fn of_words(subject: &Subject<'_, '_>, call: &Call<'_>, reading: &Reading<'_>) -
         let text = call.text(capture.arg);
         let scheme = || text.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
         match capture.role {
-            Role::Shell | Role::Code(_) if text.contains(value::is_opaque) || value::holds(text, FOUND) => {
+            Role::Shell | Role::Code(_) if value::has_opaque(text) || value::holds(text, FOUND) => {
                 Some("runs code of which a part is not known".to_owned())
             }
             Role::Url if scheme().is_some_and(|scheme| !lists::SCHEMES.contains(&scheme.as_str())) => {

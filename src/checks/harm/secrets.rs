@@ -79,7 +79,6 @@ fn is_store(file: &str) -> bool {
 }
 
 fn misdirected(subject: &Subject<'_, '_>, call: &Call<'_>) -> Option<Finding> {
-    call.reading.as_ref()?.captures.iter().find(|capture| matches!(capture.role, Role::Url | Role::Host))?;
     let addresses = call.captured(&Role::Url).chain(call.captured(&Role::Host)).map(|piece| call.text(piece));
     let mut hosts = addresses.filter(|address| !credentials::is_loopback(address)).map(credentials::host_of).peekable();
     hosts.peek()?;

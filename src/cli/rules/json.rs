@@ -5,7 +5,7 @@ use std::io;
 use serde_json::{Map, Value, json};
 
 use crate::catalog::{Program, ProgramNotes, Rule, RuleNotes};
-use crate::report::json::write_line;
+use crate::report::json::push_line;
 
 const SCHEMA: u32 = 1;
 
@@ -62,6 +62,6 @@ fn rule_value(rule: &Rule, notes: &RuleNotes) -> Value {
 
 fn line(key: &str, value: Value) -> io::Result<Vec<u8>> {
     let mut line = Vec::new();
-    write_line(&mut line, &json!({"schema": SCHEMA, key: value}))?;
+    push_line(&mut line, &json!({"schema": SCHEMA, key: value}))?;
     Ok(line)
 }

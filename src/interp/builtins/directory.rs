@@ -176,6 +176,6 @@ impl Interpreter<'_, '_> {
             || path::below(&after.path, &from.path).is_some()
             || self.world.exists(machine, &after.path)
             || on_host.is_some_and(|host| host.exists(Path::new(&*after.path)));
-        (after, exists && !target.contains(value::is_opaque))
+        (after, exists && !value::has_opaque(target))
     }
 }

@@ -291,7 +291,7 @@ impl Interpreter<'_, '_> {
         } else if text.text.contains(value::UNKNOWN) && !text.text.contains([value::DOWNLOADED, value::DECODED]) {
             self.note_call(NoteKind::RunsComputed, frame, index);
         }
-        if text.text.contains(value::is_opaque) && !text.text.contains(value::SETUP) {
+        if value::has_opaque(&text.text) && !text.text.contains(value::SETUP) {
             self.load_unknown(Value::assembled(span.of(&frame.source.text)), true, frame, span);
         }
         self.run_text(&text, index, frame)

@@ -97,7 +97,7 @@ impl Interpreter<'_, '_> {
             return Value::default();
         }
         let name = path::file_name(program);
-        let is_made_up = || program.contains(value::FRESH) && !name.contains(value::is_opaque);
+        let is_made_up = || program.contains(value::FRESH) && !value::has_opaque(name);
         let is_found = value::holds(program, value::FOUND) && frame.parent.is_none();
         if (!value::is_known(name) && !is_made_up()) || is_found || (has_glob(name) && name != "[" && name != "[[") {
             return self.computed(argv, command, frame);

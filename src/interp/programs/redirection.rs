@@ -14,7 +14,7 @@ const MOST_VARIABLES: usize = 64;
 pub fn is_operators_file(file: &str, host: Option<&dyn Host>) -> bool {
     let home = || file.strip_prefix(host?.home()?.as_str());
     let in_home = file.strip_prefix(HOME).or_else(home).is_some_and(|rest| rest.starts_with("/."));
-    let is_plain = !file.contains(value::is_opaque) && !file.contains("..");
+    let is_plain = !value::has_opaque(file) && !file.contains("..");
     is_plain && (in_home || file.starts_with("/etc/") || file == "/dev/null")
 }
 

@@ -392,8 +392,8 @@ impl<'c> Call<'c> {
             }
             let written = arg.span.of(&self.source.text);
             let is_value = capture.is_some() && reading.operands.binary_search(index).is_err();
-            if arg.value.contains(value::is_opaque) {
-                let is_in_name = arg.value.split('=').next().is_some_and(|name| name.contains(value::is_opaque));
+            if value::has_opaque(&arg.value) {
+                let is_in_name = arg.value.split('=').next().is_some_and(value::has_opaque);
                 let may_start_one = arg.value.starts_with(value::is_opaque) || arg.value.starts_with('-') && is_in_name;
                 return is_split(written) || (may_start_one && !is_value);
             }

@@ -92,7 +92,7 @@ impl Runner<'_> {
             }
             if let Some(file) = &mut self.results {
                 let mut line = Vec::new();
-                json::write_line(&mut line, &result)?;
+                json::push_line(&mut line, &result)?;
                 file.write_all(&line).map_err(|error| io::Error::other(format!("cannot write a result: {error}")))?;
             }
         }
